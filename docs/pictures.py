@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Arc
 from playwright.sync_api import sync_playwright
 
-from tolman.commands.play import sit_down
+from tolman.cli.play import start_session
 from tolman.planning.components import build
 from tolman.planning.request import make_plan
 from tolman.play.server import Console
@@ -100,10 +100,10 @@ def t5_transitive(before, after):
 def screenshot(game, seed, moves, height):
     """The console, after some of the oracle's moves."""
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-        sitting = sit_down(game, [f"output_dir={folder}"], None, "anonymous", seed)
+        session = start_session(game, [f"output_dir={folder}"], None, "anonymous", seed)
         for _ in range(moves):
-            sitting.act(np.asarray(sitting.round.attempt.task.best_action()).tolist())
-        with Console(sitting, 0) as console:
+            session.act(np.asarray(session.round.attempt.task.best_action()).tolist())
+        with Console(session, 0) as console:
             threading.Thread(target=console.serve_forever, daemon=True).start()
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
             page = browser.new_page(viewport={"width": 1120, "height": height})

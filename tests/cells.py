@@ -6,9 +6,9 @@ from statistics import fmean
 from tolman.planning.components import build
 from tolman.planning.request import make_plan
 from tolman_experiments.phases import Test
-from tolman_experiments.runner import run_cell
+from tolman_experiments.runner.cell import run_cell
+from tolman_experiments.runner.handle import AgentFactory
 from tolman_experiments.seeds import Seeds
-from tolman_experiments.subject import Recipe
 
 
 @cache
@@ -31,17 +31,17 @@ def phases(arm, kind):
 
 def mean_measures(agent, experiment, env, cells, condition="main", variant=None, **settings):
     test, family = configured(experiment, env, variant)
-    recipe = Recipe(partial(agent, **settings))
+    factory = AgentFactory(partial(agent, **settings))
     rows = [
-        run_cell(test, family, recipe, Seeds("dev", seed, 0), [condition], curves=False).scores[0]
+        run_cell(test, family, factory, Seeds("dev", seed, 0), [condition], curves=False).scores[0]
         for seed in range(cells)
     ]
     return {name: fmean(row.measures[name] for row in rows) for name in rows[0].measures}
 
 
-def run_arm(arm, recipe):
+def run_arm(arm, factory):
     class Given(Test):
         def arms(self, family, seeds):
             return {"main": arm}
 
-    return run_cell(Given(), None, recipe, Seeds("dev", 0, 0))
+    return run_cell(Given(), None, factory, Seeds("dev", 0, 0))

@@ -10,7 +10,7 @@ import pytest
 
 import tolman
 import tolman_envs  # noqa: F401
-from tolman.cli import COMMANDS
+from tolman.cli.arguments import COMMANDS
 
 ROOT = Path(__file__).parents[1]
 SAVED = re.compile(r"Save this as `([^`]+)`[^`]*:\n\n```\w+\n(.*?)```", re.DOTALL)

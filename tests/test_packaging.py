@@ -9,7 +9,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PROGRAM = """
-from tolman.planning import config_files
+from tolman.config import files as config_files
 from tolman.planning.request import make_plan
 import tolman
 

@@ -35,7 +35,7 @@ def lowest(choices: Actions, scores: ArrayLike) -> Actions:
     return highest(choices, np.negative(scores))
 
 
-class Menu:
+class ActionSet:
     """Numbers the actions of a `Discrete` space, or the combinations of a `MultiDiscrete` one."""
 
     def __init__(self, space: Space[Any]) -> None:

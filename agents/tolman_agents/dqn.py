@@ -8,7 +8,7 @@ from gymnasium import Space
 
 from tolman_agents.actions import highest, open_actions
 from tolman_agents.base import Context
-from tolman_agents.off_policy import OffPolicyAgent
+from tolman_agents.neural.off_policy import OffPolicyAgent
 from tolman_agents.settings import Count, Fraction, NonNegative, Positive
 
 CORRECTION = 0.4
@@ -44,7 +44,7 @@ class DQN(OffPolicyAgent):
         update_every: Count = 4,
         device: str = "cpu",
     ) -> None:
-        from tolman_agents.rllib.q_values import QTrainer  # Takes seconds to load.
+        from tolman_agents.neural.rllib.q_values import QTrainer  # Takes seconds to load.
 
         super().__init__(
             observation_space,

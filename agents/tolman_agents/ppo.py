@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from gymnasium import Space
 
-from tolman_agents.actions import Menu, open_actions
+from tolman_agents.actions import ActionSet, open_actions
 from tolman_agents.base import Agent, Context, Episode, Step
-from tolman_agents.encoding import Encoding, Floats, StepEncoding
-from tolman_agents.observations import as_key
-from tolman_agents.replay import ReplayBuffer
-from tolman_agents.returns import lambda_returns
+from tolman_agents.neural.encoding import Encoding, Floats, StepEncoding
+from tolman_agents.neural.replay import ReplayBuffer
+from tolman_agents.neural.returns import lambda_returns
 from tolman_agents.settings import Count, Fraction, NonNegative, Positive
+from tolman_agents.tabular.observations import as_key
 
 
 class PPO(Agent):
@@ -46,12 +46,12 @@ class PPO(Agent):
         epochs: Count = 8,
         device: str = "cpu",
     ) -> None:
-        from tolman_agents.rllib.surrogate import SurrogateTrainer  # Takes seconds to load.
+        from tolman_agents.neural.rllib.surrogate import SurrogateTrainer  # Takes seconds to load.
 
         super().__init__(observation_space, action_space, seed)
         self.rate, self.discount, self.trace, self.novelty = rate, discount, trace, novelty
         self.lstm, self.rollout, self.epochs = lstm, rollout, epochs
-        self.menu = Menu(action_space)
+        self.menu = ActionSet(action_space)
         self.actions = self.menu.count
         encoding = Encoding(observation_space)
         self.inputs = StepEncoding(encoding, self.actions)

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from tolman_agents.actions import action_count, highest, open_actions
 from tolman_agents.base import Agent, Context, Step
-from tolman_agents.observations import as_key
 from tolman_agents.settings import Fraction
+from tolman_agents.tabular.observations import as_key
 
 
 class QLearning(Agent):

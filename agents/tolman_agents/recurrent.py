@@ -7,8 +7,8 @@ from gymnasium import Space
 
 from tolman_agents.actions import open_actions
 from tolman_agents.base import Context, Step
-from tolman_agents.encoding import Floats, StepEncoding
-from tolman_agents.off_policy import OffPolicyAgent
+from tolman_agents.neural.encoding import Floats, StepEncoding
+from tolman_agents.neural.off_policy import OffPolicyAgent
 from tolman_agents.settings import Count, Fraction, NonNegative, Positive
 
 
@@ -44,7 +44,7 @@ class Recurrent(OffPolicyAgent):
         update_every: Count = 8,
         device: str = "cpu",
     ) -> None:
-        from tolman_agents.rllib.v_trace import VTraceTrainer  # Takes seconds to load.
+        from tolman_agents.neural.rllib.v_trace import VTraceTrainer  # Takes seconds to load.
 
         super().__init__(
             observation_space,

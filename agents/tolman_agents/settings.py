@@ -1,6 +1,8 @@
 """The ranges of settings. A study checks each setting against its annotation before any work."""
 
-from typing import Annotated
+import functools
+from collections.abc import Callable
+from typing import Annotated, Any, ParamSpec
 
 from annotated_types import Ge, Gt, Interval
 
@@ -9,3 +11,22 @@ Fraction = Annotated[float, Interval(ge=0, le=1)]
 Discount = Annotated[float, Interval(gt=0, lt=1)]
 Positive = Annotated[float, Gt(0)]
 NonNegative = Annotated[float, Ge(0)]
+
+P = ParamSpec("P")
+
+
+def aliases(**names: str) -> Callable[[Callable[P, None]], Callable[P, None]]:
+    """Let a constructor take former names too, as in `@aliases(rate="learning_rate")`.
+
+    Studies read the mapping from the constructor's `aliases` attribute, for config keys.
+    """
+
+    def decorate(constructor: Callable[P, None]) -> Callable[P, None]:
+        @functools.wraps(constructor)
+        def either_name(*arguments: Any, **settings: Any) -> None:
+            constructor(*arguments, **{names.get(key, key): settings[key] for key in settings})
+
+        vars(either_name)["aliases"] = names
+        return either_name
+
+    return decorate

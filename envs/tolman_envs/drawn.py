@@ -9,9 +9,9 @@ from typing import Annotated
 import numpy as np
 from annotated_types import Ge
 
-from tolman_envs.drawing import Split
 from tolman_envs.families import Family
 from tolman_envs.grid import Tile, lay_out, maze
+from tolman_envs.sampling import Split
 from tolman_envs.text_files import read_text
 from tolman_envs.world import Layout, World, bare
 

@@ -7,9 +7,9 @@ from typing import Annotated
 import numpy as np
 from annotated_types import Ge, Interval
 
-from tolman_envs.drawing import Split, first_fit, split_of
 from tolman_envs.grid import maze
-from tolman_envs.symbols import ALIASING, marked
+from tolman_envs.sampling import Split, first_fit, split_of
+from tolman_envs.senses.symbols import ALIASING, assign_symbols
 from tolman_envs.walks import Walk, explore
 from tolman_envs.world import Layout, World, bare
 
@@ -33,7 +33,7 @@ class Family(ABC):
 
     def furnish(self, world: World, rng: np.random.Generator) -> World:
         """Put symbols on a world: this family's own, or one that a test has built."""
-        return marked(world, self.symbols, rng)
+        return assign_symbols(world, self.symbols, rng)
 
     def explore(self, world: World, steps: int, rng: np.random.Generator) -> list[Walk]:
         """The exploration of a world, as the walks of its episodes."""

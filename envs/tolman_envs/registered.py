@@ -10,10 +10,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from tolman_envs.drawing import Split, check_split
 from tolman_envs.env import Info, Navigation
 from tolman_envs.families import Family, Grids
 from tolman_envs.relational import Relational, order
+from tolman_envs.sampling import Split, check_split
 from tolman_envs.series import Comparison
 from tolman_envs.world import World
 

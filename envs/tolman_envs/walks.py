@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from tolman_envs.drawing import first_fit
+from tolman_envs.sampling import first_fit
 from tolman_envs.world import Ints, World
 
 TURN_BACK = 0.05

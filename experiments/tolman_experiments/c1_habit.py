@@ -8,7 +8,7 @@ from annotated_types import Ge
 
 from tolman_envs.families import Family
 from tolman_envs.walks import forage
-from tolman_experiments.navigation import lacks_places, practice, probes_from, record_series
+from tolman_experiments.navigation import practice, probes_from, record_series, why_not_navigable
 from tolman_experiments.phases import Arm, Phase, Replay, Test
 from tolman_experiments.seeds import Seeds
 
@@ -22,7 +22,7 @@ class Habit(Test):
     probes: Annotated[int, Ge(1)]
 
     def objection(self, family: Any) -> str | None:
-        return lacks_places(family)
+        return why_not_navigable(family)
 
     def arms(self, family: Family, seeds: Seeds) -> dict[str, Arm]:
         rng = seeds.rng("c1")

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 import numpy as np
 from annotated_types import Ge, Interval
 
-from tolman_envs.drawing import first_fit, split_of
 from tolman_envs.env import Navigation
 from tolman_envs.families import Grids
-from tolman_envs.t_maze import TMaze, t_maze
+from tolman_envs.mazes.t_maze import TMaze, t_maze
+from tolman_envs.sampling import first_fit, split_of
 from tolman_envs.walks import along
 from tolman_envs.world import World, bare
 from tolman_experiments.navigation import PATIENCE, record

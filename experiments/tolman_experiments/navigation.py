@@ -22,7 +22,7 @@ SHOWN = 3
 """A run that shows the goal ends with this many steps of a shortest route, for mastery."""
 
 
-def lacks_places(family: Any) -> str | None:
+def why_not_navigable(family: Any) -> str | None:
     """The objection of a test that can do with any family of worlds made of places."""
     return None if isinstance(family, Family) else "it needs a world of places and symbols"
 

@@ -15,7 +15,7 @@ from tolman_experiments.seeds import Seeds
 
 Measures = dict[str, float]
 Labels = Mapping[str, str | float]
-AgentFactory = Callable[[Space[Any], Space[Any], int], Agent]
+AgentConstructor = Callable[[Space[Any], Space[Any], int], Agent]
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class Arm:
     """A script for a fresh agent: the cell's own, or a `reference` that the test brings."""
 
     phases: Sequence[Phase]
-    reference: AgentFactory | None = None
+    reference: AgentConstructor | None = None
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tolman_envs.drawing import Split
+from tolman_envs.sampling import Split
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,19 @@ import numpy as np
 from annotated_types import Ge
 from numpy.typing import NDArray
 
-from tolman_envs.drawing import Split, first_fit
 from tolman_envs.families import Family
+from tolman_envs.sampling import Split, first_fit
 from tolman_envs.walks import Walk, forage
 from tolman_envs.world import World
 from tolman_experiments import navigation
 from tolman_experiments.mapless import mapless_arm
-from tolman_experiments.navigation import ROUNDABOUT, SHOWN, lacks_places, record, record_series
+from tolman_experiments.navigation import (
+    ROUNDABOUT,
+    SHOWN,
+    record,
+    record_series,
+    why_not_navigable,
+)
 from tolman_experiments.phases import Arm, Phase, Recording, Replay, Test
 from tolman_experiments.seeds import Seeds
 
@@ -51,7 +57,7 @@ class LatentLearning(Test):
     conditions: ClassVar[tuple[str, ...]] = ("main", "other_world", "fresh", "mapless", "rewarded")
 
     def objection(self, family: Any) -> str | None:
-        return lacks_places(family)
+        return why_not_navigable(family)
 
     def arms(self, family: Family, seeds: Seeds) -> dict[str, Arm]:
         script, rng = self.script(family, seeds), seeds.rng("t1 controls")

@@ -11,10 +11,10 @@ from typing import Annotated, Any
 import numpy as np
 from annotated_types import Ge
 
-from tolman_envs.detour import DetourMaze, detour_maze
-from tolman_envs.drawing import first_fit, shuffled
 from tolman_envs.env import Navigation
 from tolman_envs.families import Grids
+from tolman_envs.mazes.detour import DetourMaze, detour_maze
+from tolman_envs.sampling import first_fit, shuffled
 from tolman_envs.walks import along, explore, lead_in
 from tolman_envs.world import World, bare
 from tolman_experiments.navigation import (

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import numpy as np
 from annotated_types import Ge
 
-from tolman_envs.drawing import first_fit
 from tolman_envs.families import Grids
-from tolman_envs.sunburst import Sunburst, sunburst
+from tolman_envs.mazes.sunburst import Sunburst, sunburst
+from tolman_envs.sampling import first_fit
 from tolman_envs.walks import Walk, along, explore, lead_in
 from tolman_envs.world import World, bare
 from tolman_experiments import navigation

@@ -8,14 +8,21 @@ from typing import Annotated, Any
 import numpy as np
 from annotated_types import Ge, Interval
 
-from tolman_envs.drawing import first_fit
 from tolman_envs.families import Family
-from tolman_envs.symbols import marked
+from tolman_envs.sampling import first_fit
+from tolman_envs.senses.symbols import assign_symbols
 from tolman_envs.walks import LEAD_IN, Walk, lead_in
 from tolman_envs.world import Ints, World
 from tolman_experiments import navigation
 from tolman_experiments.mapless import mapless_arm
-from tolman_experiments.navigation import ROUNDABOUT, SHOWN, efficiency, lacks_places, probe, record
+from tolman_experiments.navigation import (
+    ROUNDABOUT,
+    SHOWN,
+    efficiency,
+    probe,
+    record,
+    why_not_navigable,
+)
 from tolman_experiments.phases import Arm, Phase, Recording, Replay, Test
 from tolman_experiments.seeds import Seeds
 
@@ -42,7 +49,7 @@ class Transfer(Test):
         return ("main", "other_layout", "fresh", "mapless", *earlier)
 
     def objection(self, family: Any) -> str | None:
-        if objection := lacks_places(family):
+        if objection := why_not_navigable(family):
             return objection
         return "there is no other layout to compare with" if family.one_layout else None
 
@@ -55,7 +62,7 @@ class Transfer(Test):
         *old, new = alphabets.reshape(self.series + 1, -1)
 
         def dressed(world: World, alphabet: Ints) -> World:
-            world = marked(replace(world, exits_hidden=True), count, rng)
+            world = assign_symbols(replace(world, exits_hidden=True), count, rng)
             return replace(world, symbols=alphabet[world.symbols], symbol_count=len(alphabets))
 
         def series_in(layout: World) -> list[list[Recording]]:

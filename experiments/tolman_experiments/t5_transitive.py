@@ -8,8 +8,8 @@ from typing import Annotated, Any, TypeVar
 import numpy as np
 from annotated_types import Ge
 
-from tolman_envs.drawing import shuffled
 from tolman_envs.relational import Relational, order
+from tolman_envs.sampling import shuffled
 from tolman_envs.series import Comparison
 from tolman_experiments.episodes import play, recorded
 from tolman_experiments.phases import Arm, Practice, Probe, Recording, Replay, Test, reward

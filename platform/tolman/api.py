@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tolman.folder import Study
+    from tolman.storage.folder import Study
 
 
 def run(
@@ -23,13 +23,13 @@ def run(
         raise TypeError('overrides must be a list of strings, such as ["experiment=t2_detour"]')
     plan = make_plan(overrides, Path(config_dir) if config_dir else None)
 
-    from tolman.pipeline import carry_out
+    from tolman.study.pipeline import execute
 
-    return carry_out(plan)
+    return execute(plan)
 
 
 def load(path: str | PathLike[str]) -> "Study":
     """Open the folder of a study, with its tables as pandas frames."""
-    from tolman.folder import read_study
+    from tolman.storage.folder import read_study
 
     return read_study(Path(path))

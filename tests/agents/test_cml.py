@@ -8,9 +8,9 @@ from tolman_agents.base import Context, Step
 from tolman_agents.cml import CognitiveMapLearner, kernels
 from tolman_agents.cml.model import Embedding
 from tolman_envs.families import Grids
-from tolman_experiments.runner import run_cell
+from tolman_experiments.runner.cell import run_cell
+from tolman_experiments.runner.handle import AgentFactory
 from tolman_experiments.seeds import Seeds
-from tolman_experiments.subject import Recipe
 from tolman_experiments.t1_latent import LatentLearning
 
 
@@ -59,7 +59,7 @@ def test_latent_learning_needs_this_world_to_have_been_explored():
     cell = run_cell(
         LatentLearning(60, 8, 0),
         Grids(symbols=None),
-        Recipe(CognitiveMapLearner),
+        AgentFactory(CognitiveMapLearner),
         Seeds("dev", 1, 0),
         ("main", "fresh"),
         curves=False,

@@ -7,12 +7,12 @@ from unittest.mock import patch
 import pytest
 
 from cells import configured, run_arm
+from tolman.config.targets import defaults, find_class
 from tolman.planning.request import built_in_agents
-from tolman.planning.targets import defaults, find_class
-from tolman_experiments import contract
 from tolman_experiments.phases import Arm, Practice, Probe, reward
+from tolman_experiments.runner import checks
+from tolman_experiments.runner.handle import AgentFactory
 from tolman_experiments.seeds import Seeds
-from tolman_experiments.subject import Recipe
 
 AGENTS = {name: agent for name, agent in built_in_agents().items() if agent.bound != "upper"}
 SCRIPTS = [
@@ -39,7 +39,7 @@ BRIEF = {"updates_per_step": 0.01, "epochs": 2}
 @cache
 def sample(experiment, env, variant, condition):
     test, family = configured(experiment, env, variant, *["profile=smoke"] * (env in ADMITTED))
-    return contract.Sample.of(test.arms(family, Seeds("dev", 0, 0))[condition], steps=100)
+    return checks.Sample.of(test.arms(family, Seeds("dev", 0, 0))[condition], steps=100)
 
 
 @pytest.mark.parametrize(
@@ -51,8 +51,8 @@ def test_the_contract(name, where):
     """Each rule raises if it is broken. They need no more than a little training."""
     cls = find_class(AGENTS[name].target, name)
     brief = {key: BRIEF[key] for key in BRIEF.keys() & defaults(cls).keys()}
-    for rule in contract.RULES:
-        rule(Recipe(partial(cls, **AGENTS[name].settings | brief)), sample(*where))
+    for rule in checks.RULES:
+        rule(AgentFactory(partial(cls, **AGENTS[name].settings | brief)), sample(*where))
 
 
 @pytest.mark.parametrize("name", IN_MAZES)
@@ -60,9 +60,9 @@ def test_a_budget_of_137_steps_is_137_steps(name):
     task = sample("t2_detour", "landmark_grid", None, "main").probes[0].task
     practised = copy.deepcopy(task)
     script = [Practice("practice", [practised], 137, 50, reward), Probe(task, [], 1, {})]
-    recipe = Recipe(partial(find_class(AGENTS[name].target, name), **AGENTS[name].settings))
+    factory = AgentFactory(partial(find_class(AGENTS[name].target, name), **AGENTS[name].settings))
     with patch.object(practised, "step", wraps=practised.step) as step:
-        run_arm(Arm(script), recipe)
+        run_arm(Arm(script), factory)
     assert step.call_count == 137
 
 

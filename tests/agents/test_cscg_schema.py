@@ -16,7 +16,7 @@ from tolman_agents.cscg.model import START, Sequences
 from tolman_agents.cscg.schema import posterior
 from tolman_envs.env import Navigation
 from tolman_envs.families import Grids
-from tolman_envs.symbols import marked
+from tolman_envs.senses.symbols import assign_symbols
 from tolman_envs.walks import along, explore, lead_in
 from tolman_experiments.navigation import record, run_to
 
@@ -54,7 +54,7 @@ def test_lookalikes_whose_ways_out_differ_stay_apart_if_exits_are_hidden(blind, 
 
 
 def dressed(world, rng):
-    return marked(replace(world, exits_hidden=True), 16, rng)
+    return assign_symbols(replace(world, exits_hidden=True), 16, rng)
 
 
 def walked(world, rng):

@@ -10,9 +10,9 @@ from tolman_agents.spiking.synapses import Rule, Synapses
 from tolman_agents.spiking.wave import spread
 from tolman_envs.families import Grids
 from tolman_experiments.phases import Probe, Replay
-from tolman_experiments.runner import run_cell
+from tolman_experiments.runner.cell import run_cell
+from tolman_experiments.runner.handle import AgentFactory
 from tolman_experiments.seeds import Seeds
-from tolman_experiments.subject import Recipe
 from tolman_experiments.t2_detour import Detour
 
 
@@ -86,7 +86,9 @@ def test_only_a_landmark_keeps_its_cell_when_its_exits_change():
 
 
 def test_it_takes_the_right_detour_among_landmarks():
-    cell = run_cell(Detour(60, 30, 2, 0), Grids(symbols=None), Recipe(Spiking), Seeds("dev", 0, 0))
+    cell = run_cell(
+        Detour(60, 30, 2, 0), Grids(symbols=None), AgentFactory(Spiking), Seeds("dev", 0, 0)
+    )
     assert set(cell.scores[0].measures.values()) == {1}
 
 

@@ -9,11 +9,11 @@ from gymnasium import spaces
 from tolman_agents.base import Context, Step
 from tolman_agents.sr import SuccessorRepresentation, kernels
 from tolman_agents.sr.agent import VARIANTS
-from tolman_agents.states import TRUSTED_AFTER, States
+from tolman_agents.tabular.states import TRUSTED_AFTER, States
 from tolman_envs.families import Grids
-from tolman_experiments.runner import run_cell
+from tolman_experiments.runner.cell import run_cell
+from tolman_experiments.runner.handle import AgentFactory
 from tolman_experiments.seeds import Seeds
-from tolman_experiments.subject import Recipe
 from tolman_experiments.t1_latent import LatentLearning
 from tolman_experiments.t2_detour import Detour
 
@@ -25,8 +25,8 @@ def view(symbol, *exits):
 
 
 def measures(test, variant):
-    recipe = Recipe(partial(SuccessorRepresentation, variant=variant, discount=0.6))
-    cell = run_cell(test, Grids(symbols=None), recipe, Seeds("dev", 1, 0), curves=False)
+    factory = AgentFactory(partial(SuccessorRepresentation, variant=variant, discount=0.6))
+    cell = run_cell(test, Grids(symbols=None), factory, Seeds("dev", 1, 0), curves=False)
     return cell.scores[0].measures
 
 

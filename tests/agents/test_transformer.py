@@ -11,7 +11,7 @@ import torch
 from gymnasium import spaces
 
 from tolman_agents.base import Context, Episode, Step
-from tolman_agents.returns import lambda_returns
+from tolman_agents.neural.returns import lambda_returns
 from tolman_agents.transformer import Transformer
 from tolman_agents.transformer.trainer import surprise
 

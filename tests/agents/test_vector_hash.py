@@ -10,17 +10,17 @@ from tolman_agents.vector_hash.atlas import Atlas
 from tolman_agents.vector_hash.memory import Memory
 from tolman_agents.vector_hash.planner import Planner
 from tolman_agents.vector_hash.scaffold import Scaffold
-from tolman_agents.vector_hash.trail import OPEN, SHUT, UNKNOWN, Look, Trail
+from tolman_agents.vector_hash.trail import BLOCKED, OPEN, UNKNOWN, Look, Trail
 from tolman_envs.families import Grids
-from tolman_experiments.runner import run_cell
+from tolman_experiments.runner.cell import run_cell
+from tolman_experiments.runner.handle import AgentFactory
 from tolman_experiments.seeds import Seeds
-from tolman_experiments.subject import Recipe
 from tolman_experiments.t2_detour import Detour
 from tolman_experiments.t3_shortcut import Shortcut
 
 LEFT, UP, RIGHT, DOWN = range(4)
 STATES = np.indices((60, 60)).reshape(2, -1).T
-CORRIDOR = (OPEN, SHUT, OPEN, SHUT)
+CORRIDOR = (OPEN, BLOCKED, OPEN, BLOCKED)
 
 
 @cache
@@ -78,7 +78,7 @@ def test_hidden_ways_are_learned_from_moves_and_bumps():
     trail.bump(LEFT)
     assert trail.looks == {
         (0, 0): (0, (UNKNOWN, OPEN, UNKNOWN, UNKNOWN)),
-        (-1, 0): (0, (SHUT, UNKNOWN, UNKNOWN, OPEN)),
+        (-1, 0): (0, (BLOCKED, UNKNOWN, UNKNOWN, OPEN)),
     }
 
 
@@ -89,11 +89,11 @@ def test_the_planner_leaves_known_ground_towards_the_goal(goal, action):
 
 @pytest.mark.parametrize("test", [Shortcut(60, 40, 4, 0), Detour(60, 30, 2, 0)])
 def test_it_takes_the_shortcut_and_the_detour_among_aliased_places(test):
-    cell = run_cell(test, Grids(), Recipe(VectorHaSH), Seeds("dev", 0, 0))
+    cell = run_cell(test, Grids(), AgentFactory(VectorHaSH), Seeds("dev", 0, 0))
     assert set(cell.scores[0].measures.values()) == {1}
 
 
 def test_with_too_few_cells_to_recall_the_maze_it_is_lost():
-    recipe = Recipe(partial(VectorHaSH, neurons=5, periods=(7, 9)))
-    cell = run_cell(Shortcut(60, 40, 1, 0), Grids(), recipe, Seeds("dev", 0, 0))
+    factory = AgentFactory(partial(VectorHaSH, neurons=5, periods=(7, 9)))
+    cell = run_cell(Shortcut(60, 40, 1, 0), Grids(), factory, Seeds("dev", 0, 0))
     assert cell.scores[0].measures["mastery"] < 0.5

@@ -20,9 +20,9 @@ from tolman_agents.ppo import PPO
 from tolman_agents.recurrent import Recurrent
 from tolman_envs.families import Grids
 from tolman_experiments.c1_habit import Habit
-from tolman_experiments.runner import run_cell
+from tolman_experiments.runner.cell import run_cell
+from tolman_experiments.runner.handle import AgentFactory
 from tolman_experiments.seeds import Seeds
-from tolman_experiments.subject import Recipe
 
 RATE = 1e-6  # So small that hundreds of updates on one batch leave the network much as it was.
 
@@ -82,7 +82,7 @@ def last_update(kind):
         agent.fork = lambda seed: kind(*arguments)
         return agent
 
-    run_cell(Habit(10, 480, 1), Grids(symbols=None), Recipe(build), Seeds("dev", 0, 0))
+    run_cell(Habit(10, 480, 1), Grids(symbols=None), AgentFactory(build), Seeds("dev", 0, 0))
     trainer = agents[-1].trainer
     return trainer, vars(trainer).pop("update").call_args.kwargs
 

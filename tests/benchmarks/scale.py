@@ -80,7 +80,7 @@ def on_one_ray(folder):
 
     from tolman.execution.executor import executor
     from tolman.planning.request import make_plan
-    from tolman.store import Store
+    from tolman.storage.cells import Store
 
     plan = make_plan([*sized(20_000), f"output_dir={folder}"])
     jobs, store = plan.test_jobs(plan.pairings[0], "random", 0, {}), Store(folder)

@@ -20,7 +20,7 @@ from tolman_envs.conan.scene import draw_scene
 from tolman_envs.conan.templates import CATEGORIES, TEMPLATES
 from tolman_envs.conan.terrain import draw_world
 from tolman_envs.conan.tiles import LAYERS, TERRAIN
-from tolman_envs.drawing import split_of
+from tolman_envs.sampling import split_of
 
 NEEDS = {
     "table": ({"wood": 2}, None),

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tolman_envs.detour import detour_maze
-from tolman_envs.drawing import ExhaustedError
 from tolman_envs.families import Grids
 from tolman_envs.grid import MOVES, lay_out, maze, reoriented
+from tolman_envs.mazes.detour import detour_maze
+from tolman_envs.sampling import ExhaustedError
 from tolman_envs.walks import TURN_BACK, explore, lead_in, wander
 from tolman_envs.world import bare
 

@@ -10,7 +10,7 @@ from sklearn.linear_model import RidgeClassifier
 from tolman import Context, Step
 from tolman_agents.base import Episode
 from tolman_agents.conan.reasoners import Abduction, QuestionOnly, Rules
-from tolman_agents.encoding import Encoding
+from tolman_agents.neural.encoding import Encoding
 from tolman_envs.conan.cases import draw_case
 from tolman_envs.conan.game import Inquiry
 from tolman_envs.conan.questions import ANSWER

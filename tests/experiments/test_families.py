@@ -6,9 +6,9 @@ import pytest
 
 from cells import configured, phases
 from tolman_experiments.phases import Probe, Replay
-from tolman_experiments.runner import run_cell
+from tolman_experiments.runner.cell import run_cell
+from tolman_experiments.runner.handle import AgentFactory, Oracle
 from tolman_experiments.seeds import Seeds
-from tolman_experiments.subject import Oracle, Recipe
 from tolman_experiments.validation.orders import Orderer
 from tolman_experiments.validation.surveyor import Surveyor
 
@@ -28,14 +28,14 @@ def test_the_oracle_and_the_solver_reach_every_goal(experiment, env, variant):
     solver = Orderer if experiment == "t5_transitive" else Surveyor
     run = partial(run_cell, test, family)
 
-    record = run(Recipe(Oracle), Seeds("dev", 0, 0), test.conditions)
+    record = run(AgentFactory(Oracle), Seeds("dev", 0, 0), test.conditions)
     assert [score.condition for score in record.scores] == list(test.conditions)
     for name, arm in record.arms.items():
         if name != "mapless":
             assert {value for probe in arm.probes for value in probe.measures.values()} == {1}
             assert {point.score for point in arm.curve} == {1}
     for seed in range(3):
-        measures = run(Recipe(solver), Seeds("dev", seed, 0), curves=False).scores[0].measures
+        measures = run(AgentFactory(solver), Seeds("dev", seed, 0), curves=False).scores[0].measures
         assert measures["score"] == measures["mastery"] == 1
 
 

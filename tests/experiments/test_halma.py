@@ -16,8 +16,8 @@ from tolman_envs.halma.generator import draw_maze
 from tolman_envs.halma.mnist import handwriting
 from tolman_experiments.halma.measures import MEASURES, first_attempt
 from tolman_experiments.phases import Arm, Attempt, Practice, Probe, Replay
+from tolman_experiments.runner.handle import AgentFactory, Oracle
 from tolman_experiments.seeds import Seeds
-from tolman_experiments.subject import Oracle, Recipe
 
 SEEDS = range(3)
 
@@ -29,7 +29,7 @@ def script(seed):
 
 
 def played(agent, arm):
-    return {score.variant: score.measures for score in run_arm(arm, Recipe(agent)).scores}
+    return {score.variant: score.measures for score in run_arm(arm, AgentFactory(agent)).scores}
 
 
 def pairs_in(panel):
@@ -145,7 +145,7 @@ def test_held_out_handwriting_never_occurs_in_training(monkeypatch, split):
 
 
 def test_with_its_settings_for_halma_a_network_masters_its_training_mazes():
-    settings = make_plan(["experiment=halma", "profile=smoke"]).entrants["dqn"].component.settings
+    settings = make_plan(["experiment=halma", "profile=smoke"]).agents["dqn"].component.settings
     test, family = configured("halma", "halma", None, "profile=smoke")
     arm = replace(test, repeats=1, probes=10).arms(family, Seeds("dev", 0, 0))["main"]
     arm = Arm([arm.phases[0], *probed(arm, "training")])

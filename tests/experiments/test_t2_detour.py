@@ -5,8 +5,8 @@ from cells import arms, configured, mean_measures, phases
 from tolman_agents.q_learning import QLearning
 from tolman_agents.random import RandomAgent
 from tolman_experiments.phases import Probe, Replay
+from tolman_experiments.runner.handle import Oracle
 from tolman_experiments.seeds import Seeds
-from tolman_experiments.subject import Oracle
 from tolman_experiments.validation.route_rules import RouteList
 
 

@@ -6,7 +6,7 @@ from scipy import stats
 
 from cells import arms, configured, mean_measures, phases
 from tolman_agents.random import RandomAgent
-from tolman_envs.sunburst import sunburst
+from tolman_envs.mazes.sunburst import sunburst
 from tolman_envs.walks import places_that_fit
 from tolman_envs.world import bare
 from tolman_experiments.phases import Probe, Replay

@@ -12,7 +12,7 @@ from tolman_agents.actions import action_count, highest, lowest, open_actions
 from tolman_agents.base import Agent, Context, Episode, Step
 from tolman_agents.cml.model import Embedding
 from tolman_agents.settings import Count
-from tolman_agents.states import States
+from tolman_agents.tabular.states import States
 
 Rate = Annotated[float, Interval(gt=0, le=0.5)]
 

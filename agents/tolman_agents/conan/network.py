@@ -9,8 +9,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from tolman_agents.networks import as_array, as_tensor, seeded
-from tolman_agents.optimiser import AdamW
+from tolman_agents.neural.networks import as_array, as_tensor, seeded
+from tolman_agents.neural.optimiser import AdamW
 from tolman_envs.conan.questions import CHOICES, QUESTION_WORDS, WORDS
 from tolman_envs.conan.tiles import TRACES
 

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from typing import Any
 
-from tolman_agents.observations import as_key, symbol_of
+from tolman_agents.tabular.observations import as_key, symbol_of
 
 FAMILIAR = 8
 """A symbol that has come with the same exits this many times, and no others, is a landmark."""

@@ -13,7 +13,7 @@ from tolman_agents.sr.dyna import Dyna
 from tolman_agents.sr.model import Model
 from tolman_agents.sr.model_based import ModelBased
 from tolman_agents.sr.td import TemporalDifference
-from tolman_agents.states import States
+from tolman_agents.tabular.states import States
 
 VARIANTS: dict[str, Callable[[int, float, float], Model]] = {
     "td": TemporalDifference,

@@ -11,8 +11,8 @@ from gymnasium import Space
 
 from tolman_agents.actions import action_count, highest, lowest, open_actions
 from tolman_agents.base import Agent, Context, Episode, Step
-from tolman_agents.observations import symbol_of
 from tolman_agents.settings import Discount, NonNegative, Positive
+from tolman_agents.tabular.observations import symbol_of
 from tolman_agents.tem_t.localisation import Move
 from tolman_agents.tem_t.memory import UNKNOWN, Memory, View
 from tolman_agents.tem_t.navigator import Navigator, Route, memorise

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from tolman_agents.optimiser import AdamW, clipped
+from tolman_agents.neural.optimiser import AdamW, clipped
 from tolman_agents.tem_t.network import Network
 from tolman_agents.tem_t.position import Floats, Ints
 

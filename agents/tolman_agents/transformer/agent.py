@@ -9,8 +9,8 @@ from gymnasium import Space
 
 from tolman_agents.actions import highest, open_actions
 from tolman_agents.base import Context, Step
-from tolman_agents.encoding import Floats, StepEncoding
-from tolman_agents.off_policy import OffPolicyAgent
+from tolman_agents.neural.encoding import Floats, StepEncoding
+from tolman_agents.neural.off_policy import OffPolicyAgent
 from tolman_agents.settings import Count, Fraction, NonNegative, Positive
 
 

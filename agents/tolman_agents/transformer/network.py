@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from tolman_agents.encoding import Image
-from tolman_agents.networks import blank_head, duel
-from tolman_agents.vision import first_layer
+from tolman_agents.neural.encoding import Image
+from tolman_agents.neural.networks import blank_head, duel
+from tolman_agents.neural.vision import first_layer
 
 HEADS = 4
 

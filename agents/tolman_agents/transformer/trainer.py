@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from tolman_agents.encoding import Encoding, Floats
-from tolman_agents.imitation import conservative_loss
-from tolman_agents.networks import as_array, as_tensor, seeded
-from tolman_agents.optimiser import AdamW
-from tolman_agents.replay import Rows
-from tolman_agents.returns import lambda_returns
+from tolman_agents.neural.encoding import Encoding, Floats
+from tolman_agents.neural.imitation import conservative_loss
+from tolman_agents.neural.networks import as_array, as_tensor, seeded
+from tolman_agents.neural.optimiser import AdamW
+from tolman_agents.neural.replay import Rows
+from tolman_agents.neural.returns import lambda_returns
 from tolman_agents.transformer.network import Decoder
 
 

@@ -9,12 +9,12 @@ from gymnasium import Space
 
 from tolman_agents.actions import action_count, open_actions
 from tolman_agents.base import Agent, Context, Episode, Step
-from tolman_agents.observations import symbol_of
 from tolman_agents.settings import Count, NonNegative
+from tolman_agents.tabular.observations import symbol_of
 from tolman_agents.vector_hash.atlas import Atlas
 from tolman_agents.vector_hash.planner import Planner, Route
 from tolman_agents.vector_hash.scaffold import Scaffold
-from tolman_agents.vector_hash.trail import MOVES, OPEN, SHUT, UNKNOWN, Look, Point, Trail
+from tolman_agents.vector_hash.trail import BLOCKED, MOVES, OPEN, UNKNOWN, Look, Point, Trail
 
 
 class VectorHaSH(Agent):
@@ -99,7 +99,7 @@ class VectorHaSH(Agent):
         exits = open_actions(observation, self.actions).tolist()
         self.walls_show |= len(exits) < self.actions
         shown = OPEN if self.walls_show else UNKNOWN
-        ways = tuple(shown if action in exits else SHUT for action in range(self.actions))
+        ways = tuple(shown if action in exits else BLOCKED for action in range(self.actions))
         return Look(self.symbols.setdefault(symbol_of(observation), len(self.symbols)), ways)
 
     def _moved(self, action: int, look: Look) -> bool:
@@ -109,7 +109,7 @@ class VectorHaSH(Agent):
         """
         before = self.trail.looks[self.trail.here]
         if self.walls_show:
-            return before.ways[action] != SHUT
+            return before.ways[action] != BLOCKED
         if look.symbol != before.symbol or not self.in_control:
             return True
         recalled = self.atlas.recalled.get(self.atlas.state(self.origin, self.trail.here))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from tolman_agents.vector_hash.memory import Memory
 from tolman_agents.vector_hash.scaffold import Scaffold
-from tolman_agents.vector_hash.trail import MOVES, OPEN, SHUT, Look, Point, Trail
+from tolman_agents.vector_hash.trail import BLOCKED, MOVES, OPEN, Look, Point, Trail
 
 CUED = 1.0
 """The evidence, in nats, for the stored state that the present look recalls by itself."""
@@ -35,7 +35,7 @@ class Atlas:
             self._memory = Memory(scaffold, self._states, self._encode(stored.values()))
             senses = self._memory.recall(self._states)
             self._symbols = senses[:, : self._alphabet].argmax(axis=1)
-            self._ways = senses[:, self._alphabet :].round().clip(SHUT, OPEN).astype(np.int64)
+            self._ways = senses[:, self._alphabet :].round().clip(BLOCKED, OPEN).astype(np.int64)
             looks = map(Look, self._symbols.tolist(), map(tuple, self._ways.tolist()))
             self.recalled = dict(zip(stored, looks, strict=True))
 

@@ -7,7 +7,7 @@ import heapq
 from collections.abc import Callable, Collection, Iterator, Mapping
 from math import inf
 
-from tolman_agents.vector_hash.trail import MOVES, OPEN, SHUT, Look, Point
+from tolman_agents.vector_hash.trail import BLOCKED, MOVES, OPEN, Look, Point
 
 Route = dict[Point, int]
 """The action to take in each grid state along the way."""
@@ -54,7 +54,7 @@ class Planner:
 
     def _steps(self, state: Point) -> Iterator[tuple[int, Point, float]]:
         for action, way in enumerate(self.ground[state].ways if state in self.ground else ()):
-            if way != SHUT:
+            if way != BLOCKED:
                 down, right = MOVES[action]
                 after = (state[0] + down) % self.side, (state[1] + right) % self.side
                 yield action, after, 1 if way == OPEN else self.caution

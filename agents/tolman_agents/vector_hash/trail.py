@@ -8,7 +8,7 @@ Point = tuple[int, int]
 MOVES: tuple[Point, ...] = ((0, -1), (-1, 0), (0, 1), (1, 0))
 """The geometry that the agent is given: its actions go left, up, right and down."""
 
-OPEN, UNKNOWN, SHUT = 1, 0, -1
+OPEN, UNKNOWN, BLOCKED = 1, 0, -1
 
 Ways = tuple[int, ...]
 """For each action, whether its passage is open, shut or unknown."""
@@ -51,7 +51,7 @@ class Trail:
 
     def bump(self, action: int) -> None:
         """A step that met a wall."""
-        self._mark(action, SHUT)
+        self._mark(action, BLOCKED)
 
     def _mark(self, action: int, way: int) -> None:
         symbol, ways = self.looks[self.here]

@@ -14,7 +14,7 @@ from tolman_envs.conan.scene import Scene, draw_scene
 from tolman_envs.conan.stories import story_of
 from tolman_envs.conan.templates import CATEGORIES, TEMPLATES
 from tolman_envs.conan.tiles import evidence_in
-from tolman_envs.drawing import Split, first_fit
+from tolman_envs.sampling import Split, first_fit
 
 
 @dataclass(frozen=True, eq=False)

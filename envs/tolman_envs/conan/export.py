@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tolman_envs.conan.cases import draw_case
-from tolman_envs.drawing import Split
+from tolman_envs.sampling import Split
 
 
 def questions(count: int, seed: int, split: Split) -> Iterator[dict[str, Any]]:

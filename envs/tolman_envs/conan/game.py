@@ -23,9 +23,9 @@ from tolman_envs.conan.tiles import (
     Codes,
     has_trace,
 )
-from tolman_envs.drawing import Split, check_split
 from tolman_envs.env import Info, Task
 from tolman_envs.grid import MOVES
+from tolman_envs.sampling import Split, check_split
 
 LIMIT = 400
 """Steps, the answer among them."""

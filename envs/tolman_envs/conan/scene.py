@@ -26,8 +26,8 @@ from tolman_envs.conan.tiles import (
     Codes,
 )
 from tolman_envs.conan.vandal import live
-from tolman_envs.drawing import Split, first_fit, split_of
 from tolman_envs.grid import MOVES, Tile
+from tolman_envs.sampling import Split, first_fit, split_of
 from tolman_envs.world import digest
 
 LONGEST = 300

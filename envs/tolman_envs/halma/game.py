@@ -11,12 +11,12 @@ from annotated_types import Interval
 from gymnasium import spaces
 
 from tolman_envs import render
-from tolman_envs.drawing import Split, check_split
 from tolman_envs.env import Info, Navigation, Task
 from tolman_envs.halma.generator import draw_maze
 from tolman_envs.halma.maze import SIDE, Maze, Move
 from tolman_envs.halma.mnist import Pool, handwriting
 from tolman_envs.halma.painter import COLOURS, SIZE, Painter
+from tolman_envs.sampling import Split, check_split
 from tolman_envs.world import Ints
 
 TRIALS, TRIAL_STEPS, EPISODE_STEPS = 3, 200, 500

@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from tolman_envs.drawing import Split, first_fit, split_of
 from tolman_envs.grid import Tile, lay_out, reoriented
 from tolman_envs.halma.maze import SIDE, Maze, Pair
+from tolman_envs.sampling import Split, first_fit, split_of
 
 RIGHT, DOWN = (0, 1), (1, 0)
 """A maze is drawn with its goal this way, and then turned or mirrored."""

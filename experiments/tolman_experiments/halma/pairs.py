@@ -7,8 +7,8 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
-from tolman_envs.drawing import first_fit
 from tolman_envs.halma.maze import SIDE, Maze, Pair
+from tolman_envs.sampling import first_fit
 
 PAIRS = tuple(combinations(range(1, SIDE), 2))
 

@@ -8,11 +8,11 @@ from typing import Annotated, Any, Self
 import numpy as np
 from annotated_types import Ge, Interval
 
-from tolman_envs.drawing import Split, shuffled
 from tolman_envs.halma.game import EPISODE_STEPS, STRIDE, Games, Halma
 from tolman_envs.halma.generator import draw_maze
 from tolman_envs.halma.maze import SIDE, Digit, Maze, Pair
 from tolman_envs.halma.mnist import Pool
+from tolman_envs.sampling import Split, shuffled
 from tolman_experiments.halma.measures import MEASURES, efficiency, first_attempt, goals
 from tolman_experiments.halma.pairs import PAIRS, PROBED, Reserved, reserve
 from tolman_experiments.halma.recordings import record, teaches_no_link

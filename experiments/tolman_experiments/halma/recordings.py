@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from tolman_envs.drawing import first_fit
 from tolman_envs.halma.game import Halma
+from tolman_envs.sampling import first_fit
 from tolman_envs.world import Ints
 from tolman_experiments.episodes import Played, play, recorded
 from tolman_experiments.halma.pairs import Reserved

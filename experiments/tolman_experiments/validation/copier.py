@@ -8,7 +8,7 @@ from gymnasium import Space
 from numpy.typing import NDArray
 
 from tolman_agents.base import Context, Episode, Step
-from tolman_agents.observations import as_key
+from tolman_agents.tabular.observations import as_key
 from tolman_experiments.validation.diagnostic import Diagnostic
 
 Mark = tuple[int, int]

@@ -9,7 +9,7 @@ from gymnasium import Space
 
 from tolman_agents.actions import action_count, lowest, open_actions
 from tolman_agents.base import Context, Episode, Step
-from tolman_agents.observations import as_key
+from tolman_agents.tabular.observations import as_key
 from tolman_experiments.mapless import MaplessSearch
 from tolman_experiments.validation.diagnostic import Diagnostic
 

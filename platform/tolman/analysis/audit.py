@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from tolman.analysis.contrasts import contrast
+from tolman.analysis.reproductions import standing
 from tolman.analysis.tables import records, results_table
-from tolman.cell import Finished, Job, hash_of
+from tolman.core.cell import Finished, Job, hash_of
 from tolman.planning.plan import HOME_SEEDS, Plan
-from tolman.reproductions import standing
-from tolman.search import SAMPLER, main_measure
-from tolman_experiments.records import ArmRecord
+from tolman.search.candidates import SAMPLER, main_measure
+from tolman_experiments.runner.records import ArmRecord
 
 FEWEST_SEEDS = 5
 
@@ -100,7 +100,7 @@ def equal_search(plan: Plan, finished: Finished) -> Check:
         entry = evidence[f"{pairing.experiment}/{pairing.env}"] = {}
         budgets = set()
         for name in plan.entered(pairing):
-            if not plan.entrants[name].config.search:
+            if not plan.agents[name].config.search:
                 entry[name] = "nothing to tune"
                 continue
             scores = tried[pairing.experiment, pairing.env, name]
@@ -140,7 +140,7 @@ def split_apart(plan: Plan, finished: Finished) -> Check:
 
 
 def five_seeds(plan: Plan, finished: Finished) -> Check:
-    seeds: dict[str, dict[int, bool]] = {name: {} for name in plan.entrants}
+    seeds: dict[str, dict[int, bool]] = {name: {} for name in plan.agents}
     for job, outcome in finished:
         if job.stage == "test":
             own, seed = seeds[job.agent], job.cell.seeds.seed
@@ -156,10 +156,10 @@ def five_seeds(plan: Plan, finished: Finished) -> Check:
 def home_test(plan: Plan, finished: Finished) -> Check:
     results = results_table(records(finished, "home"))
     evidence: dict[str, Any] = {}
-    for name, entrant in plan.entrants.items():
-        if entrant.config.home is None:
+    for name, spec in plan.agents.items():
+        if spec.config.home is None:
             continue
-        evidence[name] = {**entrant.config.home.model_dump(), "criteria": {}, "passed": False}
+        evidence[name] = {**spec.config.home.model_dump(), "criteria": {}, "passed": False}
         if home := plan.homes.get(name):
             rows = results[results.agent == name]
             met = []
@@ -179,7 +179,7 @@ def home_test(plan: Plan, finished: Finished) -> Check:
 
 
 def reproduced(plan: Plan, finished: Finished) -> Check:
-    evidence = {n: standing(e.config) for n, e in plan.entrants.items() if e.config.reproduction}
+    evidence = {n: standing(e.config) for n, e in plan.agents.items() if e.config.reproduction}
     if failed := [name for name, entry in evidence.items() if entry["status"] != "reproduced"]:
         finding = ", ".join(f"{name}: {evidence[name]['status']}" for name in failed)
         return Check(f"{finding} (see tolman reproduce)", evidence, failed)

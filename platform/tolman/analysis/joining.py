@@ -7,7 +7,7 @@ import pandas as pd
 
 from tolman.analysis.comparisons import compare
 from tolman.errors import InputError
-from tolman.folder import Study
+from tolman.storage.folder import Study
 
 ENTRY = ["experiment", "env", "agent"]
 

@@ -10,10 +10,10 @@ from tolman.analysis.audit import Audit
 from tolman.analysis.contrasts import Verdict, contrast, judge
 from tolman.analysis.statistics import estimate
 from tolman.analysis.tables import records
-from tolman.cell import Finished
+from tolman.core.cell import Finished
 from tolman.planning.pairings import Pairing
 from tolman.planning.plan import Plan
-from tolman_experiments.records import CellRecord
+from tolman_experiments.runner.records import CellRecord
 
 GROUP = ["experiment", "env", "variant", "agent"]
 COLUMNS = [*GROUP, "condition", "measure", "n", "mean", "low", "high", "verdict"]
@@ -23,7 +23,7 @@ def summarise(plan: Plan, finished: Finished, results: pd.DataFrame, audit: Audi
     measures: dict[str, dict[str, None]] = defaultdict(lambda: {"score": None})
     unpractised = set()
     for job, record in records(finished, "test"):
-        if plan.entrants[job.agent].config.needs_practice and not _practised_first(record):
+        if plan.agents[job.agent].config.needs_practice and not _practised_first(record):
             unpractised.add((job.experiment, job.agent))
         for score in record.scores:
             measures[job.experiment].update(dict.fromkeys(score.measures))
@@ -34,7 +34,7 @@ def summarise(plan: Plan, finished: Finished, results: pd.DataFrame, audit: Audi
         for variant in here.variant.unique() if len(here) else pairing.families:
             for agent in plan.entered(pairing):
                 rows = here[(here.variant == variant) & (here.agent == agent)]
-                judged = plan.config.audited and plan.entrants[agent].config.bound is None
+                judged = plan.config.audited and plan.agents[agent].config.bound is None
                 for row in _estimates(rows, pairing, list(measures[pairing.experiment])):
                     condition, measure, cells = row[:3]
                     verdict: Verdict | None = None

@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from tolman.cell import Finished, Job
-from tolman.search import main_measure
-from tolman_experiments.records import CellRecord
+from tolman.core.cell import Finished, Job
+from tolman.search.candidates import main_measure
+from tolman_experiments.runner.records import CellRecord
 
 Row = dict[str, Any]
 CELL = ["experiment", "env", "variant", "agent", "seed", "world", "condition"]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Protocol
 
-from tolman.cell import Job, Outcome
+from tolman.core.cell import Job, Outcome
 from tolman.planning.plan import Plan
 
 Receiver = Callable[[Job, Outcome], None]

@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from tolman.cell import Cell, Job, Outcome
+from tolman.core.cell import Cell, Job, Outcome
 from tolman.execution.executor import Receiver
 from tolman.execution.process import Supervisor
 from tolman.execution.worker import execute, out_of_time

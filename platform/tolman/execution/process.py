@@ -17,7 +17,7 @@ from dataclasses import replace
 from multiprocessing.connection import Connection
 from typing import Any
 
-from tolman.cell import Cell, Outcome
+from tolman.core.cell import Cell, Outcome
 from tolman.execution.worker import execute, out_of_time
 
 KILLS = 3

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import tolman
-from tolman.cell import Cell, Component
+from tolman.core.cell import Cell, Component
+from tolman.core.identity import OUR_PACKAGES, imported_by, is_installed
 from tolman.errors import InputError
-from tolman.sources import OUR_PACKAGES, imported_by, is_installed
 
 LIMIT = 400 * 2**20
 """Bytes of `depends_on`. Ray refuses a working directory of much more."""

@@ -13,14 +13,14 @@ from functools import partial
 from pydantic import TypeAdapter
 from threadpoolctl import threadpool_limits
 
-from tolman.cell import RUNNER, Cell, Outcome
-from tolman.environment import variables
+from tolman.config.targets import find_class
+from tolman.core.cell import RUNNER, Cell, Outcome
+from tolman.core.env_vars import variables
+from tolman.core.identity import still_hashes_to
 from tolman.planning.components import build
-from tolman.planning.targets import find_class
-from tolman.sources import still_hashes_to
-from tolman_experiments.records import CellRecord
-from tolman_experiments.runner import run_cell
-from tolman_experiments.subject import ContractError, Recipe
+from tolman_experiments.runner.cell import run_cell
+from tolman_experiments.runner.handle import AgentFactory, ContractError
+from tolman_experiments.runner.records import CellRecord
 
 _RECORD = TypeAdapter(CellRecord)
 
@@ -40,9 +40,9 @@ def run_here(cell: Cell) -> CellRecord:
     """With nothing caught, for debuggers."""
     test, family = build(cell.test, "test"), build(cell.family, "envs")
     find_class(cell.agent.target, "agents")  # It may load torch, whose threads are set next.
-    recipe = Recipe(partial(build, cell.agent, "agents"), cell.fork)
+    factory = AgentFactory(partial(build, cell.agent, "agents"), cell.fork)
     with threads(math.ceil(cell.cpus)):
-        return run_cell(test, family, recipe, cell.seeds, cell.conditions, curves=cell.curves)
+        return run_cell(test, family, factory, cell.seeds, cell.conditions, curves=cell.curves)
 
 
 def _here(cell: Cell) -> Outcome:

@@ -6,23 +6,24 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from tolman.cell import Cell, Component
+from tolman.config.schema import AgentConfig, Config, Target
+from tolman.config.targets import aliases, arguments, defaults, find_class
+from tolman.core.cell import Cell, Component
+from tolman.core.identity import reload_edited, source_hash
 from tolman.errors import InputError
-from tolman.planning.schema import AgentConfig, Config, Target
-from tolman.planning.targets import arguments, defaults, find_class
-from tolman.sources import reload_edited, source_hash
 from tolman_agents.base import Agent
 from tolman_experiments.phases import Arm, Test
 
 
 @dataclass(frozen=True)
-class Entrant:
+class AgentSpec:
     """An agent in a study. `defaults` has the first candidate's value of each searched setting."""
 
     name: str
     config: AgentConfig
     component: Component
     defaults: dict[str, Any]
+    former: dict[str, str]
 
 
 def check_targets(config: Config) -> None:
@@ -43,7 +44,7 @@ def pin(config: Target, key: str, base: type = object) -> tuple[type, Component]
 
 def with_settings(component: Component, cls: type, more: Mapping[str, Any], key: str) -> Component:
     """The component with further settings. Numbers take their right type, so 1e4 is 10000."""
-    given = {**component.settings, **more}
+    given = renamed(component.settings, cls) | renamed(more, cls)
     converted = arguments(cls, given, key)
     settings = {n: v if type(v) in (int, float) else given[n] for n, v in converted.items()}
     return replace(component, settings=settings)
@@ -61,10 +62,18 @@ def arms_of(cell: Cell, *, miniature: bool = False) -> dict[str, Arm]:
     return (test.miniature() if miniature else test).arms(build(cell.family, "envs"), cell.seeds)
 
 
-def enter(name: str, config: AgentConfig) -> Entrant:
+def enter(name: str, config: AgentConfig) -> AgentSpec:
     cls, component = pin(config, f"agents.{name}", Agent)
     first = defaults(cls) | component.settings
-    return Entrant(name, config, component, {s: first[s] for s in config.search if s in first})
+    config = config.model_copy(update={"search": renamed(config.search, cls)})
+    former = {new: old for old, new in aliases(cls).items()}
+    return AgentSpec(
+        name, config, component, {s: first[s] for s in config.search if s in first}, former
+    )
+
+
+def renamed(settings: Mapping[str, Any], cls: type) -> dict[str, Any]:
+    return {aliases(cls).get(name, name): value for name, value in settings.items()}
 
 
 def _checked(config: Target, key: str, base: type = object) -> tuple[type, Component]:

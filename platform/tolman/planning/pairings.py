@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gymnasium.spaces import Dict, Discrete
+from gymnasium.spaces import Dict, Discrete, MultiDiscrete
 
-from tolman.cell import Component
+from tolman.config.compose import as_overrides, compose
+from tolman.config.schema import Config, EnvConfig, Home, as_plain, parse_config
+from tolman.core.cell import Component
 from tolman.errors import InputError
 from tolman.planning.components import build, pin, with_settings
-from tolman.planning.compose import as_overrides, compose
 from tolman.planning.criteria import Criterion, choose_conditions
-from tolman.planning.schema import Config, EnvConfig, Home, as_plain, parse_config
-from tolman_envs.drawing import ExhaustedError
+from tolman_envs.sampling import ExhaustedError
 from tolman_experiments.phases import Arm, Probe, Test
 from tolman_experiments.seeds import Seeds
 
@@ -43,6 +43,8 @@ class Pairing:
     def lacks(self, needs: Sequence[str]) -> str:
         return " and ".join(need for need in needs if need not in self.offers)
 
+
+_ACTIONS = {"discrete_actions": (Discrete,), "finite_actions": (Discrete, MultiDiscrete)}
 
 _OWN_KEYS = {
     "experiment",
@@ -147,7 +149,8 @@ def _pair(config: Config, name: str, env: EnvConfig) -> Pairing:
 def _offers(arms: Mapping[str, Arm]) -> tuple[str, ...]:
     for task in (p.task for arm in arms.values() for p in arm.phases if isinstance(p, Probe)):
         keys = task.observation_space if isinstance(task.observation_space, Dict) else ()
-        return (*keys, *["discrete_actions"] * isinstance(task.action_space, Discrete))
+        kinds = [name for name, kind in _ACTIONS.items() if isinstance(task.action_space, kind)]
+        return (*keys, *kinds)
     return ()
 
 

@@ -7,14 +7,14 @@ from itertools import cycle, product
 from pathlib import Path
 from typing import Any, Literal
 
-from tolman.cell import RUNNER, Cell, Component, Job, hash_of
+from tolman.config.schema import Config
+from tolman.core.cell import RUNNER, Cell, Component, Job, hash_of
+from tolman.core.identity import source_hash
 from tolman.errors import InputError
-from tolman.planning.admission import admit, left_out
-from tolman.planning.components import Entrant, check_targets, enter
+from tolman.planning.components import AgentSpec, check_targets, enter
 from tolman.planning.pairings import Pairing, at_home, pair_up
 from tolman.planning.registration import Registration
-from tolman.planning.schema import Config
-from tolman.sources import source_hash
+from tolman.planning.support import filter_agents, left_out
 from tolman_experiments.seeds import Seeds
 
 HOME_SEEDS = 5
@@ -31,7 +31,7 @@ class Plan:
 
     config: Config
     pairings: tuple[Pairing, ...]
-    entrants: dict[str, Entrant]
+    agents: dict[str, AgentSpec]
     homes: dict[str, Pairing]
     left_out: tuple[str, ...]
     runner: str
@@ -50,7 +50,7 @@ class Plan:
             ),
             "agents": {
                 name: [asdict(e.component), e.config.model_dump(exclude=_NOT_IN_ID)]
-                for name, e in self.entrants.items()
+                for name, e in self.agents.items()
             },
             "homes": {
                 name: asdict(home) | {"own_config": None} for name, home in self.homes.items()
@@ -69,7 +69,7 @@ class Plan:
 
     def entered(self, pairing: Pairing) -> list[str]:
         """The agents whose needs it meets."""
-        return [name for name, e in self.entrants.items() if not pairing.lacks(e.config.needs)]
+        return [name for name, e in self.agents.items() if not pairing.lacks(e.config.needs)]
 
     def search_jobs(
         self, pairing: Pairing, agent: str, candidates: Sequence[Mapping[str, Any]]
@@ -108,7 +108,7 @@ class Plan:
         searched = self.config.search.candidates * self.config.search.cells
         return HOME_SEEDS * sum(len(home.families) for home in self.homes.values()) + sum(
             self.config.seeds * len(pairing.families) * pairing.worlds
-            + searched * bool(self.entrants[name].config.search)
+            + searched * bool(self.agents[name].config.search)
             for pairing in self.pairings
             for name in self.entered(pairing)
         )
@@ -119,7 +119,7 @@ class Plan:
         pairings = [*self.pairings, *self.homes.values()]
         return [
             *(part for pairing in pairings for part in (pairing.test, *pairing.families.values())),
-            *(entrant.component for entrant in self.entrants.values()),
+            *(spec.component for spec in self.agents.values()),
         ]
 
     @property
@@ -129,7 +129,7 @@ class Plan:
             "runner": self.runner,
             **{f"tests.{p.experiment}": p.test.source for p in self.pairings},
             **{f"envs.{p.env}": f.source for p in self.pairings for f in p.families.values()},
-            **{f"agents.{name}": e.component.source for name, e in self.entrants.items()},
+            **{f"agents.{name}": e.component.source for name, e in self.agents.items()},
         }
 
     def _job(
@@ -142,7 +142,7 @@ class Plan:
         number: int,
         candidate: Mapping[str, Any],
     ) -> Job:
-        component, config = self.entrants[agent].component, self.entrants[agent].config
+        component, config = self.agents[agent].component, self.agents[agent].config
         settings = {**component.settings, **candidate}
         if stage == "home" and config.home:
             settings = {k: v for k, v in settings.items() if k not in config.home.ignores}
@@ -169,13 +169,13 @@ def plan_of(
     check_targets(config)
     parts = registration.parts(config) if registration else [config]
     pairings = [pairing for part in parts for pairing in pair_up(part, folder)]
-    config, pairings = admit(config, pairings, overrides)
+    config, pairings = filter_agents(config, pairings, overrides)
     wanted = {n: a.home for n, a in config.agents.items() if a.home and config.audited}
     homes = {home: at_home(home, folder) for home in set(wanted.values())}
     plan = Plan(
         config=config,
         pairings=tuple(pairings),
-        entrants={name: enter(name, agent) for name, agent in config.agents.items()},
+        agents={name: enter(name, agent) for name, agent in config.agents.items()},
         homes={name: homes[home] for name, home in wanted.items()},
         left_out=left_out(config, pairings),
         runner=source_hash(RUNNER),

@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 
 import psutil
 
+from tolman.config.schema import Config
 from tolman.errors import InputError
-from tolman.planning.schema import Config
 
 _TRACKING_SCHEMES = ("http", "https", "sqlite", "postgresql", "mysql", "mssql", "databricks")
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tolman.config.schema import Config, as_plain, parse_config
 from tolman.errors import InputError
-from tolman.files import read_json, read_text
-from tolman.planning.schema import Config, as_plain, parse_config
+from tolman.storage.files import read_json, read_text
 
 FORMAT = 1
 FREE_KEYS = ("cluster", "tracking", "output_dir", "rerun", "timeout", "dry_run", "cell")

@@ -8,12 +8,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from tolman.config import files as config_files
+from tolman.config.compose import compose
+from tolman.config.schema import AgentConfig, Config, parse_config
 from tolman.errors import InputError, suggest
-from tolman.planning import config_files
-from tolman.planning.compose import compose
 from tolman.planning.preflight import check_surroundings
 from tolman.planning.registration import take_registration
-from tolman.planning.schema import AgentConfig, Config, parse_config
 
 if TYPE_CHECKING:
     from tolman.planning.plan import Plan

@@ -1,4 +1,4 @@
-"""Serves one sitting on loopback."""
+"""Serves one session on loopback."""
 
 import json
 import threading
@@ -8,20 +8,20 @@ from typing import Any
 
 import jinja2
 
-from tolman.play.sitting import Sitting
+from tolman.play.session import PlaySession
 
 _LONGEST_REQUEST = 10_000  # bytes
 
 
 class Console(ThreadingHTTPServer):
-    def __init__(self, sitting: Sitting, port: int) -> None:
+    def __init__(self, session: PlaySession, port: int) -> None:
         super().__init__(("127.0.0.1", port), _Handler)
-        self.sitting, self.lock = sitting, threading.Lock()
+        self.session, self.lock = session, threading.Lock()
         templates = jinja2.Environment(
             loader=jinja2.PackageLoader("tolman.play", "."), autoescape=True
         )
         self.page = templates.get_template("console.html.jinja").render(
-            page=sitting.round.page.read_text("utf-8"), **sitting.about
+            page=session.round.page.read_text("utf-8"), **session.about
         )
 
 
@@ -51,14 +51,14 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def _obey(self) -> tuple[HTTPStatus, str]:
-        sitting = self.server.sitting
+        session = self.server.session
         try:
             length = min(abs(int(self.headers.get("Content-Length", 0))), _LONGEST_REQUEST)
             request = json.loads(self.rfile.read(length))
             with self.server.lock:
-                if request["turn"] != sitting.turn:
+                if request["turn"] != session.turn:
                     return HTTPStatus.CONFLICT, "The game had moved on in another window."
-                sitting.act(request["action"]) if self.path == "/act" else sitting.next()
+                session.act(request["action"]) if self.path == "/act" else session.next()
         except (ValueError, TypeError, KeyError) as error:
             return HTTPStatus.BAD_REQUEST, f"That was refused: {error}."
         except OSError as error:
@@ -71,7 +71,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _state(self, status: HTTPStatus, problem: str = "") -> None:
         with self.server.lock:
-            state = self.server.sitting.state() | {"problem": problem}
+            state = self.server.session.state() | {"problem": problem}
         self._answer(status, "application/json", json.dumps(state))
 
     def _answer(self, status: HTTPStatus, kind: str, text: str) -> None:

@@ -8,12 +8,12 @@ from pathlib import Path
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
-from tolman.files import write_atomically
-from tolman.folder import Study
 from tolman.report import style
 from tolman.report.latex import render_table
 from tolman.report.page import render_page
 from tolman.report.sections import sections
+from tolman.storage.files import write_atomically
+from tolman.storage.folder import Study
 
 _UNDATED = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}}
 

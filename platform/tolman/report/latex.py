@@ -1,9 +1,9 @@
 """The scores and verdicts as LaTeX tables. They need the booktabs package."""
 
 from tolman.analysis.statistics import ENOUGH_UNITS, Estimate
-from tolman.folder import Study
 from tolman.report.notices import label, notices
 from tolman.report.scoreboard import Board, Line, boards, number
+from tolman.storage.folder import Study
 
 _SPECIAL = {character: "\\" + character for character in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",

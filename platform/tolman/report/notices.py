@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from tolman.folder import Study
+from tolman.storage.folder import Study
 
 
 def label(study: Study) -> str:

@@ -8,10 +8,10 @@ from typing import Any
 
 import jinja2
 
-from tolman.folder import Study
 from tolman.report import scoreboard
 from tolman.report.notices import distinct_failures, label, notices
 from tolman.report.sections import Section
+from tolman.storage.folder import Study
 
 _FOLDERS = re.compile(r'(?<=File ")[^"]*/')
 """In a traceback. They would name the author to a reviewer."""

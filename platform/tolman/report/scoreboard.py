@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from tolman.analysis.statistics import ENOUGH_UNITS, Estimate
-from tolman.folder import Study
+from tolman.storage.folder import Study
 
 APPROXIMATE = f"~ marks an interval on fewer than {ENOUGH_UNITS} cells, which is approximate."
 

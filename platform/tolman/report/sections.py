@@ -6,11 +6,11 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from tolman.config.targets import find_class
 from tolman.errors import InputError
-from tolman.folder import Study
-from tolman.planning.targets import find_class
 from tolman.report import curves, figures, paths, style
 from tolman.report.scoreboard import Board, boards, parts, rows_of, title_of
+from tolman.storage.folder import Study
 from tolman_experiments.figures import TestFigure
 
 

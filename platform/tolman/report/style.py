@@ -4,8 +4,8 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from tolman.folder import Study
 from tolman.report.scoreboard import agent_order
+from tolman.storage.folder import Study
 from tolman_experiments.figures import BLUE, GREEN, ORANGE
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart. Markers differ as well.

@@ -11,7 +11,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag
 from mlflow.entities import Run as StoredRun
 
-from tolman.cell import hash_of
+from tolman.core.cell import hash_of
 from tolman.tracking.runs import Point, Run
 from tolman.tracking.uris import default_uri
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Self
 from filelock import FileLock
 from rich.console import Console
 
-from tolman.environment import variables
-from tolman.folder import Study
+from tolman.core.env_vars import variables
 from tolman.planning.plan import Plan
+from tolman.storage.folder import Study
 from tolman.tracking.runs import Run, child_runs, params, parent_metrics, parent_tags
 from tolman.tracking.uris import without_credentials
 

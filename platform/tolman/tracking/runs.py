@@ -8,9 +8,9 @@ from typing import Any
 
 import pandas as pd
 
-from tolman.cell import hash_of
-from tolman.folder import Study
+from tolman.core.cell import hash_of
 from tolman.report.notices import label
+from tolman.storage.folder import Study
 
 Point = tuple[str, float, int]
 """A metric's name, value and step."""

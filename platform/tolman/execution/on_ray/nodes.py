@@ -7,10 +7,10 @@ from typing import Any
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from tolman.cell import RUNNER, Component
+from tolman.config.schema import Config, Resources
+from tolman.core.cell import RUNNER, Component
+from tolman.core.identity import library_versions, source_hash, version_of
 from tolman.errors import InputError
-from tolman.planning.schema import Config, Resources
-from tolman.sources import library_versions, source_hash, version_of
 
 PATIENCE = 60
 """Seconds. A node that is slower to answer is still checked with each of its cells."""

@@ -18,7 +18,7 @@ import ray
 from ray._private import ray_constants
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
-from tolman.environment import variables
+from tolman.core.env_vars import variables
 from tolman.execution.on_ray.nodes import check_resources, check_software
 from tolman.execution.shipping import Shipment, pack
 from tolman.planning.plan import Plan

@@ -16,12 +16,12 @@ import ray
 from ray import tune
 from ray.tune.experiment import Trial
 
-from tolman.cell import Cell, Job, Outcome
+from tolman.config.schema import Config
+from tolman.core.cell import Cell, Job, Outcome
 from tolman.execution.executor import Receiver
 from tolman.execution.on_ray.nodes import needs
 from tolman.execution.on_ray.session import Session
 from tolman.execution.process import PULSE, Supervisor
-from tolman.planning.schema import Config
 
 BATCHES_PER_CPU = 8
 """For each agent: enough that workers finish together, few enough that trials cost little."""

@@ -1,0 +1,147 @@
+"""A duelling Q-network under RLlib's DQN learner."""
+
+from collections import defaultdict
+from typing import Any, Self, cast
+
+import torch
+from ray.rllib.algorithms.dqn import DQNConfig
+from ray.rllib.algorithms.dqn.dqn_learner import QF_NEXT_PREDS, QF_PREDS, QF_TARGET_NEXT_PREDS
+from ray.rllib.algorithms.dqn.torch.dqn_torch_learner import DQNTorchLearner
+from ray.rllib.core import DEFAULT_MODULE_ID
+from ray.rllib.core.columns import Columns
+from ray.rllib.core.learner.torch.torch_learner import TorchLearner
+from ray.rllib.core.learner.utils import make_target_network
+from ray.rllib.core.rl_module.apis import QNetAPI, TargetNetworkAPI
+from ray.rllib.core.rl_module.rl_module import RLModuleSpec
+from ray.rllib.core.rl_module.torch import TorchRLModule
+from ray.rllib.utils.metrics import TD_ERROR_KEY
+from torch import nn
+
+from tolman_agents.neural.encoding import Image
+from tolman_agents.neural.imitation import conservative_loss
+from tolman_agents.neural.networks import as_array, blank_head, duel
+from tolman_agents.neural.rllib.trainer import (
+    BLOCKED,
+    IMITATED,
+    OUTPUTS,
+    Array,
+    LocalLearner,
+    Tensors,
+    Trainer,
+)
+from tolman_agents.neural.vision import first_layer
+
+NEXT_OPEN = "next_open"
+
+
+class QNetwork(TorchRLModule, QNetAPI, TargetNetworkAPI):
+    """Two hidden layers, which give a state's value and the advantage of each action."""
+
+    model_config: dict[str, Any]
+
+    def setup(self) -> None:
+        features, actions, hidden = self.model_config["sizes"]
+        head = blank_head(hidden, 1 + actions)
+        first = first_layer(features, hidden, self.model_config["image"])
+        self.online = nn.Sequential(first, nn.ReLU(), nn.Linear(hidden, hidden), nn.ReLU(), head)
+
+    def make_target_networks(self) -> None:
+        self.target = make_target_network(self.online)
+
+    def get_target_network_pairs(self) -> list[tuple[Any, Any]]:
+        return [(self.online, self.target)]
+
+    def compute_q_values(self, batch: Tensors) -> Tensors:
+        return {QF_PREDS: duel(self.online(batch[Columns.OBS]))}
+
+    def forward_target(self, batch: Tensors) -> Tensors:
+        return {QF_PREDS: duel(self.target(batch[Columns.OBS]))}
+
+    def _forward_train(self, batch: Tensors, **kwargs: Any) -> Tensors:
+        after = {Columns.OBS: batch[Columns.NEXT_OBS]}
+        with torch.no_grad():
+            # Double Q-learning picks the next action by these, so they alone need the mask.
+            choosing = self.compute_q_values(after)[QF_PREDS].where(batch[NEXT_OPEN], BLOCKED)
+            judging = self.forward_target(after)[QF_PREDS]
+        return self.compute_q_values(batch) | {
+            QF_NEXT_PREDS: choosing,
+            QF_TARGET_NEXT_PREDS: judging,
+        }
+
+
+class QLearner(LocalLearner, DQNTorchLearner):
+    """RLlib's DQN loss and target updates, without the connector that its `build` adds."""
+
+    def build(self) -> None:
+        TorchLearner.build(self)
+        cast(QNetwork, self.module[DEFAULT_MODULE_ID]).make_target_networks()
+        self.last_update_ts_by_mid = defaultdict(int)
+
+    def imitation_loss(self, outputs: Tensors, actions: Any, weights: Any) -> torch.Tensor:
+        return conservative_loss(outputs[QF_PREDS], actions, weights)
+
+
+class QTrainer(Trainer):
+    """Action values, and double Q-learning of them."""
+
+    def __init__(
+        self,
+        features: int,
+        actions: int,
+        seed: int,
+        device: str,
+        *,
+        image: Image | None,
+        hidden: int,
+        decay: float,
+        discount: float,
+        target_every: int,
+    ) -> None:
+        config = DQNConfig()  # type: ignore[no-untyped-call]
+        config.training(gamma=discount, target_network_update_freq=target_every, double_q=True)
+        config.grad_clip = None  # The Huber loss already bounds each error's gradient.
+        config.learners(learner_class=QLearner)
+        sizes = {"sizes": (features, actions, hidden), "image": image}
+        config.rl_module(rl_module_spec=RLModuleSpec(QNetwork, model_config=sizes))
+        super().__init__(config, features, actions, seed, device, decay)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = super().__deepcopy__(memo)
+        twin.learner.last_update_ts_by_mid.update(self.learner.last_update_ts_by_mid)
+        return twin
+
+    def values(self, features: Array) -> Array:
+        """The value of each action: from shape (..., features) to (..., actions)."""
+        with torch.no_grad():
+            outputs = self.network.compute_q_values(self._tensors({Columns.OBS: features}))
+        return as_array(outputs[QF_PREDS])
+
+    def update(
+        self,
+        rate: float,
+        *,
+        features: Array,
+        actions: Array,
+        rewards: Array,
+        steps: Array,
+        terminated: Array,
+        next_features: Array,
+        next_open: Array,
+        weights: Array,
+        imitated: Array,
+    ) -> Array:
+        """Learn from transitions of `steps` steps each, and give the size of each one's error."""
+        columns = {
+            Columns.OBS: features,
+            Columns.ACTIONS: actions,
+            Columns.REWARDS: rewards,
+            Columns.TERMINATEDS: terminated,
+            Columns.NEXT_OBS: next_features,
+            NEXT_OPEN: next_open,
+            "n_step": steps,
+            "weights": weights,
+        }
+        logged = self._update(rate, columns | ({IMITATED: imitated} if imitated.any() else {}))
+        # RLlib's loss reads a NaN value as 0, and so stays finite when the network does not.
+        as_array(logged[OUTPUTS][QF_PREDS])
+        return as_array(logged[TD_ERROR_KEY])

@@ -1,0 +1,1 @@
+"""What the comparators that keep tables of states share."""

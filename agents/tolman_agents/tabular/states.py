@@ -1,0 +1,44 @@
+"""Numbers for the states of an agent that takes each observation to be a state."""
+
+from collections.abc import Hashable
+from typing import Any
+
+from tolman_agents.tabular.observations import as_key, symbol_of
+
+TRUSTED_AFTER = 100
+"""Sightings without a symbol that has two sets of exits. An aliased world shows one far sooner."""
+
+
+class States:
+    """Numbers whole observations in the order in which they first appear.
+
+    A block changes the exits at a known place. Were that a new state, no step would lead from it
+    and the old state would still look open, so no model could plan a detour. Once symbols have
+    proved to be landmarks, the symbol alone therefore names the state.
+    """
+
+    def __init__(self) -> None:
+        self._numbers: dict[Hashable, int] = {}
+        self._first_with_symbol: dict[Hashable, int] = {}
+        self._sightings = 0
+        self._aliased = False
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def identify(self, observation: Any) -> int:
+        """The state of an observation, which counts as a sighting."""
+        if not (isinstance(observation, dict) and "exits" in observation):
+            return self.number(as_key(observation))
+        symbol = symbol_of(observation)
+        self._sightings += 1
+        landmarks = self._sightings > TRUSTED_AFTER and not self._aliased
+        if landmarks and symbol in self._first_with_symbol:
+            return self._first_with_symbol[symbol]
+        state = self.number((symbol, as_key(observation["exits"])))
+        self._aliased |= self._first_with_symbol.setdefault(symbol, state) != state
+        return state
+
+    def number(self, key: Hashable) -> int:
+        """The state of that name, which is new if the name is."""
+        return self._numbers.setdefault(key, len(self._numbers))

@@ -1,0 +1,1 @@
+"""The mazes that single tests build for themselves."""

@@ -1,0 +1,1 @@
+"""What lies between a place and its observation."""

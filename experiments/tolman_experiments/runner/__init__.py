@@ -1,0 +1,1 @@
+"""Runs a test's arms. Nothing else steps a task for an agent, or counts its budget."""

@@ -1,0 +1,142 @@
+"""Quick checks that an agent keeps to the interface. Each rule raises if it is broken."""
+
+import pickle
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from tolman_agents.base import Agent, Context, Episode, Step
+from tolman_experiments.phases import Arm, Probe, Replay
+from tolman_experiments.runner.handle import AgentFactory, AgentHandle, ContractError
+
+STEPS = 20
+"""Of the agent's own, in each episode."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """So little of an arm that it takes seconds, and that much of the world is new in a probe."""
+
+    episodes: Sequence[Episode]
+    probes: Sequence[Probe]
+
+    @staticmethod
+    def of(arm: Arm, steps: int = 150) -> "Sample":
+        replays = [phase for phase in arm.phases if isinstance(phase, Replay)]
+        episodes = [_shortened(r.episode, steps) for replay in replays for r in replay.recordings]
+        probes = [phase for phase in arm.phases if isinstance(phase, Probe)]
+        return Sample(episodes[:3] + episodes[3:][-3:], [probes[0], probes[-1]])
+
+
+def acts_untrained(factory: AgentFactory, sample: Sample) -> None:
+    """Its actions are legal before it has learned anything."""
+    with closing(AgentHandle(factory, sample.probes[0].task, 0)) as handle:
+        _play(handle, sample.probes[0], "practice")
+
+
+def repeats_itself(factory: AgentFactory, sample: Sample) -> None:
+    """It learns from recordings, and one seed gives the same legal actions."""
+    taken = []
+    for _ in range(2):
+        with closing(_trained(factory, sample)) as handle:
+            taken.append([_probed(handle, sample), _play(handle, sample.probes[-1], "practice")])
+    if taken[0] != taken[1]:
+        raise ContractError(
+            "two agents with one seed acted differently. Draw from self.rng, reseed any other "
+            "generator in fork(), and keep nothing that is learned in a class or a module"
+        )
+
+
+def forks_apart(factory: AgentFactory, sample: Sample) -> None:
+    """What a fork learns reaches neither its parent nor another fork."""
+    with closing(_trained(factory, sample)) as parent:
+        before, first = _state(parent.agent), _probed(parent, sample)
+        with closing(parent.fork(2)) as pupil:
+            for probe in sample.probes:
+                _play(pupil, probe, "probe", guided=True)
+                _play(pupil, probe, "practice")
+        after = _state(parent.agent)
+        if changed := [name for name in before if before[name] != after.get(name)]:
+            raise ContractError(
+                f"a fork changed its parent's {', '.join(changed)}, so probes would teach each "
+                "other. fork() must copy whatever an episode can change"
+            )
+        if _probed(parent, sample) != first:
+            raise ContractError(
+                "a fork acted differently after another had been probed, so probes teach each "
+                "other. fork() must copy whatever an episode can change"
+            )
+
+
+RULES = (acts_untrained, forks_apart, repeats_itself)
+
+
+def _trained(factory: AgentFactory, sample: Sample) -> AgentHandle:
+    handle = AgentHandle(factory, sample.probes[0].task, 0)
+    handle.learn(sample.episodes)
+    return handle
+
+
+def _probed(parent: AgentHandle, sample: Sample) -> list[list[Any]]:
+    taken = []
+    for probe in sample.probes:
+        with closing(parent.fork(1)) as twin:
+            taken.append(_play(twin, probe, "probe"))
+    return taken
+
+
+def _play(
+    handle: AgentHandle, probe: Probe, mode: Literal["practice", "probe"], *, guided: bool = False
+) -> list[Any]:
+    """The actions of one episode. A `guided` one is led all the way to the reward."""
+    task, taken = probe.task, []
+    lead_in = probe.lead_in if mode == "probe" else []
+    steps = len(lead_in) + (probe.limit if guided else STEPS)
+    observation, _ = task.reset(seed=0)
+    handle.reseed(0)
+    handle.begin(observation, Context(mode, False, steps - len(lead_in)))
+    for t in range(steps):
+        if t < len(lead_in):
+            action = lead_in[t]
+        else:
+            action = task.best_action() if guided else handle.act(observation, task)
+        after, reward, ended, _, _ = task.step(action)
+        cut_off = t == steps - 1 and not ended
+        handle.observe(Step(observation, action, float(reward), after, ended, cut_off))
+        taken.append(np.asarray(action).tolist())
+        if ended:
+            break
+        observation = after
+    return taken
+
+
+def _state(agent: Agent) -> dict[str, bytes]:
+    """Each attribute of the agent and of its classes that can be pickled, but for generators."""
+    found = {name: value for cls in type(agent).__mro__ for name, value in vars(cls).items()}
+    state = {}
+    for name, value in (found | vars(agent)).items():
+        if not name.startswith("__") and not isinstance(value, np.random.Generator):
+            try:
+                state[name] = pickle.dumps(value)
+            except Exception:  # Then only behaviour can show a leak.
+                continue
+    return state
+
+
+def _shortened(episode: Episode, steps: int) -> Episode:
+    if len(episode) <= steps:
+        return episode
+    seen = episode.observations
+    return replace(
+        episode,
+        observations={key: seen[key][: steps + 1] for key in seen}
+        if isinstance(seen, dict)
+        else seen[: steps + 1],
+        actions=episode.actions[:steps],
+        rewards=episode.rewards[:steps],
+        action_probabilities=episode.action_probabilities[:steps],
+        terminated=False,
+    )

@@ -1,0 +1,31 @@
+"""`cell=ID`: one cell, in this process, with nothing caught and nothing stored."""
+
+import difflib
+
+from rich.console import Console
+
+from tolman.errors import InputError
+from tolman.execution.worker import run_here
+from tolman.planning.plan import Plan
+from tolman.study.history import manifests
+from tolman.study.stages import entries, first_jobs
+
+
+def run_one_cell(plan: Plan, name: str, console: Console) -> None:
+    jobs = {job.id: job for job in first_jobs(plan)}
+    for pairing, agent, tried in entries(plan):
+        for number, candidate in enumerate(tried or [{}]):
+            jobs |= {job.id: job for job in plan.test_jobs(pairing, agent, number, candidate)}
+    if name not in jobs:
+        nearest = difflib.get_close_matches(name, jobs, n=1, cutoff=0)[0]
+        raise InputError(f"cell: this study has no '{name}'. Did you mean '{nearest}'?")
+    if plan.registration and jobs[name].stage == "test":
+        met = {manifest["commitment"] for _, manifest in manifests(plan.output_dir)}
+        if plan.registration.commitment not in met:
+            raise InputError(
+                "cell: a registered test world stays unseen until its study has been run. "
+                "Debug without prereg, with split=dev"
+            )
+    for score in run_here(jobs[name].cell).scores:
+        measures = ", ".join(f"{measure} {value:.4g}" for measure, value in score.measures.items())
+        console.print(f"{' '.join(filter(None, (score.variant, score.condition)))}: {measures}")

@@ -1,0 +1,33 @@
+"""What a study prints when it ends."""
+
+from rich.console import Console
+
+from tolman.cli.printing import print_table
+from tolman.report.notices import distinct_failures, label, notices
+from tolman.report.scoreboard import APPROXIMATE, boards
+from tolman.storage.folder import Study
+
+
+def print_study(study: Study, console: Console) -> None:
+    for heading, error in distinct_failures(study):
+        console.print(f"\n{heading}:", style="bold red")
+        console.print(error)
+    if found := notices(study):
+        console.print("\n" + "\n".join(found), style="yellow")
+    for board in boards(study):
+        console.print(f"\n{board.title}", style="bold")
+        print_table(console, board.header, board.rows)
+        if board.further:
+            console.print()
+            print_table(console, *board.further_table(intervals=False))
+        rule = board.rule if study.manifest["config"]["audited"] else ""
+        for note in filter(None, (rule, APPROXIMATE * board.approximate, *board.notes)):
+            console.print(note, style="dim")
+    if study.manifest["config"]["audited"]:
+        console.print("\nAudit", style="bold")
+        rows = [
+            [name, "ok" if check["passed"] else "FAILED", check["finding"]]
+            for name, check in study.audit["checks"].items()
+        ]
+        print_table(console, ["check", "result", "finding"], rows)
+    console.print(f"\n{label(study)}\nReport: {study.report}")

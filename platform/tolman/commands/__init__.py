@@ -1,1 +1,0 @@
-"""What the commands other than `run` do, once their input has been checked."""

@@ -1,0 +1,1 @@
+"""From YAML files and overrides to a checked config: Hydra, the schema and `_target_`s."""

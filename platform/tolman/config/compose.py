@@ -1,0 +1,227 @@
+"""Hydra: from overrides to one resolved dictionary."""
+
+import itertools
+import json
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import hydra
+import yaml
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override, ValueType
+from hydra.errors import HydraException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+
+from tolman.config.files import GROUPS, options
+from tolman.errors import InputError, suggest
+
+LISTS = ("agents", "envs")
+"""The groups from which several options are chosen at once."""
+
+BLOCKS = ("experiments", "profiles")
+"""The keys that hold values for one experiment, or for one profile."""
+
+MOST_STUDIES = 1000
+"""In one multirun, all of which are planned before the first starts."""
+
+_UNUSED = [f"~hydra/{part}" for part in ("help", "hydra_help", "hydra_logging", "job_logging")]
+"""Hydra's own files, which take as long to read as a study's."""
+
+
+def sweep(overrides: Sequence[str]) -> list[list[str]]:
+    """The overrides of each job of a multirun."""
+    axes = []
+    for override in _parse(overrides):
+        if not override.is_sweep_override():
+            axes.append([str(override.input_line)])
+        elif override.is_discrete_sweep() and override.value_type != ValueType.GLOB_CHOICE_SWEEP:
+            key = override.get_key_element()
+            values = itertools.islice(override.sweep_string_iterator(), MOST_STUDIES + 1)
+            axes.append([f"{key}={value}" for value in values])
+        else:
+            raise InputError(f"{override.input_line}: a sweep must list its values, as in a,b,c")
+    if (count := math.prod(map(len, axes))) > MOST_STUDIES:
+        raise InputError(
+            f"-m: that is {count:,} studies or more, and the limit is {MOST_STUDIES:,}"
+        )
+    return [list(job) for job in itertools.product(*axes)]
+
+
+def compose(overrides: Sequence[str], folder: Path) -> dict[str, Any]:
+    """Compose the config. The command line wins over the experiment, and that over the profile.
+
+    An experiment, an env or an agent can hold `profiles`: its own values for each profile. An env
+    or an agent can likewise hold `experiments`, and the profile's values win over those.
+    """
+    choices, added, values = _sorted_out(_parse(overrides), folder)
+    if "experiment" not in choices:
+        names = options(folder, "experiment")
+        raise InputError(f"choose an experiment, as in experiment=NAME. {suggest('', names)}")
+    try:
+        with hydra.initialize_config_dir(str(folder), version_base="1.3"):
+            config = _compose(choices)
+            profile = config.hydra.runtime.choices.profile
+            own = _block(config, "profiles", profile)
+            final = {g: own[g] for g in LISTS if isinstance(own.get(g), list)} | choices
+            for group, names in added.items():
+                usual = [name for name in config.get(group, []) if name in options(folder, group)]
+                final[group] = list(dict.fromkeys(final.get(group, usual) + names))
+            if final != choices:
+                config = _compose(final)
+            bounds = _bounds(config)
+            values = [*_own_values(config, choices["experiment"], profile), *values]
+            # Composing again with them would take as long as all that came before.
+            ConfigLoaderImpl._apply_overrides_to_config(_parse(values), config)
+            if _bounds(config) != bounds:
+                raise InputError(
+                    f"agents: the bounds {' and '.join(bounds)} always run, and cannot be changed. "
+                    "Give your own agent another name"
+                )
+            return _resolved(config) | {"experiment": choices["experiment"], "profile": profile}
+    except MissingMandatoryValue as error:
+        raise InputError(f"{error.full_key}: a value is needed") from None
+    except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
+        raise InputError(_explain(error, folder)) from None
+
+
+def as_overrides(values: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    """An override for each leaf of a nested dictionary."""
+    for key, value in values.items():
+        if isinstance(value, Mapping):
+            yield from as_overrides(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}={json.dumps(value, ensure_ascii=False)}"
+
+
+def _sorted_out(
+    overrides: Sequence[Override], folder: Path
+) -> tuple[dict[str, Any], dict[str, list[str]], list[str]]:
+    """The choice for each group, the names added to a group's usual list, and the plain values."""
+    defined = {o.key_or_group.removesuffix("._target_") for o in overrides}
+    choices: dict[str, Any] = {}
+    added: dict[str, list[str]] = defaultdict(list)
+    values = []
+    for override in overrides:
+        key = override.key_or_group
+        if override.is_sweep_override():
+            raise InputError(
+                f"{override.input_line}: for a study per value add -m; for a list write [a,b]"
+            )
+        if key not in GROUPS or override.is_delete():
+            values.append(_forced(override))
+        elif key in LISTS and override.is_add():
+            added[key] += _chosen(override, folder, defined)
+        else:
+            names = _chosen(override, folder, defined)
+            choices[key] = names if key in LISTS else names[0]
+    return choices, added, values
+
+
+def _bounds(config: DictConfig) -> dict[str, Any]:
+    agents = config.get("agents", {}).items()
+    return {
+        n: OmegaConf.to_container(a) for n, a in agents if OmegaConf.is_dict(a) and a.get("bound")
+    }
+
+
+def _block(node: Any, kind: str, name: str) -> dict[str, Any]:
+    found = (node.get(kind) or {}).get(name) if OmegaConf.is_dict(node) else None
+    plain: Any = OmegaConf.to_container(found) if found else {}
+    return dict(plain)
+
+
+def _own_values(config: DictConfig, experiment: str, profile: str) -> Iterator[str]:
+    for group, chosen in itertools.product(LISTS, zip(BLOCKS, (experiment, profile), strict=True)):
+        for name, entry in config.get(group, {}).items():
+            yield from as_overrides(_block(entry, *chosen), f"++{group}.{name}.")
+    for name, agent in config.get("agents", {}).items():
+        settings = _block(agent, "experiments", experiment).get("settings")
+        if settings and "home" in agent:
+            yield from as_overrides({"ignores": list(settings)}, f"++agents.{name}.home.")
+    own = _block(config, "profiles", profile)
+    values = {key: v for key, v in own.items() if key not in LISTS or isinstance(v, dict)}
+    yield from as_overrides(values, "++")
+
+
+def _parse(overrides: Sequence[str]) -> list[Override]:
+    parser = OverridesParser.create()
+    parsed = []
+    for text in overrides:
+        try:
+            parsed += parser.parse_overrides([text])
+        except HydraException:
+            parsed.append(_parse_as_text(parser, text))
+    return parsed
+
+
+def _parse_as_text(parser: OverridesParser, text: str) -> Override:
+    """Hydra's grammar wants quotes round a path with accents or brackets; users do not."""
+    key, equals, value = text.partition("=")
+    if equals and not value.startswith(tuple("[{'\"")):
+        try:
+            quoted = value.replace("'", "\\'")
+            return parser.parse_overrides([f"{key}='{quoted}'"])[0]
+        except HydraException:
+            pass
+    raise InputError(
+        f"cannot read '{text}': write KEY=VALUE, and a list as 'KEY=[a,b]', within the quotes"
+    )
+
+
+def _chosen(override: Override, folder: Path, defined: set[str]) -> list[str]:
+    """The files that a choice names. What the command line itself defines needs none."""
+    group, value = override.key_or_group, override.value()
+    if isinstance(value, list) and group not in LISTS:
+        raise InputError(f"{group} takes one name; for several, write -m {group}=a,b")
+    valid = options(folder, group)
+    names = [str(name) for name in (value if isinstance(value, list) else [value])]
+    for name in names:
+        if name not in valid and f"{group}.{name}" not in defined:
+            raise InputError(f"{group}: there is no '{name}'. {_instead(group, name, valid)}")
+    return [name for name in dict.fromkeys(names) if name in valid]
+
+
+def _instead(group: str, name: str, valid: list[str]) -> str:
+    if group in LISTS and "." in name:
+        return f"Enter a class of your own as +{group}.mine._target_={name}"
+    if name in options(Path("conf"), group):
+        return f"For conf/{group}/{name}.yaml, add --config-dir conf"
+    own = " Your own is named as module.Class." * (group == "agents")
+    return suggest(name, valid) + own
+
+
+def _forced(override: Override) -> str:
+    """Let any key be set, with or without a plus: the schema knows better which are valid."""
+    line = str(override.input_line)
+    if override.key_or_group.split(".")[0] == "hydra":
+        raise InputError(f"{line}: Hydra's own settings have no effect here; see output_dir")
+    return line if override.is_delete() else "++" + line.lstrip("+")
+
+
+def _compose(choices: dict[str, Any]) -> DictConfig:
+    groups = [f"{group}={choice!r}" for group, choice in choices.items()]
+    return hydra.compose("config", groups + _UNUSED, return_hydra_config=True)
+
+
+def _resolved(config: DictConfig) -> dict[str, Any]:
+    OmegaConf.set_struct(config, False)
+    del config["hydra"]
+    for node in (config, *(entry for group in LISTS for entry in config.get(group, {}).values())):
+        for kind in BLOCKS if OmegaConf.is_dict(node) else ():
+            node.pop(kind, None)
+    plain: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    return dict(plain)
+
+
+def _explain(error: Exception, folder: Path) -> str:
+    """Hydra's message and its cause, without the search path and the other internals."""
+    lines = f"{error}\n{error.__cause__ or ''}".split("Config search path")[0].splitlines()
+    kept = [line.strip() for line in lines if line.strip() and "object_type=" not in line]
+    if "@experiment." in str(error):
+        kept.append("Does the experiment's file start with '# @package _global_'?")
+    return " ".join(kept).replace(f"{folder}/", "")

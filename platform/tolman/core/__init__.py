@@ -1,0 +1,1 @@
+"""Cells, their outcomes and identity, and the manifest. It imports nothing above it."""

@@ -1,0 +1,1 @@
+"""Hyperparameter tuning: the candidates, and the choice of a winner."""

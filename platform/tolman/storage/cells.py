@@ -1,0 +1,52 @@
+"""Finished cells on disk, shared between studies: one JSON file each, named by the cell's hash."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from tolman.core.cell import Cell, Outcome
+from tolman.errors import InputError
+from tolman.storage.files import write_atomically
+
+FORMAT = 1
+_OUTCOME = TypeAdapter(Outcome)
+
+
+def read_cell(path: Path) -> Outcome | None:
+    """None if the file is damaged."""
+    try:
+        stored = json.loads(path.read_bytes())
+        if (found := stored["format"]) <= FORMAT:
+            return _OUTCOME.validate_python(stored["outcome"])
+    except (ValueError, KeyError, TypeError):
+        return None
+    raise InputError(
+        f"the stored cell {path} has format {found}, and this Tolman reads up to {FORMAT}. "
+        "Upgrade Tolman, or choose another output_dir"
+    )
+
+
+class Store:
+    def __init__(self, output_dir: Path) -> None:
+        self.root = output_dir / "cells"
+        self.damaged: set[Path] = set()
+
+    def get(self, cell: Cell) -> Outcome | None:
+        """The stored outcome. A damaged file counts as none, so its cell is run again."""
+        if not (path := self._path(cell)).exists():
+            return None
+        if (outcome := read_cell(path)) is None or outcome.failed:
+            self.damaged.add(path)
+            return None
+        return outcome
+
+    def put(self, cell: Cell, outcome: Outcome) -> None:
+        """Keep a result. A failure is none: its cell is run again next time."""
+        if not outcome.failed:
+            stored = {"format": FORMAT, "cell": asdict(cell), "outcome": asdict(outcome)}
+            write_atomically(self._path(cell), json.dumps(stored))
+
+    def _path(self, cell: Cell) -> Path:
+        return self.root / cell.key[:2] / f"{cell.key}.json"

@@ -1,0 +1,1 @@
+"""The pipeline from a plan to a study's folder."""

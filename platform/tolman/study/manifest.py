@@ -1,0 +1,86 @@
+"""What a study's folder says about how it was made."""
+
+import platform
+from collections import defaultdict
+from dataclasses import asdict
+from importlib.metadata import version
+from typing import Any
+
+from tolman.config.schema import as_plain
+from tolman.core.cell import Finished
+from tolman.planning.pairings import Pairing
+from tolman.planning.plan import Plan
+from tolman.storage.folder import FORMAT
+from tolman.study.exports import scenes
+from tolman.study.history import standing
+from tolman.tracking.uris import without_credentials
+
+PACKAGES = (
+    "tolman",
+    "numpy",
+    "scipy",
+    "numba",
+    "torch",
+    "gymnasium",
+    "ray",
+    "mlflow",
+    "hydra-core",
+)
+
+
+def manifest(plan: Plan, finished: Finished) -> dict[str, Any]:
+    """Safe to share: it holds no password and no salt, nor any threshold that is still sealed."""
+    config = as_plain(plan.config)
+    if uri := plan.config.tracking.uri:
+        config["tracking"]["uri"] = without_credentials(uri, uri)
+    if sealed := bool(plan.registration and not plan.registration.revealed):
+        config = {k: v for k, v in config.items() if k not in ("criteria", "mastery", "includes")}
+    seeds, winners = defaultdict(set), {}
+    for job, _ in finished:
+        seeds[job.stage].add((job.cell.seeds.seed, job.cell.seeds.world))
+        if job.stage == "test":
+            winners[job.experiment, job.env, job.agent] = {
+                "experiment": job.experiment,
+                "env": job.env,
+                "agent": job.agent,
+                "candidate": job.candidate,
+                "settings": job.cell.agent.settings,
+            }
+    return {
+        "format_version": FORMAT,
+        "id": plan.id,
+        "config": config,
+        "versions": {"python": platform.python_version()} | {p: version(p) for p in PACKAGES},
+        "sources": plan.sources,
+        "seeds": {stage: sorted(cells) for stage, cells in seeds.items()},
+        "pairings": [_pairing(pairing, sealed) for pairing in plan.pairings],
+        "scenes": scenes(finished),
+        **standing(plan),
+        "winners": list(winners.values()),
+        "left_out": plan.left_out,
+        "failures": [
+            {
+                "stage": job.stage,
+                "experiment": job.experiment,
+                "env": job.env,
+                "variant": job.variant,
+                "agent": job.agent,
+                "candidate": job.candidate,
+                "seed": job.cell.seeds.seed,
+                "world": job.cell.seeds.world,
+                "cell": job.id,
+                "error": outcome.error,
+            }
+            for job, outcome in finished
+            if outcome.failed
+        ],
+    }
+
+
+def _pairing(pairing: Pairing, sealed: bool) -> dict[str, Any]:
+    described = asdict(pairing)
+    del described["own_config"], described["offers"]
+    if sealed:
+        described["mastery"] = None
+        described["criteria"] = [c | {"threshold": None} for c in described["criteria"]]
+    return described

@@ -1,0 +1,33 @@
+import copy
+
+import pytest
+import torch
+
+from tolman_agents.neural.networks import seeded
+from tolman_agents.neural.optimiser import AdamW
+
+
+@pytest.mark.parametrize("clip", [None, 0.05])
+def test_it_takes_the_steps_of_torchs_own(clip):
+    with seeded(0):
+        ours, inputs = torch.nn.LSTM(3, 4), torch.randn(6, 2, 3)
+    theirs = copy.deepcopy(ours)
+    optimiser = AdamW(ours.parameters(), decay=0.3, beta2=0.99, clip=clip)
+    reference = torch.optim.AdamW(theirs.parameters(), betas=(0.9, 0.99), weight_decay=0.3)
+    for step in range(1, 20):
+        # The losses differ in size, or Adam would undo a fault in clipping.
+        rate, size = 0.1 / step, step % 3 + 0.01
+        optimiser.minimise(size * ours(inputs)[0].square().sum(), rate)
+        reference.param_groups[0]["lr"] = rate
+        reference.zero_grad()
+        (size * theirs(inputs)[0].square().sum()).backward()
+        torch.nn.utils.clip_grad_norm_(theirs.parameters(), clip or torch.inf)
+        reference.step()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict(), atol=1e-4, rtol=0)
+
+
+def test_a_gradient_in_another_memory_order_moves_the_right_weights():
+    weights = torch.zeros(2, 3, requires_grad=True)
+    gradient = torch.tensor([[1.0, 0], [0, -1], [0, 0]]).T
+    AdamW([weights]).step([gradient], rate=1)
+    torch.testing.assert_close(weights, -gradient)
