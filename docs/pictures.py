@@ -13,7 +13,7 @@ from matplotlib.patches import Arc
 from playwright.sync_api import sync_playwright
 
 from tolman.cli.play import start_session
-from tolman.planning.components import build
+from tolman.core.constructors import build
 from tolman.planning.request import make_plan
 from tolman.play.server import Console
 from tolman_envs import render
@@ -30,7 +30,7 @@ IMAGES = Path(__file__).with_name("images")
 
 def probes(experiment, seed):
     pairing = make_plan([f"experiment={experiment}", "agents=[]"]).pairings[0]
-    test, family = build(pairing.test, "test"), build(*pairing.families.values(), "envs")
+    test, family = build(pairing.test), build(*pairing.families.values(), "envs")
     arm = test.arms(family, Seeds("dev", seed, 0))["main"]
     return arm, [phase for phase in arm.phases if isinstance(phase, Probe)]
 

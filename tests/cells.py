@@ -3,7 +3,7 @@
 from functools import cache, partial
 from statistics import fmean
 
-from tolman.planning.components import build
+from tolman.core.constructors import build
 from tolman.planning.request import make_plan
 from tolman_experiments.phases import Test
 from tolman_experiments.runner.cell import run_cell
@@ -17,7 +17,7 @@ def configured(experiment, env, variant=None, *overrides):
     plan = make_plan([f"experiment={experiment}", f"envs=[{env}]", "agents=[]", *overrides])
     pairing = plan.pairings[0]
     family = pairing.families[variant] if variant else next(iter(pairing.families.values()))
-    return build(pairing.test, "test"), build(family, "envs")
+    return build(pairing.test), build(family)
 
 
 def arms(experiment, env, seed, variant=None, split="dev"):

@@ -4,6 +4,7 @@ defaults:
   - override /envs: [landmark_grid]
   - override /agents: [q_learning, dqn, ppo, sr]
 
+protocol: c1_habit-v1
 test:
   _target_: tolman_experiments.c1_habit.Habit
   settings:

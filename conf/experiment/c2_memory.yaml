@@ -4,6 +4,7 @@ defaults:
   - override /envs: [landmark_grid]
   - override /agents: [q_learning, dqn, recurrent, transformer]
 
+protocol: c2_memory-v1
 test:
   _target_: tolman_experiments.c2_memory.Memory
   settings:

@@ -4,6 +4,7 @@ defaults:
   - override /envs: [conan]
   - override /agents: [question_only, rules, transformer_reasoner, abduction, explorer]
 
+protocol: conan-v1
 test:
   _target_: tolman_experiments.conan.protocol.Detection
   settings:

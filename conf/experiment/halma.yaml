@@ -4,6 +4,7 @@ defaults:
   - override /envs: [halma]
   - override /agents: [strategy, lookup, dqn, recurrent, transformer]
 
+protocol: halma-v1
 test:
   _target_: tolman_experiments.halma.protocol.Generalisation
   settings:

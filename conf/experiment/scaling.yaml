@@ -4,6 +4,7 @@ defaults:
   - override /envs: [growing_maze]
   - override /agents: [q_learning, sr, cscg, vector_hash]
 
+protocol: scaling-v1
 test:
   _target_: tolman_experiments.scaling.Scaling
   settings:

@@ -4,6 +4,7 @@ defaults:
   - override /envs: [aliased_grid]
   - override /agents: [q_learning, dqn, recurrent, sr, cml, cscg]
 
+protocol: t1_latent-v1
 test:
   _target_: tolman_experiments.t1_latent.LatentLearning
   settings:

@@ -4,6 +4,7 @@ defaults:
   - override /envs: [aliased_grid]
   - override /agents: [q_learning, dqn, recurrent, transformer, sr, spiking, cscg]
 
+protocol: t2_detour-v1
 test:
   _target_: tolman_experiments.t2_detour.Detour
   settings:

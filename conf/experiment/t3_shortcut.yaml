@@ -4,6 +4,7 @@ defaults:
   - override /envs: [aliased_grid]
   - override /agents: [q_learning, dqn, recurrent, sr, cscg, vector_hash]
 
+protocol: t3_shortcut-v1
 test:
   _target_: tolman_experiments.t3_shortcut.Shortcut
   settings:

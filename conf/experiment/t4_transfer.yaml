@@ -4,6 +4,7 @@ defaults:
   - override /envs: [aliased_grid]
   - override /agents: [q_learning, dqn, recurrent, cscg, tem_t]
 
+protocol: t4_transfer-v1
 test:
   _target_: tolman_experiments.t4_transfer.Transfer
   settings:

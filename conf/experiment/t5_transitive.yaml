@@ -4,6 +4,7 @@ defaults:
   - override /envs: [relational]
   - override /agents: [q_learning, dqn, recurrent, transformer, cscg]
 
+protocol: t5_transitive-v1
 test:
   _target_: tolman_experiments.t5_transitive.TransitiveInference
   settings:

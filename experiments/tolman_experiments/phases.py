@@ -17,10 +17,31 @@ Measures = dict[str, float]
 Labels = Mapping[str, str | float]
 AgentConstructor = Callable[[Space[Any], Space[Any], int], Agent]
 
+_COLUMNS = ("experiment", "env", "variant", "agent", "seed", "world", "condition", "steps")
+PROBE_COLUMNS = (*_COLUMNS, "probe", "path")
+RESULT_COLUMNS = (*_COLUMNS, "cpu_seconds", "updates", "cell", "protocol")
+
+
+def check_names(names: Sequence[str], columns: Sequence[str]) -> None:
+    """Raise `ValueError` if one value would replace another in a table that has these columns."""
+    for name in names:
+        if name in columns or names.count(name) > 1:
+            raise ValueError(
+                f"the name '{name}' is already a column of the study's tables. Give each scorer, "
+                f"measure, label and fact a name of its own, other than {', '.join(columns)}"
+            )
+
 
 @dataclass(frozen=True)
 class Attempt:
-    """What an agent did with control. `infos` starts at the handover, so it has one entry more."""
+    """What an agent did in one episode, after any lead-in. A scorer reads this.
+
+    Attributes:
+        task: The environment, as the episode left it.
+        actions: The agent's own actions.
+        rewards: The reward for each.
+        infos: The task's `info` when the agent got control, and after each action.
+    """
 
     task: Any
     actions: list[Any]
@@ -28,7 +49,7 @@ class Attempt:
     infos: list[dict[str, Any]]
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool]:
-        """Take the action, and note it with what came of it."""
+        """Step the task, and return its observation, reward, `terminated` and `truncated`."""
         observation, reward, terminated, truncated, info = self.task.step(action)
         self.actions.append(action)
         self.rewards.append(float(reward))
@@ -37,6 +58,7 @@ class Attempt:
 
     @property
     def places(self) -> list[int]:
+        """The agent's path, if the task reports `info["place"]`."""
         return [info["place"] for info in self.infos if "place" in info]
 
 
@@ -44,13 +66,18 @@ Scorer = Callable[[Attempt], float]
 
 
 def reward(attempt: Attempt) -> float:
-    """The plainest scorer."""
+    """The episode's undiscounted return."""
     return sum(attempt.rewards)
 
 
 @dataclass(frozen=True)
 class Recording:
-    """An episode, and the fingerprint of the world in which it was recorded."""
+    """A recorded episode.
+
+    Attributes:
+        episode: What the agent is given.
+        fingerprint: That of the world in which it was recorded. Only the audit reads it.
+    """
 
     episode: Episode
     fingerprint: str
@@ -58,18 +85,30 @@ class Recording:
 
 @dataclass(frozen=True)
 class Replay:
-    """Hand over recorded episodes."""
+    """A phase of offline learning.
+
+    Attributes:
+        recordings: Their episodes are passed to `Agent.learn`, in one call.
+    """
 
     recordings: Sequence[Recording]
 
 
 @dataclass(frozen=True)
 class Practice:
-    """Let the agent act for exactly `steps` steps, taking the tasks in turn, an episode each.
+    """A phase of online learning, in which the agent acts for an exact number of steps.
 
-    An episode is cut off after `limit` steps. Each one that the budget did not cut short gives a
-    point on the curve called `name`. `new_world` is what the first episode is told; a later one is
-    in a new world if its task's fingerprint differs from the last.
+    Attributes:
+        name: That of its learning curve. Each episode that the budget did not cut short is a point.
+        tasks: Taken in turn, an episode each.
+        steps: The budget of the whole phase.
+        limit: The steps after which an episode is truncated.
+        scorer: Scores an episode for the curve.
+        new_world: What the first episode is told. A later one is in a new world if its task's
+            fingerprint differs from the last.
+
+    Raises:
+        ValueError: The budget could never be used up.
     """
 
     name: str
@@ -79,13 +118,30 @@ class Practice:
     scorer: Scorer
     new_world: bool = False
 
+    def __post_init__(self) -> None:
+        if self.steps < 0 or self.steps % 1 or (self.steps and (self.limit < 1 or not self.tasks)):
+            raise ValueError(
+                f"the practice '{self.name}' has steps={self.steps}, limit={self.limit} and "
+                f"{len(self.tasks)} tasks, but needs whole steps, a limit of 1 or more, and a task"
+            )
+
 
 @dataclass(frozen=True)
 class Probe:
-    """Fork the agent, walk it through the actions of the lead-in, give it `limit` steps, score it.
+    """One evaluation episode, on a fork of the agent that is thrown away afterwards.
 
-    The agent is told `limit`, so that must not depend on the answer. The measures count towards
-    the arm's own condition and the cell's own variant, unless others are named here.
+    Attributes:
+        task: The environment.
+        lead_in: Actions that are taken for the agent, and that it observes, before it gets control.
+        limit: The steps that it may then take. It is told this, so it must not hint at the answer.
+        scorers: A function of the `Attempt` for each measure. `score` is the headline.
+        labels: Further columns for this probe in `probes.csv`.
+        condition: The condition that the measures count towards; by default the arm's name.
+        variant: Likewise; by default the cell's own.
+        new_world: What the agent is told as the episode starts.
+
+    Raises:
+        ValueError: A scorer or a label has the name of another column.
     """
 
     task: Task
@@ -97,13 +153,22 @@ class Probe:
     variant: str | None = None
     new_world: bool = False
 
+    def __post_init__(self) -> None:
+        check_names([*self.scorers, *self.labels], PROBE_COLUMNS)
+        check_names([*self.scorers], RESULT_COLUMNS)
+
 
 Phase = Replay | Practice | Probe
 
 
 @dataclass(frozen=True)
 class Arm:
-    """A script for a fresh agent: the cell's own, or a `reference` that the test brings."""
+    """What one fresh agent goes through, such as the main condition or a control.
+
+    Attributes:
+        phases: Run in order.
+        reference: Builds the agent from the two spaces and a seed, if the test brings its own.
+    """
 
     phases: Sequence[Phase]
     reference: AgentConstructor | None = None
@@ -122,29 +187,40 @@ class ProbeResult:
 
 
 class Test(ABC):
-    """A protocol. Its settings are the keyword arguments of its constructor."""
+    """A protocol. Subclass this and write `arms`. Settings are the constructor's arguments."""
 
     __test__ = False  # For pytest, in the suites of those who import it.
 
     @property
     def conditions(self) -> tuple[str, ...]:
-        """All that the arms and their probes report."""
+        """The name of every condition that the arms and their probes report."""
         return ("main",)
 
     @abstractmethod
     def arms(self, family: Any, seeds: Seeds) -> dict[str, Arm]:
-        """Script one cell. The result may depend on nothing but the settings and the arguments."""
+        """Script one cell, from nothing but the settings and the arguments.
+
+        Args:
+            family: The generator of worlds. Take only worlds of `seeds.split` from it.
+            seeds: The source of all randomness.
+
+        Returns:
+            Each arm by its name. `main` is the one that is tuned on and judged.
+
+        Raises:
+            ValueError: No such cell can be built. The study is then refused, with this message.
+        """
 
     def objection(self, family: Any) -> str | None:
-        """Why this test makes no sense on the family, if so."""
+        """Return why this test does not support the family, or None if it does."""
         return None
 
     def miniature(self) -> Self:
-        """What planning and `tolman check` script a cell of. A slow test gives a smaller one."""
+        """Return a version that is quick to script, for planning and for `tolman check`."""
         return self
 
     def measures(self, probes: Iterable[ProbeResult]) -> Measures:
-        """Reduce the probes of one condition to the cell's figures; by default their means."""
+        """Take the probes of one condition, and return its measures: by default their means."""
         values = defaultdict(list)
         for probe in probes:
             for name, value in probe.measures.items():
@@ -152,5 +228,5 @@ class Test(ABC):
         return {name: fmean(column) for name, column in values.items()}
 
     def across(self, conditions: Mapping[str, Measures]) -> Measures:
-        """Further measures for `main` that are read from several of the cell's conditions."""
+        """Take each condition's measures, and return further ones for `main`."""
         return {}

@@ -12,7 +12,14 @@ from tolman_envs.sampling import Split
 
 @dataclass(frozen=True)
 class Seeds:
-    """A cell's independent streams, one for each named purpose. A `salt` changes them all."""
+    """A cell's independent random streams, one for each named purpose.
+
+    Attributes:
+        split: `dev` or `test`: the worlds that the cell may use.
+        seed: The number of the study's seed.
+        world: The number of the world within that seed.
+        salt: A registration's secret, which changes every stream.
+    """
 
     split: Split
     seed: int
@@ -20,10 +27,11 @@ class Seeds:
     salt: str = ""
 
     def rng(self, purpose: str) -> np.random.Generator:
+        """Return a new generator, which is the same whenever `purpose` is."""
         return np.random.default_rng(self._sequence(purpose))
 
     def integer(self, purpose: str) -> int:
-        """A seed small enough for any library, from which no other stream can be worked out."""
+        """Return a seed for `purpose` that fits any library, and reveals no other stream."""
         return int(self._sequence(purpose).generate_state(1)[0] >> 1)
 
     def _sequence(self, purpose: str) -> np.random.SeedSequence:

@@ -1,35 +1,64 @@
 """Running and opening studies from Python. Heavy imports wait until the input has been checked."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from tolman.errors import InputError
 
 if TYPE_CHECKING:
     from tolman.storage.folder import Study
 
 
+class _OverridesError(InputError, TypeError):
+    """The overrides are not a list of strings."""
+
+
 def run(
     overrides: Sequence[str], *, config_dir: str | PathLike[str] | None = None
 ) -> "Study | None":
-    """Run a study, as in `run(["experiment=t2_detour", "seeds=10"])`, or resume it.
+    """Run a study, or resume it, as `tolman run` does.
 
-    Bad input raises `InputError` before any work. A failed cell or audit check does not raise:
-    see the study's `failures` and `audit`. With `dry_run` or `cell` there is no study to return.
+    Args:
+        overrides: Hydra overrides, such as `["experiment=t2_detour", "seeds=10"]`.
+        config_dir: A folder with your own YAML files, in `agents/`, `experiment/` and so on.
+
+    Returns:
+        The study, or None with `dry_run` or `cell`. A failed cell or audit check does not raise:
+        see the study's `failures` and `audit`.
+
+    Raises:
+        InputError: The input cannot be used. No work has been started.
     """
     from tolman.planning.request import make_plan
 
-    if isinstance(overrides, str):
-        raise TypeError('overrides must be a list of strings, such as ["experiment=t2_detour"]')
-    plan = make_plan(overrides, Path(config_dir) if config_dir else None)
+    is_list = isinstance(overrides, Iterable) and not isinstance(overrides, str | Mapping)
+    words = list(overrides) if is_list else []
+    if not is_list or not all(isinstance(word, str) for word in words):
+        raise _OverridesError(
+            f"overrides must be a list of strings, not {overrides!r}. Write tolman.run("
+            '["experiment=t2_detour", "seeds=10", "+agents.mine._target_=my_module.MyAgent"])'
+        )
+    plan = make_plan(words, Path(config_dir) if config_dir else None)
 
-    from tolman.study.pipeline import execute
+    from tolman.cli.run import execute
 
     return execute(plan)
 
 
 def load(path: str | PathLike[str]) -> "Study":
-    """Open the folder of a study, with its tables as pandas frames."""
+    """Open a study that this or any earlier release has written.
+
+    Args:
+        path: The study's folder, `OUTPUT_DIR/EXPERIMENT/ID`.
+
+    Returns:
+        The study, with its tables as pandas frames.
+
+    Raises:
+        InputError: The folder holds no study, a damaged one, or one of a newer format.
+    """
     from tolman.storage.folder import read_study
 
     return read_study(Path(path))

@@ -7,7 +7,8 @@ from unittest.mock import patch
 import pytest
 
 from cells import configured, run_arm
-from tolman.config.targets import defaults, find_class
+from tolman.config.targets import find_class
+from tolman.core.constructors import defaults
 from tolman.planning.request import built_in_agents
 from tolman_experiments.phases import Arm, Practice, Probe, reward
 from tolman_experiments.runner import checks

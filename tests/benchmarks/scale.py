@@ -9,7 +9,7 @@ import tempfile
 import time
 from contextlib import redirect_stdout
 from pathlib import Path
-from unittest.mock import patch
+from unittest.mock import Mock, patch
 
 from gymnasium.spaces import Discrete
 
@@ -78,9 +78,9 @@ def on_one_ray(folder):
     from ray import tune
     from ray.air.integrations.mlflow import MLflowLoggerCallback
 
-    from tolman.execution.executor import executor
     from tolman.planning.request import make_plan
     from tolman.storage.cells import Store
+    from tolman.study.scheduler import Scheduler
 
     plan = make_plan([*sized(20_000), f"output_dir={folder}"])
     jobs, store = plan.test_jobs(plan.pairings[0], "random", 0, {}), Store(folder)
@@ -93,7 +93,8 @@ def on_one_ray(folder):
             run_config=tune.RunConfig(storage_path=str(folder), verbose=0, callbacks=[callback]),
         ).fit()
 
-    with executor(plan) as workers:
+    with Scheduler(plan, Mock()) as scheduler:
+        workers = scheduler.executor
 
         def ours(cells):
             workers.run(jobs[:cells], lambda job, outcome: store.put(job.cell, outcome))

@@ -1,6 +1,7 @@
-"""Executes a test's arms. Nothing else steps an environment, so nothing else counts the budget."""
+"""Runs one cell: each arm's phases in turn, with a record of the steps that they used."""
 
 import hashlib
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -9,21 +10,24 @@ from typing import Any
 
 import numpy as np
 
-from tolman_agents.base import Context, Episode, Step
-from tolman_envs.env import Task
+from tolman_agents.base import Context, Episode
 from tolman_experiments.phases import (
+    RESULT_COLUMNS,
     Arm,
-    Attempt,
     Phase,
     Practice,
     Probe,
     ProbeResult,
     Replay,
     Test,
+    check_names,
 )
 from tolman_experiments.runner.handle import AgentFactory, AgentHandle, ContractError
 from tolman_experiments.runner.records import ArmRecord, CellRecord, CurvePoint, PhaseRecord, Score
+from tolman_experiments.runner.rollout import as_bytes, rollout
 from tolman_experiments.seeds import Seeds
+
+version = 1
 
 
 def run_cell(
@@ -39,8 +43,11 @@ def run_cell(
     arms, scores = {}, []
     for name, arm in test.arms(family, seeds).items():
         if phases := _needed(name, arm, conditions, curves):
-            handle = AgentFactory(arm.reference) if arm.reference else factory
-            arms[name] = _run_arm(name, phases, handle, seeds)
+            own = AgentFactory(arm.reference) if arm.reference else factory
+            had_torch = "torch" in sys.modules
+            arms[name] = _run_arm(name, phases, own, seeds)
+            if not had_torch and "torch" in sys.modules:  # It drew from an unseeded generator.
+                arms[name] = _run_arm(name, phases, own, seeds)
             groups = defaultdict(list)
             for probe in arms[name].probes:
                 groups[probe.condition, probe.variant].append(probe)
@@ -51,6 +58,8 @@ def run_cell(
         main.measures.update(mastery | main.measures)  # One training serves all of its variants.
         beside = {s.condition: s.measures for s in scores if s.variant == main.variant}
         main.measures.update(test.across(beside))
+    for score in scores:
+        check_names([*score.measures, *arms[score.arm].facts], RESULT_COLUMNS)
     return CellRecord(arms, scores)
 
 
@@ -85,8 +94,8 @@ def _run_arm(name: str, phases: dict[str, Phase], factory: AgentFactory, seeds: 
                 case Practice():
                     _practise(phase, handle, seeds.rng(f"resets in {purpose}"), record)
                 case Probe():
-                    with closing(handle.fork(seeds.integer(f"fork in {purpose}"))) as twin:
-                        _probe(phase, name, twin, seeds.integer(f"reset in {purpose}"), record)
+                    with closing(handle.fork(seeds.integer(f"fork in {purpose}"))) as clone:
+                        _probe(phase, name, clone, seeds.integer(f"reset in {purpose}"), record)
         record.cpu_seconds = time.process_time() - started
         updates = getattr(handle.agent, "updates", None)
         record.updates = updates if isinstance(updates, int) else None
@@ -96,7 +105,7 @@ def _run_arm(name: str, phases: dict[str, Phase], factory: AgentFactory, seeds: 
 
 def _replay(phase: Replay, handle: AgentHandle, record: ArmRecord) -> None:
     episodes = [recording.episode for recording in phase.recordings]
-    handed = _hash_episodes(episodes)
+    handed, before = _hash_episodes(episodes), handle.steps
     try:
         handle.learn(episodes)
     except ValueError as error:
@@ -105,42 +114,33 @@ def _replay(phase: Replay, handle: AgentHandle, record: ArmRecord) -> None:
         raise
     if _hash_episodes(episodes) != handed:
         raise ContractError("learn() changed its recordings, which are shared and read-only")
-    steps = sum(map(len, episodes))
-    record.phases.append(PhaseRecord("replay", steps, steps, handed))
+    scripted = sum(len(recording.episode) for recording in phase.recordings)
+    record.phases.append(PhaseRecord("replay", scripted, handle.steps - before, handed))
     record.fingerprints += [recording.fingerprint for recording in phase.recordings]
 
 
 def _practise(
     phase: Practice, handle: AgentHandle, resets: np.random.Generator, record: ArmRecord
 ) -> None:
-    used = episode = 0
-    while left := phase.steps - used:
+    before, used, episode = handle.steps, 0, 0
+    while (left := phase.steps - used) > 0:
         task = phase.tasks[episode % len(phase.tasks)]
-        observation, info = task.reset(seed=int(resets.integers(2**31)))
+        start = task.reset(seed=int(resets.integers(2**31)))
         new_world = task.fingerprint != record.fingerprints[-1] if episode else phase.new_world
         record.fingerprints.append(task.fingerprint)
-        handle.begin(observation, Context("practice", new_world, left))
-        attempt, ended = _take_control(handle, task, observation, info, min(phase.limit, left))
+        context = Context("practice", new_world, left)
+        attempt, ended, _ = rollout(handle, task, start, context, min(phase.limit, left))
         used += len(attempt.actions)
         episode += 1
         if ended or len(attempt.actions) == phase.limit:
             record.curve.append(CurvePoint(phase.name, episode, used, phase.scorer(attempt)))
-    record.phases.append(PhaseRecord("practice", phase.steps, used))
+    record.phases.append(PhaseRecord("practice", phase.steps, handle.steps - before))
 
 
-def _probe(phase: Probe, arm: str, twin: AgentHandle, reset: int, record: ArmRecord) -> None:
-    task = phase.task
-    observation, info = task.reset(seed=reset)
-    shown = hashlib.sha256(_as_bytes(observation))
-    twin.begin(observation, Context("probe", phase.new_world, phase.limit))
-    for action in phase.lead_in:
-        after, reward, terminated, truncated, info = task.step(action)
-        if terminated or truncated:
-            raise ValueError("the test's lead-in ended the episode before the agent had control")
-        shown.update(_as_bytes(action) + _as_bytes(reward) + _as_bytes(after))
-        twin.observe(Step(observation, action, float(reward), after, False, False))
-        observation = after
-    attempt, _ = _take_control(twin, task, observation, info, phase.limit)
+def _probe(phase: Probe, arm: str, clone: AgentHandle, reset: int, record: ArmRecord) -> None:
+    task, context = phase.task, Context("probe", phase.new_world, phase.limit)
+    start = task.reset(seed=reset)
+    attempt, _, shown = rollout(clone, task, start, context, phase.limit, phase.lead_in)
     measures = {name: float(scorer(attempt)) for name, scorer in phase.scorers.items()}
     steps = len(attempt.actions)
     record.probes.append(
@@ -148,34 +148,12 @@ def _probe(phase: Probe, arm: str, twin: AgentHandle, reset: int, record: ArmRec
             phase.condition or arm, phase.variant, phase.labels, measures, steps, attempt.places
         )
     )
-    record.phases.append(PhaseRecord("probe", phase.limit, steps, shown.hexdigest()[:16]))
+    record.phases.append(PhaseRecord("probe", phase.limit, steps, shown))
     record.fingerprints.append(task.fingerprint)
-
-
-def _take_control(
-    handle: AgentHandle, task: Task, observation: Any, info: dict[str, Any], limit: int
-) -> tuple[Attempt, bool]:
-    """Let the agent act for at most `limit` steps. Also says whether the task ended the episode."""
-    attempt = Attempt(task, [], [], [info])
-    for taken in range(1, limit + 1):
-        action = handle.act(observation, task)
-        after, reward, terminated, truncated = attempt.step(action)
-        cut_off = not terminated and (truncated or taken == limit)
-        handle.observe(Step(observation, action, reward, after, terminated, cut_off))
-        if terminated or truncated:
-            return attempt, True
-        observation = after
-    return attempt, False
 
 
 def _hash_episodes(episodes: Sequence[Episode]) -> str:
     digest = hashlib.sha256()
     for episode in episodes:
-        digest.update(_as_bytes(vars(episode)))
+        digest.update(as_bytes(vars(episode)))
     return digest.hexdigest()[:16]
-
-
-def _as_bytes(value: Any) -> bytes:
-    if isinstance(value, dict):
-        return b"\0".join([_as_bytes(part) for part in value.values()])
-    return np.asarray(value).tobytes()

@@ -8,9 +8,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from tolman_agents.base import Agent, Context, Episode, Step
+from tolman_agents.base import Agent, Context, Episode
 from tolman_experiments.phases import Arm, Probe, Replay
 from tolman_experiments.runner.handle import AgentFactory, AgentHandle, ContractError
+from tolman_experiments.runner.rollout import rollout
 
 STEPS = 20
 """Of the agent's own, in each episode."""
@@ -32,13 +33,11 @@ class Sample:
 
 
 def acts_untrained(factory: AgentFactory, sample: Sample) -> None:
-    """Its actions are legal before it has learned anything."""
     with closing(AgentHandle(factory, sample.probes[0].task, 0)) as handle:
         _play(handle, sample.probes[0], "practice")
 
 
 def repeats_itself(factory: AgentFactory, sample: Sample) -> None:
-    """It learns from recordings, and one seed gives the same legal actions."""
     taken = []
     for _ in range(2):
         with closing(_trained(factory, sample)) as handle:
@@ -51,13 +50,12 @@ def repeats_itself(factory: AgentFactory, sample: Sample) -> None:
 
 
 def forks_apart(factory: AgentFactory, sample: Sample) -> None:
-    """What a fork learns reaches neither its parent nor another fork."""
     with closing(_trained(factory, sample)) as parent:
         before, first = _state(parent.agent), _probed(parent, sample)
-        with closing(parent.fork(2)) as pupil:
+        with closing(parent.fork(2)) as learner:
             for probe in sample.probes:
-                _play(pupil, probe, "probe", guided=True)
-                _play(pupil, probe, "practice")
+                _play(learner, probe, "probe", guided=True)
+                _play(learner, probe, "practice")
         after = _state(parent.agent)
         if changed := [name for name in before if before[name] != after.get(name)]:
             raise ContractError(
@@ -71,7 +69,12 @@ def forks_apart(factory: AgentFactory, sample: Sample) -> None:
             )
 
 
-RULES = (acts_untrained, forks_apart, repeats_itself)
+RULES = {
+    acts_untrained: "Its actions are legal before it is shown anything.",
+    forks_apart: "A fork changes neither its parent nor another fork.",
+    repeats_itself: "After the recordings, one seed gives the same legal actions.",
+}
+"""Each rule, with all that passing it shows."""
 
 
 def _trained(factory: AgentFactory, sample: Sample) -> AgentHandle:
@@ -83,8 +86,8 @@ def _trained(factory: AgentFactory, sample: Sample) -> AgentHandle:
 def _probed(parent: AgentHandle, sample: Sample) -> list[list[Any]]:
     taken = []
     for probe in sample.probes:
-        with closing(parent.fork(1)) as twin:
-            taken.append(_play(twin, probe, "probe"))
+        with closing(parent.fork(1)) as clone:
+            taken.append(_play(clone, probe, "probe"))
     return taken
 
 
@@ -92,25 +95,11 @@ def _play(
     handle: AgentHandle, probe: Probe, mode: Literal["practice", "probe"], *, guided: bool = False
 ) -> list[Any]:
     """The actions of one episode. A `guided` one is led all the way to the reward."""
-    task, taken = probe.task, []
-    lead_in = probe.lead_in if mode == "probe" else []
-    steps = len(lead_in) + (probe.limit if guided else STEPS)
-    observation, _ = task.reset(seed=0)
+    lead_in, limit = probe.lead_in if mode == "probe" else [], probe.limit if guided else STEPS
+    start, context = probe.task.reset(seed=0), Context(mode, False, limit)
     handle.reseed(0)
-    handle.begin(observation, Context(mode, False, steps - len(lead_in)))
-    for t in range(steps):
-        if t < len(lead_in):
-            action = lead_in[t]
-        else:
-            action = task.best_action() if guided else handle.act(observation, task)
-        after, reward, ended, _, _ = task.step(action)
-        cut_off = t == steps - 1 and not ended
-        handle.observe(Step(observation, action, float(reward), after, ended, cut_off))
-        taken.append(np.asarray(action).tolist())
-        if ended:
-            break
-        observation = after
-    return taken
+    attempt = rollout(handle, probe.task, start, context, limit, lead_in, guided=guided).attempt
+    return [np.asarray(action).tolist() for action in attempt.actions]
 
 
 def _state(agent: Agent) -> dict[str, bytes]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from gymnasium.spaces import Box, Discrete
 
 from tolman_agents.base import Agent, Context, Episode, Step
 from tolman_envs.env import Task
@@ -30,48 +31,57 @@ class AgentFactory:
 
 
 class AgentHandle:
-    """One live agent. With `fork="replay"` it keeps the agent's history, to feed to a new one."""
+    """One live agent. `steps` counts the transitions that have reached it.
+
+    With `fork="replay"` the handle keeps every call, to repeat them on a new agent.
+    """
 
     def __init__(
         self, factory: AgentFactory, task: Task, seed: int, agent: Agent | None = None
     ) -> None:
         self.factory, self.task, self.seed = factory, task, seed
         self.agent = self._build() if agent is None else agent
+        self.steps = 0
         self.history: list[Callable[[Agent], object]] = []
 
     def reseed(self, seed: int) -> None:
-        self._tell(lambda agent: seed_global_generators(seed))
+        self._call(lambda agent: seed_global_generators(seed))
 
     def learn(self, episodes: Sequence[Episode]) -> None:
-        self._tell(lambda agent: agent.learn(list(episodes)))
+        self.steps += sum(map(len, episodes))
+        self._call(lambda agent: agent.learn(list(episodes)))
 
     def begin(self, observation: Any, context: Context) -> None:
-        self._tell(lambda agent: agent.begin(observation, context))
+        self._call(lambda agent: agent.begin(observation, context))
 
     def observe(self, step: Step) -> None:
-        self._tell(lambda agent: agent.observe(step))
+        self.steps += 1
+        self._call(lambda agent: agent.observe(step))
 
     def act(self, observation: Any, task: Task) -> Any:
         if type(self.agent) is Oracle:
             return task.best_action()
-        action = self._tell(lambda agent: agent.act(observation))
-        if isinstance(action, float | np.floating) and np.isnan(action):
-            raise FloatingPointError("act() returned NaN")
+        action = self._call(lambda agent: agent.act(observation))
+        space = task.action_space
         if hasattr(action, "detach"):  # A torch tensor.
-            action = np.array(action.tolist())
-        if not task.action_space.contains(action):
-            raise ContractError(f"act() returned {action!r}, which is not in {task.action_space}")
-        return int(action) if np.ndim(action) == 0 else np.array(action)
+            action = np.array(action.tolist(), space.dtype if isinstance(space, Box) else None)
+        if not space.contains(action):
+            if _has_diverged(action):
+                raise FloatingPointError(f"act() returned {action!r}")
+            raise ContractError(f"act() returned {action!r}, which is not in {space}")
+        if isinstance(space, Discrete):
+            return int(action)
+        return action if space.shape is None else np.array(action)
 
     def fork(self, seed: int) -> "AgentHandle":
-        twin = self._copy(seed) if self.factory.fork == "copy" else self._rebuild(seed)
+        clone = self._copy(seed) if self.factory.fork == "copy" else self._rebuild(seed)
         seed_global_generators(seed)
-        return AgentHandle(AgentFactory(self.factory.constructor), self.task, seed, twin)
+        return AgentHandle(AgentFactory(self.factory.constructor), self.task, seed, clone)
 
     def close(self) -> None:
         self.agent.close()
 
-    def _tell(self, call: Callable[[Agent], Any]) -> Any:
+    def _call(self, call: Callable[[Agent], Any]) -> Any:
         if self.factory.fork == "replay":
             self.history.append(call)
         return call(self.agent)
@@ -95,7 +105,7 @@ class AgentHandle:
     def _copy(self, seed: int) -> Agent:
         seed_global_generators(seed)
         try:
-            twin = self.agent.fork(seed)
+            clone = self.agent.fork(seed)
         except Exception as error:
             if type(self.agent).fork is not Agent.fork:
                 raise
@@ -103,14 +113,22 @@ class AgentHandle:
                 f"it cannot be copied for a probe ({error}). Write a fork() method, or set "
                 "`fork: replay` in its config to have it rebuilt and fed its history again"
             ) from None
-        if twin is self.agent or not isinstance(twin, Agent):
+        if clone is self.agent or not isinstance(clone, Agent):
             raise ContractError("fork() must return a new agent, so that no probe teaches another")
-        return twin
+        return clone
 
     def _rebuild(self, seed: int) -> Agent:
-        twin = self._build()
+        clone = self._build()
         for call in self.history:
-            call(twin)
-        twin.rng = np.random.default_rng(seed)
-        twin.action_space.seed(seed)
-        return twin
+            call(clone)
+        clone.rng = np.random.default_rng(seed)
+        clone.action_space.seed(seed)
+        return clone
+
+
+def _has_diverged(action: Any) -> bool:
+    """Whether an action holds a NaN or an infinity, in whatever kind of number or container."""
+    if isinstance(action, dict | list | tuple):
+        return any(map(_has_diverged, action.values() if isinstance(action, dict) else action))
+    values = np.asarray(action.tolist() if hasattr(action, "tolist") else action)
+    return values.dtype.kind == "f" and not np.isfinite(values).all()

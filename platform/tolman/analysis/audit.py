@@ -11,7 +11,7 @@ from tolman.analysis.reproductions import standing
 from tolman.analysis.tables import records, results_table
 from tolman.core.cell import Finished, Job, hash_of
 from tolman.planning.plan import HOME_SEEDS, Plan
-from tolman.search.candidates import SAMPLER, main_measure
+from tolman.search.candidates import SAMPLER
 from tolman_experiments.runner.records import ArmRecord
 
 FEWEST_SEEDS = 5
@@ -92,15 +92,15 @@ def equal_search(plan: Plan, finished: Finished) -> Check:
     for job, outcome in finished:
         if job.stage == "search":
             trial = (job.candidate, job.cell.seeds.seed, job.cell.seeds.world)
-            tried[job.experiment, job.env, job.agent][trial] = main_measure(outcome)
+            tried[job.experiment, job.env, job.agent][trial] = outcome.measure()
 
     evidence: dict[str, Any] = {"sampler": SAMPLER}
     unequal, untuned = False, set()
     for pairing in plan.pairings:
         entry = evidence[f"{pairing.experiment}/{pairing.env}"] = {}
         budgets = set()
-        for name in plan.entered(pairing):
-            if not plan.agents[name].config.search:
+        for name, spec in plan.entered(pairing).items():
+            if not spec.config.search:
                 entry[name] = "nothing to tune"
                 continue
             scores = tried[pairing.experiment, pairing.env, name]
@@ -144,7 +144,7 @@ def five_seeds(plan: Plan, finished: Finished) -> Check:
     for job, outcome in finished:
         if job.stage == "test":
             own, seed = seeds[job.agent], job.cell.seeds.seed
-            own[seed] = own.get(seed, True) and not math.isnan(main_measure(outcome))
+            own[seed] = own.get(seed, True) and not math.isnan(outcome.measure())
     complete = {name: sum(own.values()) for name, own in seeds.items()}
     if short := [name for name, count in complete.items() if count < FEWEST_SEEDS]:
         return Check(

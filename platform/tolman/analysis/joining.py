@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from tolman.analysis.comparisons import compare
+from tolman.core.manifest import Manifest
 from tolman.errors import InputError
 from tolman.storage.folder import Study
 
@@ -46,16 +47,22 @@ def _must_agree(study: Study) -> Iterator[tuple[str, Any]]:
     for name, agent in config["agents"].items():
         aside = {"pace": None, "resources": agent["resources"] | {"memory_gb": None}}
         yield f"the config of {name}", agent | aside
-    for part, source in manifest["sources"].items():
-        yield f"the code of {part}", source
     for pairing in manifest["pairings"]:
         where = f"{pairing['experiment']} on {pairing['env']}"
         yield (
             f"the worlds of {where}",
             (pairing["families"], pairing["worlds"], manifest["commitment"]),
         )
-        yield f"the protocol of {where}", (pairing["test"], pairing["conditions"])
+        yield (
+            f"the protocol of {where}",
+            (pairing["protocol"], pairing["test"], pairing["conditions"]),
+        )
         yield f"the criteria of {where}", (pairing["criteria"], pairing["mastery"])
+    for part, source in manifest["sources"].items():
+        yield f"the code of {part}", source
+    for experiment, overlay in config.get("overlays", {}).items():
+        for name, agent in overlay["agents"].items():
+            yield f"the config of {name} in {experiment}", agent
 
 
 def _table(studies: Sequence[Study], name: str) -> pd.DataFrame:
@@ -68,14 +75,14 @@ def _table(studies: Sequence[Study], name: str) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def _manifest(manifests: list[dict[str, Any]]) -> dict[str, Any]:
+def _manifest(manifests: list[Any]) -> Manifest:
     def distinct(key: str, *by: str) -> list[dict[str, Any]]:
         return list({tuple(e[k] for k in by): e for m in manifests for e in m[key]}.values())
 
     agents = {name: agent for m in manifests for name, agent in m["config"]["agents"].items()}
     names = " + ".join(dict.fromkeys(m["config"]["experiment"] for m in manifests))
     confirmatory = all(m["label"] == "confirmatory" for m in manifests)
-    return manifests[0] | {
+    joined: Manifest = manifests[0] | {
         "id": " + ".join(m["id"] for m in manifests),
         "config": manifests[0]["config"] | {"experiment": names, "agents": agents},
         "label": "confirmatory" if confirmatory else "exploratory",
@@ -91,3 +98,4 @@ def _manifest(manifests: list[dict[str, Any]]) -> dict[str, Any]:
             for name, counts in m["further_tuning"].items()
         },
     }
+    return joined

@@ -8,7 +8,7 @@ from typing import Any
 
 from tolman.config.files import BUILT_IN
 from tolman.config.schema import AgentConfig
-from tolman.core.identity import code_hash
+from tolman.core.identity import code_id
 from tolman.storage.files import write_atomically
 
 RECORD = BUILT_IN / "reproductions.json"
@@ -45,4 +45,4 @@ def _read() -> dict[str, Any]:
 
 
 def _source(agent: AgentConfig) -> str:
-    return code_hash(agent.target.rpartition(".")[0], str(agent.reproduction))
+    return f"{code_id(agent.target)} {code_id(f'{agent.reproduction}.quick')}"

@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 
 from tolman.core.cell import Finished, Job
-from tolman.search.candidates import main_measure
 from tolman_experiments.runner.records import CellRecord
 
 Row = dict[str, Any]
@@ -57,8 +56,8 @@ def _search_rows(finished: Finished) -> Iterator[Row]:
                 **{key: value for key, value in _where(job, "main").items() if key in SEARCH},
                 "candidate": job.candidate,
                 "settings": json.dumps(job.cell.agent.settings, sort_keys=True),
-                "score": main_measure(outcome),
-                "mastery": main_measure(outcome, "mastery"),
+                "score": outcome.measure(),
+                "mastery": outcome.measure("mastery"),
                 "cpu_seconds": sum(arm.cpu_seconds for arm in outcome.record.arms.values())
                 if outcome.record
                 else None,

@@ -30,7 +30,7 @@ VALIDATE_EXAMPLES = """examples:
 
 CHECK_EXAMPLES = """examples:
   tolman check my_module.MyAgent
-  tolman check my_module.MyAgent experiment=t5_transitive agents.mine.settings.rate=0.1
+  tolman check my_module.MyAgent experiment=t5_transitive agents.mine.settings.depth=2
   tolman check mine --config-dir conf"""
 
 PLAY_EXAMPLES = """examples:
@@ -115,7 +115,7 @@ def _run(words: list[str]) -> int:
     jobs = sweep(options.overrides) if options.multirun else [options.overrides]
     plans = [make_plan(overrides, options.config_dir) for overrides in jobs]
 
-    from tolman.study.pipeline import execute
+    from tolman.cli.run import execute
 
     studies = [execute(plan) for plan in plans]
     return DONE if all(study.succeeded for study in studies if study) else FAILED

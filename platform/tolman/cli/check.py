@@ -4,8 +4,8 @@ import traceback
 from functools import partial
 
 from tolman.cli.printing import plain_console
+from tolman.core.constructors import arms_of, build
 from tolman.execution.worker import threads
-from tolman.planning.components import arms_of, build
 from tolman.planning.plan import Plan
 from tolman_experiments.runner import checks
 from tolman_experiments.runner.handle import AgentFactory, ContractError
@@ -17,21 +17,21 @@ def check(plan: Plan, name: str, agent: str) -> bool:
     for pairing in (pairing for pairing in plan.pairings if name in plan.entered(pairing)):
         console.print(f"{agent}, with {pairing.experiment} on {pairing.env}", style="bold")
         cell = plan.test_jobs(pairing, name, 0, {})[0].cell
-        factory = AgentFactory(partial(build, cell.agent, f"agents.{name}"), cell.fork)
+        factory = AgentFactory(partial(build, cell.agent), cell.fork)
         sample = checks.Sample.of(arms_of(cell, miniature=True)["main"])
-        for rule in checks.RULES:
+        for rule, claim in checks.RULES.items():
             try:
                 with threads(1):
                     rule(factory, sample)
             except Exception as error:
                 why = str(error) if isinstance(error, ContractError) else traceback.format_exc()
-                console.print(f"  FAILED  {rule.__doc__}", style="bold red")
+                console.print(f"  FAILED  {claim}", style="bold red")
                 console.print(f"          {why}")
                 if isinstance(error, KeyError):
                     console.print(_about_keys(sample, name))
                 passed = False
                 break
-            console.print(f"  ok      {rule.__doc__}")
+            console.print(f"  ok      {claim}")
     return passed
 
 

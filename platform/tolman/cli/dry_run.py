@@ -8,13 +8,12 @@ from rich.console import Console
 
 from tolman.cli.printing import print_table
 from tolman.core.cell import Cell, Job
+from tolman.core.constructors import arms_of
 from tolman.errors import InputError
-from tolman.planning.components import arms_of
 from tolman.planning.plan import Plan
 from tolman.planning.preflight import local_cpus
 from tolman.storage.cells import Store
-from tolman.storage.folder import read_study
-from tolman.study.history import manifests
+from tolman.storage.folder import read_manifests, read_study
 from tolman.study.stages import first_jobs, second_jobs
 from tolman_experiments.phases import Practice, Probe, Replay
 
@@ -67,8 +66,7 @@ def print_plan(plan: Plan, console: Console) -> None:
 def _timed(plan: Plan) -> dict[Hashable, float]:
     """CPU seconds per 1,000 steps of each task, from the latest study here that had it."""
     paces: dict[Hashable, float] = {}
-    by_age = sorted(manifests(plan.output_dir), key=lambda found: found[1]["created"])
-    for folder, _ in by_age[-10:]:
+    for folder in list(read_manifests(plan.output_dir))[-10:]:
         with suppress(InputError):
             tasks = read_study(folder).results.groupby(["experiment", "env", "agent"])
             totals = tasks[["cpu_seconds", "steps"]].sum()

@@ -7,7 +7,7 @@ from rich.console import Console
 from tolman.errors import InputError
 from tolman.execution.worker import run_here
 from tolman.planning.plan import Plan
-from tolman.study.history import manifests
+from tolman.storage.folder import read_manifests
 from tolman.study.stages import entries, first_jobs
 
 
@@ -20,7 +20,7 @@ def run_one_cell(plan: Plan, name: str, console: Console) -> None:
         nearest = difflib.get_close_matches(name, jobs, n=1, cutoff=0)[0]
         raise InputError(f"cell: this study has no '{name}'. Did you mean '{nearest}'?")
     if plan.registration and jobs[name].stage == "test":
-        met = {manifest["commitment"] for _, manifest in manifests(plan.output_dir)}
+        met = {manifest["commitment"] for manifest in read_manifests(plan.output_dir).values()}
         if plan.registration.commitment not in met:
             raise InputError(
                 "cell: a registered test world stays unseen until its study has been run. "

@@ -11,8 +11,9 @@ from tolman.config import files as config_files
 from tolman.config.compose import compose
 from tolman.config.schema import Config
 from tolman.config.targets import find_class
+from tolman.core.constructors import build
 from tolman.errors import InputError, suggest
-from tolman.planning.components import build, pin
+from tolman.planning.components import pin
 from tolman.planning.request import settled
 from tolman.play.server import Console
 from tolman.play.session import PlaySession
@@ -53,7 +54,7 @@ def start_session(
     file = f"{now:%Y-%m-%d-%H%M%S}-{secrets.token_hex(2)}.json"
     path = config.output_dir / "play" / game / file
     try:
-        deal = partial(kind, build(family, f"envs.{name}"))
+        deal = partial(kind, build(family))
         return PlaySession(deal, Seeds(config.split, seed, 0), path, about)
     except ValueError as error:
         raise InputError(f"{game} cannot be played on {name}: {error}") from None

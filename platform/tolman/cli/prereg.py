@@ -77,7 +77,7 @@ def reveal(path: Path, public: Path | None) -> bool:
 
 
 def _write(public: Path, commitments: list[dict[str, Any]]) -> None:
-    others = read_json(public) if public.exists() else {"format": FORMAT}
+    others = read_json(public) if public.exists() else {"format": 1}
     write_atomically(public, _as_json(others | {"commitments": commitments}))
 
 

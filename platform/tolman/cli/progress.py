@@ -47,6 +47,9 @@ class StudyProgress:
     def stage(self, name: str) -> None:
         self.bar.update(self.task, description=name)
 
+    def note(self, text: str, *, warning: bool = False) -> None:
+        self.console.print(text, style="yellow" if warning else None)
+
     def advance(self, agent: str, seconds: float | None = None) -> None:
         """Count a cell that took `seconds`, or (None) that was found in the store."""
         self.left[agent] -= 1

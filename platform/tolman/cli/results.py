@@ -3,7 +3,8 @@
 from rich.console import Console
 
 from tolman.cli.printing import print_table
-from tolman.report.notices import distinct_failures, label, notices
+from tolman.core.manifest import label_text
+from tolman.report.notices import distinct_failures, notices
 from tolman.report.scoreboard import APPROXIMATE, boards
 from tolman.storage.folder import Study
 
@@ -21,7 +22,9 @@ def print_study(study: Study, console: Console) -> None:
             console.print()
             print_table(console, *board.further_table(intervals=False))
         rule = board.rule if study.manifest["config"]["audited"] else ""
-        for note in filter(None, (rule, APPROXIMATE * board.approximate, *board.notes)):
+        for note in filter(
+            None, (board.provenance, rule, APPROXIMATE * board.approximate, *board.notes)
+        ):
             console.print(note, style="dim")
     if study.manifest["config"]["audited"]:
         console.print("\nAudit", style="bold")
@@ -30,4 +33,4 @@ def print_study(study: Study, console: Console) -> None:
             for name, check in study.audit["checks"].items()
         ]
         print_table(console, ["check", "result", "finding"], rows)
-    console.print(f"\n{label(study)}\nReport: {study.report}")
+    console.print(f"\n{label_text(study.manifest)}\nReport: {study.report}")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tolman.errors import InputError
 from tolman.storage.files import read_json
-from tolman.study.history import manifests
+from tolman.storage.folder import read_manifests
 from tolman.tracking.uris import default_uri
 
 _SMALL_AND_SILENT = {
@@ -23,9 +23,7 @@ def serve(path: Path, port: int) -> None:
         output_dir, manifest = output_dir.parents[1], read_json(path / "manifest.json")
         uri = manifest["config"]["tracking"].get("uri")
     else:
-        manifest = max(
-            (m for _, m in manifests(output_dir)), key=lambda m: m["created"], default=None
-        )
+        manifest = next(reversed(read_manifests(output_dir).values()), None)
     if uri and not uri.startswith("sqlite"):
         print(f"This study is tracked at {uri}, which has a UI of its own.")
         return

@@ -6,7 +6,6 @@ world. Mastery is left out of it: an impostor must fail the criterion itself.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 import pandas as pd
@@ -18,7 +17,7 @@ from tolman.cli.progress import StudyProgress
 from tolman.config.schema import AgentConfig
 from tolman.core.cell import Finished, Job
 from tolman.planning.plan import Plan
-from tolman.study.stages import Work
+from tolman.study.scheduler import Scheduler
 
 SOLVER_SCORE = 0.9
 
@@ -35,10 +34,10 @@ class Entry:
 def validate(plan: Plan) -> bool:
     """Print the matrix, and say whether every test is valid."""
     console, jobs = plain_console(), list(_jobs(plan))
-    with ExitStack() as stack:
-        progress = stack.enter_context(StudyProgress(console, Counter(job.agent for job in jobs)))
+    progress = StudyProgress(console, Counter(job.agent for job in jobs))
+    with progress, Scheduler(plan, progress) as scheduler:
         progress.stage("Validating")
-        finished = Work(plan, progress, stack, before_work=lambda: None).finish(jobs)
+        finished = scheduler.run(jobs)
 
     entries = list(_entries(plan, finished))
     columns = list(dict.fromkeys(entry.column for entry in entries))
@@ -68,7 +67,7 @@ def _role(agent: AgentConfig) -> str:
 
 def _jobs(plan: Plan) -> Iterator[Job]:
     for pairing in plan.pairings:
-        for name, spec in plan.agents.items():
+        for name, spec in plan.entered(pairing).items():
             if not spec.config.solves or pairing.experiment in spec.config.solves:
                 for job in plan.test_jobs(pairing, name, 0, {}):
                     yield replace(job, cell=replace(job.cell, curves=False))

@@ -1,8 +1,10 @@
 """Hydra: from overrides to one resolved dictionary."""
 
+import copy
 import itertools
 import json
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -74,15 +76,18 @@ def compose(overrides: Sequence[str], folder: Path) -> dict[str, Any]:
             if final != choices:
                 config = _compose(final)
             bounds = _bounds(config)
-            values = [*_own_values(config, choices["experiment"], profile), *values]
-            # Composing again with them would take as long as all that came before.
-            ConfigLoaderImpl._apply_overrides_to_config(_parse(values), config)
+            overlays = dict(_overlays(config, profile, values)) if "includes" in config else {}
+            _apply(config, choices["experiment"], profile, values)
             if _bounds(config) != bounds:
                 raise InputError(
                     f"agents: the bounds {' and '.join(bounds)} always run, and cannot be changed. "
                     "Give your own agent another name"
                 )
-            return _resolved(config) | {"experiment": choices["experiment"], "profile": profile}
+            return _resolved(config) | {
+                "experiment": choices["experiment"],
+                "profile": profile,
+                "overlays": overlays,
+            }
     except MissingMandatoryValue as error:
         raise InputError(f"{error.full_key}: a value is needed") from None
     except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
@@ -96,6 +101,45 @@ def as_overrides(values: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
             yield from as_overrides(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}={json.dumps(value, ensure_ascii=False)}"
+
+
+def _apply(config: DictConfig, experiment: str, profile: str, values: Sequence[str]) -> None:
+    """Apply the values for this experiment and profile, and then those of the command line."""
+    for override in _parse([*_own_values(config, experiment, profile), *values]):
+        if override.is_delete():
+            override.key_or_group = _present_name(config, override.key_or_group)
+        # Composing again with them would take as long as all that came before.
+        ConfigLoaderImpl._apply_overrides_to_config([override], config)
+
+
+def _overlays(config: DictConfig, profile: str, values: Sequence[str]) -> Iterator[tuple[str, Any]]:
+    """Each agent and env that has values for an experiment, as it would be if that ran alone."""
+    owners = defaultdict(list)
+    for group in LISTS:
+        for name, entry in config.get(group, {}).items():
+            for experiment in entry.get("experiments") or () if OmegaConf.is_dict(entry) else ():
+                owners[experiment].append((group, name))
+    for experiment, own in owners.items():
+        _apply(alone := copy.deepcopy(config), experiment, profile, values)
+        whole = _resolved(alone)
+        yield (
+            experiment,
+            {g: {n: e for n, e in whole.get(g, {}).items() if (g, n) in own} for g in LISTS},
+        )
+
+
+def _present_name(config: DictConfig, key: str) -> str:
+    """The key, unless it names a hyperparameter by an alias that the config does not use."""
+    found = re.fullmatch(r"(agents\.[^.]+)\.(settings|search)\.(\w+)(.*)", key)
+    if not found or OmegaConf.select(config, key) is not None:
+        return key
+    from tolman.config.targets import find_class
+    from tolman.core.constructors import aliases
+
+    agent, section, name, rest = found.groups()
+    target = OmegaConf.select(config, f"{agent}._target_")
+    names = aliases(find_class(target, agent)) if target else {}
+    return f"{agent}.{section}.{names.get(name, name)}{rest}"
 
 
 def _sorted_out(

@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from tolman.errors import InputError, suggest
+from tolman.errors import InputError, describe, suggest
 
 
 def _not_a_flag(value: Any) -> Any:
@@ -79,6 +79,7 @@ class Target(Section):
     target: str = Field(alias="_target_")
     settings: dict[str, Any] = {}
     depends_on: Names = []
+    untracked: Names = []
 
 
 class Resources(Section):
@@ -122,6 +123,13 @@ class EnvConfig(Target):
     ] = {}
 
 
+class Overlay(Section):
+    """The agents and envs that have values of their own for one included experiment."""
+
+    agents: dict[str, AgentConfig] = {}
+    envs: dict[str, EnvConfig] = {}
+
+
 class Search(Section):
     candidates: Count
     cells: Count
@@ -149,6 +157,7 @@ class Tracking(Section):
 class Config(Section):
     experiment: str
     profile: str
+    protocol: str | None = None
     test: Target | None = None
     includes: dict[str, dict[str, Any] | None] = {}
     note: str = ""
@@ -160,6 +169,7 @@ class Config(Section):
     conditions: Names
     envs: dict[str, EnvConfig] = {}
     agents: dict[str, AgentConfig]
+    overlays: dict[str, Overlay] = {}
     seeds: Count
     worlds: Count
     search: Search
@@ -218,19 +228,3 @@ def parse_config(values: dict[str, Any]) -> Config:
 def as_plain(section: Section, include: set[str] | None = None) -> dict[str, Any]:
     """As it would be written in YAML or JSON."""
     return section.model_dump(mode="json", by_alias=True, exclude_none=True, include=include)
-
-
-def describe(error: ValidationError, key: str = "") -> str:
-    """The first fault, as `key: what is wrong`."""
-    fault = error.errors()[0]
-    place = key or ".".join(map(str, fault["loc"]))
-    if fault["type"] == "value_error":
-        problem = str(fault["ctx"]["error"])
-    elif fault["type"] == "missing":
-        problem = "a value is needed"
-    elif fault["type"] == "literal_error":
-        valid = [word.strip("',") for word in fault["ctx"]["expected"].split() if word != "or"]
-        problem = f"there is no '{fault['input']}'. {suggest(fault['input'], valid)}"
-    else:
-        problem = f"{fault['msg'].removeprefix('Input ')}, but is {fault['input']!r}"
-    return f"{place}: {problem}" if place else problem

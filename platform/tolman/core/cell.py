@@ -2,25 +2,32 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+import math
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from statistics import fmean
 from typing import Any, Literal
 
 from tolman_experiments.runner.handle import ForkMethod
 from tolman_experiments.runner.records import CellRecord
 from tolman_experiments.seeds import Seeds
 
-RUNNER = "tolman_experiments.runner"
+RUNNER = "tolman_experiments.runner.cell.run_cell"
 
 
 @dataclass(frozen=True)
 class Component:
-    """A class with its settings. `source` is the hash of its code and of `depends_on`."""
+    """A class with its settings.
+
+    `source` identifies its code and the files in `depends_on`. `inputs` has the hash of each
+    further file or folder that a setting names.
+    """
 
     target: str
     settings: dict[str, Any]
     depends_on: tuple[str, ...]
     source: str
+    inputs: dict[str, str] = field(default_factory=dict)
 
     @property
     def module(self) -> str:
@@ -43,6 +50,10 @@ class Cell:
     cpus: float
     gpus: float
 
+    @property
+    def components(self) -> tuple[Component, ...]:
+        return self.test, self.family, self.agent
+
     @cached_property
     def key(self) -> str:
         return hash_of(asdict(self))
@@ -59,6 +70,7 @@ class Job:
     agent: str
     candidate: int
     cell: Cell
+    memory_gb: float | None = None
 
     @property
     def id(self) -> str:
@@ -79,8 +91,14 @@ class Outcome:
 
     @property
     def failed(self) -> bool:
-        """A candidate that diverges is merely spent; anything else without a record has failed."""
+        """Whether there is no record, unless this is a tuning candidate that diverged."""
         return self.record is None and not self.diverged
+
+    def measure(self, name: str = "score") -> float:
+        """A measure under `main`, averaged over the variants that were probed; NaN if none."""
+        mains = [s for s in self.record.scores if s.condition == "main"] if self.record else []
+        values = [score.measures[name] for score in mains if name in score.measures]
+        return fmean(values) if values else math.nan
 
 
 Finished = list[tuple[Job, Outcome]]

@@ -1,13 +1,28 @@
 """What a study needs of the place where its cells run."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
-from tolman.core.cell import Job, Outcome
-from tolman.planning.plan import Plan
+from tolman.core.cell import Component, Job, Outcome
 
 Receiver = Callable[[Job, Outcome], None]
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where a study's cells run, and what they need there.
+
+    `cpus` is the size of the private Ray. `resources` has each agent's, by its config key.
+    """
+
+    inline: bool
+    address: str | None
+    cpus: int
+    can_grow: bool
+    timeout: float
+    resources: dict[str, dict[str, float | None]]
+    components: list[Component]
 
 
 class Executor(Protocol):
@@ -17,23 +32,3 @@ class Executor(Protocol):
 
     def run(self, jobs: Sequence[Job], receive: Receiver) -> None:
         """Run the jobs' cells, and pass each outcome to `receive` once, in the calling process."""
-
-
-@contextmanager
-def executor(plan: Plan) -> Iterator[Executor]:
-    if plan.config.cluster.inline:
-        from tolman.execution.inline import Inline
-
-        yield Inline(plan.config.timeout)
-        return
-
-    if address := plan.config.cluster.address:
-        from tolman.execution.on_ray.handshake import check_address
-
-        check_address(address)  # Before this process spends seconds on loading Ray.
-
-    from tolman.execution.on_ray.session import ray_session
-    from tolman.execution.on_ray.tuner import TuneExecutor
-
-    with ray_session(plan) as session:
-        yield TuneExecutor(plan.config, session)

@@ -7,9 +7,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import tolman
 from tolman.core.cell import Cell, Component
-from tolman.core.identity import OUR_PACKAGES, imported_by, is_installed
+from tolman.core.imports import OUR_PACKAGES, imported_by, is_installed
 from tolman.errors import InputError
 
 LIMIT = 400 * 2**20
@@ -25,7 +24,7 @@ class Shipment:
     def cell(self, cell: Cell) -> Cell:
         if not self.moved:
             return cell
-        test, family, agent = map(self.component, (cell.test, cell.family, cell.agent))
+        test, family, agent = map(self.component, cell.components)
         return replace(cell, test=test, family=family, agent=agent)
 
     def component(self, component: Component) -> Component:
@@ -42,7 +41,7 @@ def pack(components: Iterable[Component], folder: Path) -> Shipment:
     """Fill the folder, which is to be the workers' working directory and first on their path."""
     components = list(components)
     roots = {Path.cwd(): None}
-    modules = {"tolman": Path(tolman.__file__)}
+    modules = {"tolman": Path(__file__).parents[1] / "__init__.py"}
     for module in {*OUR_PACKAGES, *(component.module for component in components)}:
         modules |= imported_by(module)[0]
     for name, path in modules.items():

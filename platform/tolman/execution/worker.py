@@ -13,11 +13,10 @@ from functools import partial
 from pydantic import TypeAdapter
 from threadpoolctl import threadpool_limits
 
-from tolman.config.targets import find_class
 from tolman.core.cell import RUNNER, Cell, Outcome
+from tolman.core.constructors import build, class_of
 from tolman.core.env_vars import variables
-from tolman.core.identity import still_hashes_to
-from tolman.planning.components import build
+from tolman.core.identity import is_unchanged
 from tolman_experiments.runner.cell import run_cell
 from tolman_experiments.runner.handle import AgentFactory, ContractError
 from tolman_experiments.runner.records import CellRecord
@@ -38,9 +37,9 @@ def out_of_time(timeout: float, stack: str) -> Outcome:
 
 def run_here(cell: Cell) -> CellRecord:
     """With nothing caught, for debuggers."""
-    test, family = build(cell.test, "test"), build(cell.family, "envs")
-    find_class(cell.agent.target, "agents")  # It may load torch, whose threads are set next.
-    factory = AgentFactory(partial(build, cell.agent, "agents"), cell.fork)
+    test, family = build(cell.test), build(cell.family)
+    class_of(cell.agent)  # It may load torch, whose threads are set next.
+    factory = AgentFactory(partial(build, cell.agent), cell.fork)
     with threads(math.ceil(cell.cpus)):
         return run_cell(test, family, factory, cell.seeds, cell.conditions, curves=cell.curves)
 
@@ -60,11 +59,11 @@ def _here(cell: Cell) -> Outcome:
 
 
 def _check_sources(cell: Cell) -> None:
-    parts = [(c.module, c.depends_on, c.source) for c in (cell.test, cell.family, cell.agent)]
-    for module, files, planned in [(RUNNER, (), cell.runner), *parts]:
-        if not still_hashes_to(planned, module, files):
+    parts = [(c.target, c.depends_on, c.source) for c in cell.components]
+    for target, files, planned in [(RUNNER, (), cell.runner), *parts]:
+        if not is_unchanged(planned, target, files):
             raise ContractError(
-                f"{module}, or something that it depends on, is not what it was when the study "
+                f"{target}, or something that it depends on, is not what it was when the study "
                 "started, or differs on this node. Run the command again"
             )
 

@@ -1,33 +1,32 @@
-"""Checks each class that a config names, and pins it to its source."""
+"""Checks each class that a config names, and pins it to its source and its input files."""
 
-import json
-from collections.abc import Mapping
+import os
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from tolman.config.reloading import reload_edited
 from tolman.config.schema import AgentConfig, Config, Target
-from tolman.config.targets import aliases, arguments, defaults, find_class
-from tolman.core.cell import Cell, Component
-from tolman.core.identity import reload_edited, source_hash
+from tolman.config.targets import find_class
+from tolman.core.cell import Component
+from tolman.core.constructors import aliases, arguments, defaults
+from tolman.core.identity import files_hash, source_id
 from tolman.errors import InputError
 from tolman_agents.base import Agent
-from tolman_experiments.phases import Arm, Test
+from tolman_experiments.phases import Test
 
 
 @dataclass(frozen=True)
 class AgentSpec:
-    """An agent in a study. `defaults` has the first candidate's value of each searched setting."""
+    """An agent as a study runs it."""
 
-    name: str
     config: AgentConfig
     component: Component
-    defaults: dict[str, Any]
-    former: dict[str, str]
 
 
 def check_targets(config: Config) -> None:
-    """Every class that the config itself names, with its settings."""
+    """Check every class that the config names, with its settings."""
     for name, agent in config.agents.items():
         _check_agent(agent, f"agents.{name}")
     for name, env in config.envs.items():
@@ -36,44 +35,53 @@ def check_targets(config: Config) -> None:
         _checked(config.test, "test", Test)
 
 
-def pin(config: Target, key: str, base: type = object) -> tuple[type, Component]:
-    """The class that a config names, and its description with checked settings."""
+def pin(
+    config: Target, key: str, base: type = object, choices: Mapping[str, Any] | None = None
+) -> tuple[type, Component]:
+    """The class that a config names, and its component. `choices` are settings' other values."""
     cls, component = _checked(config, key, base)
-    return cls, replace(component, source=source_hash(component.module, config.depends_on))
+    named = [
+        path
+        for settings in (defaults(cls) | component.settings, choices or {})
+        for name, value in settings.items()
+        for path in _paths(value)
+        if name not in config.untracked and path not in config.depends_on
+    ]
+    source = source_id(config.target, config.depends_on)
+    return cls, replace(component, source=source, inputs={p: files_hash([p]) for p in named})
 
 
 def with_settings(component: Component, cls: type, more: Mapping[str, Any], key: str) -> Component:
     """The component with further settings. Numbers take their right type, so 1e4 is 10000."""
-    given = renamed(component.settings, cls) | renamed(more, cls)
+    given = component.settings | _without_aliases(more, cls)
     converted = arguments(cls, given, key)
     settings = {n: v if type(v) in (int, float) else given[n] for n, v in converted.items()}
     return replace(component, settings=settings)
 
 
-def build(component: Component, key: str, *handed: Any) -> Any:
-    """An instance. Its constructor gets `handed` and then its own copy of the settings."""
-    cls = find_class(component.target, key)
-    settings = json.loads(json.dumps(component.settings))
-    return cls(*handed, **arguments(cls, settings, f"{key}.settings"))
-
-
-def arms_of(cell: Cell, *, miniature: bool = False) -> dict[str, Arm]:
-    test: Test = build(cell.test, "test")
-    return (test.miniature() if miniature else test).arms(build(cell.family, "envs"), cell.seeds)
-
-
-def enter(name: str, config: AgentConfig) -> AgentSpec:
-    cls, component = pin(config, f"agents.{name}", Agent)
-    first = defaults(cls) | component.settings
-    config = config.model_copy(update={"search": renamed(config.search, cls)})
-    former = {new: old for old, new in aliases(cls).items()}
+def agent_spec(name: str, config: AgentConfig) -> AgentSpec:
+    _check_agent(config, key := f"agents.{name}")
+    choices = {setting: space.choice for setting, space in config.search.items()}
+    cls, component = pin(config, key, Agent, choices)
     return AgentSpec(
-        name, config, component, {s: first[s] for s in config.search if s in first}, former
+        config.model_copy(update={"search": _without_aliases(config.search, cls)}), component
     )
 
 
-def renamed(settings: Mapping[str, Any], cls: type) -> dict[str, Any]:
+def _without_aliases(settings: Mapping[str, Any], cls: type) -> dict[str, Any]:
+    """Of two names for one setting the later wins, as the later of two overrides does."""
     return {aliases(cls).get(name, name): value for name, value in settings.items()}
+
+
+def _paths(value: Any) -> Iterator[str]:
+    """The files and folders that a setting names, other than the working directory and above."""
+    if isinstance(value, Mapping | list | tuple):
+        for part in value.values() if isinstance(value, Mapping) else value:
+            yield from _paths(part)
+    elif isinstance(value, str | Path):
+        path = os.path.expanduser(value)  # noqa: PTH111 (Path raises on text that is no path.)
+        if os.path.exists(path) and not Path.cwd().is_relative_to(Path(path).resolve()):  # noqa: PTH110
+            yield path
 
 
 def _checked(config: Target, key: str, base: type = object) -> tuple[type, Component]:
@@ -91,9 +99,9 @@ def _checked(config: Target, key: str, base: type = object) -> tuple[type, Compo
 
 def _check_agent(config: AgentConfig, key: str) -> None:
     cls, component = _checked(config, key, Agent)
-    for setting, where in config.search.items():
-        values = where.extremes
-        if where.uniform or where.log_uniform:
-            values.append(values[0] + (values[1] - values[0]) / 7**0.5)  # Not for whole numbers.
+    for setting, space in config.search.items():
+        values = space.extremes
+        if space.uniform or space.log_uniform:  # A value between the ends, and no whole number.
+            values.append(values[0] + (values[1] - values[0]) / 7**0.5)
         for value in values:
             with_settings(component, cls, {setting: value}, f"{key}.search")

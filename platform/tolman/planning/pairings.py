@@ -11,9 +11,11 @@ from gymnasium.spaces import Dict, Discrete, MultiDiscrete
 from tolman.config.compose import as_overrides, compose
 from tolman.config.schema import Config, EnvConfig, Home, as_plain, parse_config
 from tolman.core.cell import Component
+from tolman.core.constructors import build
 from tolman.errors import InputError
-from tolman.planning.components import build, pin, with_settings
+from tolman.planning.components import pin, with_settings
 from tolman.planning.criteria import Criterion, choose_conditions
+from tolman.planning.protocols import departures, protocol_name
 from tolman_envs.sampling import ExhaustedError
 from tolman_experiments.phases import Arm, Probe, Test
 from tolman_experiments.seeds import Seeds
@@ -21,10 +23,16 @@ from tolman_experiments.seeds import Seeds
 
 @dataclass(frozen=True)
 class Pairing:
-    """One test on one family of worlds. `families` has each variant that suits the test."""
+    """One test on one family of worlds.
+
+    `families` has each variant that suits the test, and `departures` the config keys in which the
+    study differs from its `protocol`.
+    """
 
     experiment: str
     env: str
+    protocol: str
+    departures: tuple[str, ...]
     test: Component
     families: dict[str, Component]
     worlds: int
@@ -48,6 +56,8 @@ _ACTIONS = {"discrete_actions": (Discrete,), "finite_actions": (Discrete, MultiD
 
 _OWN_KEYS = {
     "experiment",
+    "profile",
+    "protocol",
     "test",
     "worlds",
     "conditions",
@@ -95,8 +105,8 @@ def _included(experiment: str, changes: Mapping[str, Any], folder: Path) -> Conf
 
 
 def _suited(part: Config, whole: Config, folder: Path) -> list[Pairing]:
-    pairings = []
-    for name, env in whole.envs.items() if part.test else ():
+    pairings, overlay = [], whole.overlays.get(part.experiment)
+    for name, env in (whole.envs | (overlay.envs if overlay else {})).items() if part.test else ():
         with suppress(UnsuitedError):
             pairings.append(_pair(part, name, env))
     return pairings or pair_up(part, folder)
@@ -105,12 +115,12 @@ def _suited(part: Config, whole: Config, folder: Path) -> list[Pairing]:
 def _pair(config: Config, name: str, env: EnvConfig) -> Pairing:
     assert config.test is not None
     _, component = pin(config.test, "test", Test)
-    test: Test = build(component, "test")
+    test: Test = build(component)
     conditions, criteria = choose_conditions(config.criteria, config.conditions, test.conditions)
     families, objections = {}, {}
     for variant, family in _variants(env, f"envs.{name}").items():
         try:
-            if objection := test.objection(built := build(family, f"envs.{name}")):
+            if objection := test.objection(built := build(family)):
                 objections[variant] = objection
             else:
                 for split in ("dev", "test"):  # To refuse now what could never be built.
@@ -131,6 +141,8 @@ def _pair(config: Config, name: str, env: EnvConfig) -> Pairing:
     return Pairing(
         experiment=config.experiment,
         env=name,
+        protocol=protocol_name(config, component),
+        departures=departures(config),
         test=component,
         families=families,
         worlds=config.worlds,
@@ -155,7 +167,7 @@ def _offers(arms: Mapping[str, Arm]) -> tuple[str, ...]:
 
 
 def _variants(env: EnvConfig, key: str) -> dict[str, Component]:
-    cls, plain = pin(env, key)
+    cls, plain = pin(env, key, choices=env.variants)
     return {
         str(value): with_settings(plain, cls, {setting: value}, f"{key}.variants")
         for setting, values in env.variants.items()

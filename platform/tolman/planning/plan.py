@@ -9,9 +9,10 @@ from typing import Any, Literal
 
 from tolman.config.schema import Config
 from tolman.core.cell import RUNNER, Cell, Component, Job, hash_of
-from tolman.core.identity import source_hash
+from tolman.core.constructors import aliases, class_of
+from tolman.core.identity import source_id
 from tolman.errors import InputError
-from tolman.planning.components import AgentSpec, check_targets, enter
+from tolman.planning.components import AgentSpec, agent_spec, check_targets
 from tolman.planning.pairings import Pairing, at_home, pair_up
 from tolman.planning.registration import Registration
 from tolman.planning.support import filter_agents, left_out
@@ -27,11 +28,16 @@ _NOT_IN_ID: Any = {"settings": True, "pace": True, "resources": {"memory_gb"}}
 
 @dataclass(frozen=True)
 class Plan:
-    """`homes` gives each comparator's home test, and `left_out` the comparators not entered."""
+    """All that a study will run.
+
+    `overlays` has the agents whose values differ in an included experiment, by experiment and name.
+    `homes` gives each comparator's home test, and `left_out` the comparators not entered.
+    """
 
     config: Config
     pairings: tuple[Pairing, ...]
     agents: dict[str, AgentSpec]
+    overlays: dict[tuple[str, str], AgentSpec]
     homes: dict[str, Pairing]
     left_out: tuple[str, ...]
     runner: str
@@ -49,8 +55,8 @@ class Plan:
                 hash_of(asdict(pairing) | {"own_config": None}) for pairing in self.pairings
             ),
             "agents": {
-                name: [asdict(e.component), e.config.model_dump(exclude=_NOT_IN_ID)]
-                for name, e in self.agents.items()
+                name: [asdict(spec.component), spec.config.model_dump(exclude=_NOT_IN_ID)]
+                for name, spec in self.specs.items()
             },
             "homes": {
                 name: asdict(home) | {"own_config": None} for name, home in self.homes.items()
@@ -67,9 +73,17 @@ class Plan:
     def folder(self) -> Path:
         return self.output_dir / self.config.experiment / self.id
 
-    def entered(self, pairing: Pairing) -> list[str]:
-        """The agents whose needs it meets."""
-        return [name for name, e in self.agents.items() if not pairing.lacks(e.config.needs)]
+    @property
+    def specs(self) -> dict[str, AgentSpec]:
+        """Every agent in each of its forms, by its config key."""
+        return {f"agents.{name}": spec for name, spec in self.agents.items()} | {
+            f"agents.{name}.experiments.{e}": spec for (e, name), spec in self.overlays.items()
+        }
+
+    def entered(self, pairing: Pairing) -> dict[str, AgentSpec]:
+        """The agents that the pairing supports, with their values for its experiment."""
+        specs = {n: self.overlays.get((pairing.experiment, n), s) for n, s in self.agents.items()}
+        return {name: spec for name, spec in specs.items() if not pairing.lacks(spec.config.needs)}
 
     def search_jobs(
         self, pairing: Pairing, agent: str, candidates: Sequence[Mapping[str, Any]]
@@ -108,9 +122,9 @@ class Plan:
         searched = self.config.search.candidates * self.config.search.cells
         return HOME_SEEDS * sum(len(home.families) for home in self.homes.values()) + sum(
             self.config.seeds * len(pairing.families) * pairing.worlds
-            + searched * bool(self.agents[name].config.search)
+            + (searched if spec.config.search else 0)
             for pairing in self.pairings
-            for name in self.entered(pairing)
+            for spec in self.entered(pairing).values()
         )
 
     @property
@@ -119,17 +133,24 @@ class Plan:
         pairings = [*self.pairings, *self.homes.values()]
         return [
             *(part for pairing in pairings for part in (pairing.test, *pairing.families.values())),
-            *(spec.component for spec in self.agents.values()),
+            *(spec.component for spec in self.specs.values()),
         ]
 
     @property
-    def sources(self) -> dict[str, str]:
-        """The hash of each part's code."""
+    def parts(self) -> dict[str, Component]:
+        """The tests, families and agents, by the names under which a manifest lists their code."""
         return {
-            "runner": self.runner,
-            **{f"tests.{p.experiment}": p.test.source for p in self.pairings},
-            **{f"envs.{p.env}": f.source for p in self.pairings for f in p.families.values()},
-            **{f"agents.{name}": e.component.source for name, e in self.agents.items()},
+            **{f"tests.{p.experiment}": p.test for p in self.pairings},
+            **{f"envs.{p.env}": family for p in self.pairings for family in p.families.values()},
+            **{key: spec.component for key, spec in self.specs.items()},
+        }
+
+    @property
+    def sources(self) -> dict[str, str]:
+        """What identifies each part's code and files."""
+        return {"runner": self.runner} | {
+            name: ".".join([part.source, *part.inputs.values()])
+            for name, part in self.parts.items()
         }
 
     def _job(
@@ -142,10 +163,15 @@ class Plan:
         number: int,
         candidate: Mapping[str, Any],
     ) -> Job:
-        component, config = self.agents[agent].component, self.agents[agent].config
+        spec = self.agents[agent]
+        if stage != "home":
+            spec = self.overlays.get((pairing.experiment, agent), spec)
+        component, config = spec.component, spec.config
         settings = {**component.settings, **candidate}
         if stage == "home" and config.home:
-            settings = {k: v for k, v in settings.items() if k not in config.home.ignores}
+            names = aliases(class_of(component))
+            ignored = [names.get(name, name) for name in config.home.ignores]
+            settings = {k: v for k, v in settings.items() if k not in ignored}
         cell = Cell(
             test=pairing.test,
             family=pairing.families[variant],
@@ -159,7 +185,16 @@ class Plan:
             cpus=config.resources.cpus,
             gpus=config.resources.gpus,
         )
-        return Job(stage, pairing.experiment, pairing.env, variant, agent, number, cell)
+        return Job(
+            stage,
+            pairing.experiment,
+            pairing.env,
+            variant,
+            agent,
+            number,
+            cell,
+            config.resources.memory_gb,
+        )
 
 
 def plan_of(
@@ -170,15 +205,23 @@ def plan_of(
     parts = registration.parts(config) if registration else [config]
     pairings = [pairing for part in parts for pairing in pair_up(part, folder)]
     config, pairings = filter_agents(config, pairings, overrides)
+    overlays = {e: o for e, o in config.overlays.items() if e in {p.experiment for p in pairings}}
+    config = config.model_copy(update={"overlays": overlays})
     wanted = {n: a.home for n, a in config.agents.items() if a.home and config.audited}
     homes = {home: at_home(home, folder) for home in set(wanted.values())}
     plan = Plan(
         config=config,
         pairings=tuple(pairings),
-        agents={name: enter(name, agent) for name, agent in config.agents.items()},
+        agents={name: agent_spec(name, agent) for name, agent in config.agents.items()},
+        overlays={
+            (experiment, name): agent_spec(name, agent)
+            for experiment, overlay in config.overlays.items()
+            for name, agent in overlay.agents.items()
+            if name in config.agents
+        },
         homes={name: homes[home] for name, home in wanted.items()},
         left_out=left_out(config, pairings),
-        runner=source_hash(RUNNER),
+        runner=source_id(RUNNER),
         registration=registration,
     )
     if plan.size > MOST_CELLS:

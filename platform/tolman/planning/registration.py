@@ -9,8 +9,9 @@ from typing import Any
 from tolman.config.schema import Config, as_plain, parse_config
 from tolman.errors import InputError
 from tolman.storage.files import read_json, read_text
+from tolman.storage.migrations import first_protocol
 
-FORMAT = 1
+FORMAT = 2
 FREE_KEYS = ("cluster", "tracking", "output_dir", "rerun", "timeout", "dry_run", "cell")
 """What a registration leaves open. None of it can change a result."""
 
@@ -36,7 +37,13 @@ class Registration:
     def parts(self, config: Config) -> list[Config]:
         """A config for each pairing, so that no file in conf/ can change one."""
         shared: dict[str, Any] = as_plain(config) | {"includes": {}}
-        return [parse_config(shared | part) for part in self.frozen["pairings"]]
+        parts = self.frozen["pairings"]
+        if self.frozen["format"] == 1:
+            parts = [
+                p | {"protocol": first_protocol(p["experiment"], p["test"]["_target_"])}
+                for p in parts
+            ]
+        return [parse_config(shared | part) for part in parts]
 
 
 def take_registration(overrides: Sequence[str]) -> tuple[Registration | None, list[str]]:
@@ -67,8 +74,10 @@ def open_registration(path: Path, public: Path | None = None) -> Registration:
     frozen = read_json(path)
     if not isinstance(frozen, dict) or not {"format", "id", "salt", "public"} <= frozen.keys():
         raise InputError(f"{path} was not written by `tolman prereg freeze`")
-    if frozen["format"] != FORMAT:
-        raise InputError(f"{path} has format {frozen['format']}, and this Tolman reads {FORMAT}")
+    if frozen["format"] not in range(1, FORMAT + 1):
+        raise InputError(
+            f"{path} has format {frozen['format']}, and this Tolman reads up to {FORMAT}"
+        )
     public = public or public_file(path)
     commitments, content = read_commitments(public), path.read_bytes()
     digest = hashlib.sha256(content).hexdigest()

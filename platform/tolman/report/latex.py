@@ -1,7 +1,10 @@
 """The scores and verdicts as LaTeX tables. They need the booktabs package."""
 
+import textwrap
+
 from tolman.analysis.statistics import ENOUGH_UNITS, Estimate
-from tolman.report.notices import label, notices
+from tolman.core.manifest import label_text
+from tolman.report.notices import notices
 from tolman.report.scoreboard import Board, Line, boards, number
 from tolman.storage.folder import Study
 
@@ -21,7 +24,9 @@ _SPECIAL = {character: "\\" + character for character in "#$%&_{}"} | {
 
 def render_table(study: Study) -> str:
     """A tabular for each board, so that a page can end between any two."""
-    comments = "\n".join(f"% {' '.join(note.split())}" for note in (label(study), *notices(study)))
+    comments = "\n".join(
+        f"% {' '.join(note.split())}" for note in (label_text(study.manifest), *notices(study))
+    )
     foot = f"{study.manifest['label'].capitalize()} study."
     tables = "\n\\par\\bigskip\n".join(_tabular(board, foot) for board in boards(study))
     return f"{comments}\n{{\\small\\setlength{{\\tabcolsep}}{{3pt}}\n{tables}\\par}}\n"
@@ -35,7 +40,9 @@ def _tabular(board: Board, foot: str) -> str:
     controls = [criterion["control"] for criterion in board.criteria if criterion["control"]]
     further = ["Least gain"] * bool(controls) + ["Mastery"] * board.has_mastery
     header = ["Agent", "Cells", "Score", "95% interval", *further, "Verdict"]
-    notes = [foot + f" * Approximate: fewer than {ENOUGH_UNITS} cells." * board.approximate]
+    notes = [*textwrap.wrap(board.provenance, 75), foot]
+    if board.approximate:
+        notes[-1] += f" * Approximate: fewer than {ENOUGH_UNITS} cells."
     notes += [f"Least gain: by its lower end, over {', '.join(controls)}."] * bool(controls)
     across = rf"\multicolumn{{{len(header)}}}{{l}}"
     return "\n".join(

@@ -5,11 +5,6 @@ from collections import defaultdict
 from tolman.storage.folder import Study
 
 
-def label(study: Study) -> str:
-    """Whether the study is confirmatory or exploratory, and why."""
-    return f"{study.manifest['label'].capitalize()}: {study.manifest['label_reason']}."
-
-
 def notices(study: Study) -> list[str]:
     """What a reader must know before the scores."""
     found = []

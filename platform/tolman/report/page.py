@@ -4,12 +4,14 @@ import base64
 import json
 import re
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 import jinja2
 
+from tolman.core.manifest import label_text
 from tolman.report import scoreboard
-from tolman.report.notices import distinct_failures, label, notices
+from tolman.report.notices import distinct_failures, notices
 from tolman.report.sections import Section
 from tolman.storage.folder import Study
 
@@ -30,7 +32,7 @@ def render_page(study: Study, sections: Sequence[Section], images: Mapping[str, 
     return templates.get_template("page.html.jinja").render(
         study=study,
         config=study.manifest["config"],
-        label=label(study),
+        label=label_text(study.manifest),
         notices=notices(study),
         agents=scoreboard.agent_order(study),
         sections=sections,
@@ -85,7 +87,7 @@ def _measures(study: Study) -> list[list[str]]:
 
 def _candidates(study: Study) -> list[list[str]]:
     columns = ["experiment", "env", "agent", "candidate"]
-    won = {tuple(winner[column] for column in columns) for winner in study.manifest["winners"]}
+    won = {itemgetter(*columns)(winner) for winner in study.manifest["winners"]}
     return [
         [
             f"{experiment} {env}",

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from tolman.analysis.statistics import ENOUGH_UNITS, Estimate
+from tolman.core.manifest import CriterionEntry, PairingEntry
 from tolman.storage.folder import Study
 
 APPROXIMATE = f"~ marks an interval on fewer than {ENOUGH_UNITS} cells, which is approximate."
@@ -36,13 +37,20 @@ class Board:
 
     title: str
     part: str
+    protocol: str
+    departures: list[str]
     column: tuple[str, ...]
-    criteria: list[dict[str, Any]]
+    criteria: list[CriterionEntry]
     lines: list[Line]
     notes: list[str]
     further: list[str]
     """The measures that the experiment wants shown beside its score."""
     least_mastery: float | None
+
+    @property
+    def provenance(self) -> str:
+        changed = f", changed in {', '.join(self.departures)}" if self.departures else ""
+        return f"Protocol {self.protocol}{changed}."
 
     @property
     def rule(self) -> str:
@@ -102,7 +110,7 @@ def agent_order(study: Study) -> list[str]:
     )
 
 
-def parts(study: Study) -> Iterator[tuple[dict[str, Any], str, str]]:
+def parts(study: Study) -> Iterator[tuple[PairingEntry, str, str]]:
     """Each pairing of the manifest with each of its variants, and a title for the two."""
     for pairing in study.manifest["pairings"]:
         for variant in rows_of(study.summary, pairing).variant.unique():
@@ -110,14 +118,12 @@ def parts(study: Study) -> Iterator[tuple[dict[str, Any], str, str]]:
             yield pairing, variant, title_of(pairing) + f" ({named})" * bool(variant)
 
 
-def title_of(pairing: dict[str, Any]) -> str:
+def title_of(pairing: PairingEntry) -> str:
     """A benchmark in the world of its own name is named once."""
     return " on ".join(dict.fromkeys([pairing["experiment"], pairing["env"]]))
 
 
-def rows_of(
-    table: pd.DataFrame, pairing: dict[str, Any], variant: str | None = None
-) -> pd.DataFrame:
+def rows_of(table: pd.DataFrame, pairing: PairingEntry, variant: str | None = None) -> pd.DataFrame:
     rows = table[(table.experiment == pairing["experiment"]) & (table.env == pairing["env"])]
     return pd.DataFrame(rows if variant is None else rows[rows.variant == variant])
 
@@ -126,7 +132,7 @@ def boards(study: Study) -> Iterator[Board]:
     agents = study.manifest["config"]["agents"]
     for pairing, variant, title in parts(study):
         rows = rows_of(study.summary, pairing, variant)
-        criteria: dict[str, list[dict[str, Any]]] = defaultdict(list, main=[])
+        criteria: dict[str, list[CriterionEntry]] = defaultdict(list, main=[])
         for criterion in pairing["criteria"]:
             criteria[criterion["condition"]].append(criterion)
         last = variant == rows_of(study.summary, pairing).variant.iloc[-1]
@@ -149,7 +155,18 @@ def boards(study: Study) -> Iterator[Board]:
             column = tuple(dict.fromkeys(filter(None, names)))
             notes = pairing["notes"] * (last and not further)
             whole = ", ".join([title, *further])
-            yield Board(whole, title, column, own, lines, notes, measures, pairing["mastery"])
+            yield Board(
+                whole,
+                title,
+                pairing["protocol"],
+                pairing["departures"],
+                column,
+                own,
+                lines,
+                notes,
+                measures,
+                pairing["mastery"],
+            )
 
 
 def number(value: float) -> str:
@@ -160,7 +177,7 @@ def interval(n: int, low: float, high: float) -> str:
     return "–" if n < 2 else f"{'~' * (n < ENOUGH_UNITS)}[{number(low)}, {number(high)}]"
 
 
-def _label(criterion: dict[str, Any]) -> str:
+def _label(criterion: CriterionEntry) -> str:
     return f"gain over {criterion['control']}" if criterion["control"] else "score"
 
 
@@ -169,7 +186,7 @@ def _line(
     bound: str | None,
     rows: pd.DataFrame,
     condition: str,
-    criteria: list[dict[str, Any]],
+    criteria: list[CriterionEntry],
     further: list[str],
 ) -> Line:
     blank = {"n": 0, "mean": math.nan, "low": math.nan, "high": math.nan, "verdict": ""}

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from matplotlib.figure import Figure
 
 from tolman.config.targets import find_class
+from tolman.core.manifest import PairingEntry
 from tolman.errors import InputError
 from tolman.report import curves, figures, paths, style
 from tolman.report.scoreboard import Board, boards, parts, rows_of, title_of
@@ -48,7 +48,7 @@ def sections(study: Study) -> Iterator[Section]:
 
 
 def _plates(
-    study: Study, pairing: dict[str, Any], variant: str, title: str, styles: style.Styles
+    study: Study, pairing: PairingEntry, variant: str, title: str, styles: style.Styles
 ) -> Iterator[Plate]:
     comparisons, summary, probes, practice = (
         rows_of(table, pairing, variant)

@@ -1,15 +1,12 @@
-"""The search for settings: which candidates are tried, and which one wins."""
+"""The hyperparameter values that tuning tries."""
 
 import json
-import math
-from collections import defaultdict
-from statistics import fmean
 from typing import Any
 
 from scipy.stats import qmc
 
 from tolman.config.schema import Range
-from tolman.core.cell import Finished, Outcome
+from tolman.core.constructors import aliases, class_of, defaults
 from tolman.planning.components import AgentSpec
 
 SAMPLER = "the default settings, then a scrambled Sobol sequence"
@@ -20,41 +17,19 @@ def candidates(spec: AgentSpec, count: int) -> list[dict[str, Any]]:
 
     A larger count extends a smaller one's list. Settings repeat only once the space is used up.
     """
-    space = sorted(spec.config.search.items(), key=lambda item: spec.former.get(item[0], item[0]))
+    cls = class_of(spec.component)
+    # A hyperparameter keeps its dimension of the sequence when it is renamed.
+    first_names = {new: old for old, new in aliases(cls).items()}
+    space = sorted(spec.config.search.items(), key=lambda item: first_names.get(item[0], item[0]))
     if not space:
         return []
-    distinct: dict[str, dict[str, Any]] = {_text(spec.defaults): {}}
+    usual = {n: v for n, v in (defaults(cls) | spec.component.settings).items() if n in dict(space)}
+    distinct: dict[str, dict[str, Any]] = {_text(usual): {}}
     for point in qmc.Sobol(len(space), rng=0).random_base2(4 + count.bit_length()).tolist():
         drawn = {name: _at(where, u) for (name, where), u in zip(space, point, strict=True)}
         distinct.setdefault(_text(drawn), drawn)
     found = list(distinct.values())
     return [found[number % len(found)] for number in range(count)]
-
-
-def winner(searched: Finished) -> int:
-    """The candidate with the highest mean `main` score, then mastery, then the earliest.
-
-    One without a score on some cell cannot win. If that is so of all, the default stands.
-    """
-    outcomes = defaultdict(list)
-    for job, outcome in searched:
-        outcomes[job.candidate].append(outcome)
-
-    def mean(number: int, measure: str) -> float:
-        value = fmean(main_measure(outcome, measure) for outcome in outcomes[number])
-        return -math.inf if math.isnan(value) else round(value, 12)
-
-    complete = [number for number in sorted(outcomes) if mean(number, "score") > -math.inf]
-    return max(complete, key=lambda n: (mean(n, "score"), mean(n, "mastery")), default=0)
-
-
-def main_measure(outcome: Outcome, measure: str = "score") -> float:
-    """A cell's measure under `main`, averaged over any variants that it probed; NaN if none."""
-    scores = outcome.record.scores if outcome.record else []
-    values = [
-        s.measures[measure] for s in scores if s.condition == "main" and measure in s.measures
-    ]
-    return fmean(values) if values else math.nan
 
 
 def _at(where: Range, share: float) -> Any:

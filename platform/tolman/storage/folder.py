@@ -4,20 +4,26 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tolman.errors import InputError
+from pydantic import TypeAdapter, ValidationError
+
+from tolman.core.manifest import Failure, Manifest
+from tolman.errors import InputError, describe
+from tolman.storage import migrations
 from tolman.storage.files import write_atomically
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT = 1
+FORMAT = 2
 TABLES = ("results", "summary", "search", "probes", "curves", "comparisons")
 
+_MANIFEST = TypeAdapter(Manifest)
 _TEXT = (
     "experiment",
     "env",
@@ -27,6 +33,7 @@ _TEXT = (
     "measure",
     "verdict",
     "phase",
+    "protocol",
     "other_agent",
     "other_condition",
 )
@@ -39,10 +46,22 @@ _NUMBERS = re.compile(r"\[\n[\d\s,.\[\]-]*\d[\s\]]*\]")
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Study:
-    """A finished study. The frames are its CSV files."""
+    """A finished study, as `tolman.run` and `tolman.load` return it.
+
+    Attributes:
+        path: Its folder.
+        manifest: How it was made: the config, protocols, versions and tuned hyperparameters.
+        audit: Each fairness check, with its evidence.
+        results: A row per test cell and condition.
+        summary: Means, intervals and verdicts.
+        search: A row per tuning candidate and development cell.
+        probes: A row per probe, with the agent's path.
+        curves: A row per practice episode.
+        comparisons: Paired differences between agents, and between conditions.
+    """
 
     path: Path
-    manifest: dict[str, Any]
+    manifest: Manifest
     audit: dict[str, Any]
     results: pd.DataFrame
     summary: pd.DataFrame
@@ -56,10 +75,11 @@ class Study:
 
     @property
     def report(self) -> Path:
+        """The HTML report."""
         return self.path / "report.html"
 
     @property
-    def failures(self) -> list[dict[str, Any]]:
+    def failures(self) -> list[Failure]:
         """The cells that gave no result, each with its error."""
         return list(self.manifest["failures"])
 
@@ -72,10 +92,10 @@ class Study:
 
 
 def write_study(
-    path: Path, manifest: dict[str, Any], audit: dict[str, Any], tables: Mapping[str, pd.DataFrame]
+    path: Path, manifest: Manifest, audit: dict[str, Any], tables: Mapping[str, pd.DataFrame]
 ) -> None:
     for name in TABLES:
-        table = tables[name].copy()
+        table = _with_protocol(name, tables[name].copy(), manifest)
         for column in table.select_dtypes(exclude="number"):
             table[column] = table[column].map(_escaped)
         write_atomically(path / f"{name}.csv", table.to_csv(index=False, lineterminator="\n"))
@@ -87,19 +107,36 @@ def write_study(
 
 
 def read_study(path: Path) -> Study:
+    """Open a study of any format so far. Raises `InputError`, naming a file that is damaged."""
     if not (path / "manifest.json").is_file():
         inside = [m.parent for depth in ("*", "*/*") for m in path.glob(f"{depth}/manifest.json")]
         hint = f" Studies inside it: {', '.join(map(str, inside[:5]))}" if inside else ""
         raise InputError(f"{path} is not a study's folder: it has no manifest.json.{hint}")
     check_format(path)
-    try:
-        manifest = json.loads((path / "manifest.json").read_bytes())
-        if not isinstance(manifest, dict) or not isinstance(manifest.get("format_version"), int):
-            raise ValueError("its manifest.json has no format_version")
-        audit = json.loads((path / "audit.json").read_bytes())
-        return Study(path, manifest, audit, *(_read_table(path / f"{name}.csv") for name in TABLES))
-    except (OSError, ValueError, KeyError) as error:
-        raise InputError(f"cannot open the study in {path}: {error}") from None
+    with _reading(path / "manifest.json") as file:
+        manifest = _read_manifest(file)
+    with _reading(path / "audit.json") as file:
+        audit = json.loads(file.read_bytes())
+    tables: dict[str, pd.DataFrame] = {}
+    for name in TABLES:
+        with _reading(path / f"{name}.csv") as file:
+            tables[name] = _read_table(file)
+            if manifest["format_version"] == 1:
+                tables[name] = _with_protocol(name, tables[name], manifest)
+                if not migrations.is_whole(name, tables, manifest):
+                    raise ValueError("some of its rows are missing")
+            elif (found := len(tables[name])) != manifest["rows"][name]:
+                raise ValueError(f"it has {found} rows, but had {manifest['rows'][name]}")
+    return Study(path, manifest, audit, **tables)
+
+
+def read_manifests(output_dir: Path) -> dict[Path, Manifest]:
+    """The manifest of each study that can be read, by its folder, oldest first."""
+    found = {}
+    for path in output_dir.glob("*/*/manifest.json"):
+        with suppress(InputError), _reading(path):
+            found[path.parent] = _read_manifest(path)
+    return dict(sorted(found.items(), key=lambda item: item[1]["created"]))
 
 
 def check_format(path: Path) -> None:
@@ -116,6 +153,30 @@ def check_format(path: Path) -> None:
         )
 
 
+@contextmanager
+def _reading(path: Path) -> Iterator[Path]:
+    try:
+        yield path
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        why = describe(error) if isinstance(error, ValidationError) else error
+        raise InputError(
+            f"{path} is damaged: {why}. Restore it, or repeat the study's command to write it anew"
+        ) from None
+
+
+def _read_manifest(path: Path) -> Manifest:
+    manifest: Manifest = migrations.upgrade_manifest(json.loads(path.read_bytes()))
+    _MANIFEST.validate_python(manifest)
+    return manifest
+
+
+def _with_protocol(name: str, table: pd.DataFrame, manifest: Manifest) -> pd.DataFrame:
+    if name in ("results", "summary", "comparisons"):
+        names = {(p["experiment"], p["env"]): p["protocol"] for p in manifest["pairings"]}
+        table["protocol"] = [names[pair] for pair in zip(table.experiment, table.env, strict=True)]
+    return table
+
+
 def _escaped(value: object) -> object:
     return _FORMULA.sub("'", value) if isinstance(value, str) else value
 
@@ -123,6 +184,8 @@ def _escaped(value: object) -> object:
 def _read_table(path: Path) -> pd.DataFrame:
     import pandas as pd  # Only once the folder has proved to be a study.
 
+    if not path.read_bytes().endswith(b"\n"):
+        raise ValueError("its last line is cut short")
     table = pd.read_csv(
         path,
         dtype=dict.fromkeys(_TEXT, str),

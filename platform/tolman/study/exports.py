@@ -11,7 +11,7 @@ import numpy as np
 
 from tolman.analysis.tables import records
 from tolman.core.cell import Finished, Job
-from tolman.planning.components import arms_of
+from tolman.core.constructors import arms_of
 from tolman.storage.files import atomically
 from tolman_agents.base import Episode
 from tolman_experiments.phases import Arm, Probe, Replay

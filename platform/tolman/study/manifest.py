@@ -4,15 +4,16 @@ import platform
 from collections import defaultdict
 from dataclasses import asdict
 from importlib.metadata import version
-from typing import Any
+from typing import cast
 
 from tolman.config.schema import as_plain
 from tolman.core.cell import Finished
+from tolman.core.manifest import Manifest, PairingEntry, Winner
 from tolman.planning.pairings import Pairing
 from tolman.planning.plan import Plan
 from tolman.storage.folder import FORMAT
 from tolman.study.exports import scenes
-from tolman.study.history import standing
+from tolman.study.history import history
 from tolman.tracking.uris import without_credentials
 
 PACKAGES = (
@@ -28,14 +29,15 @@ PACKAGES = (
 )
 
 
-def manifest(plan: Plan, finished: Finished) -> dict[str, Any]:
+def make_manifest(plan: Plan, finished: Finished, rows: dict[str, int]) -> Manifest:
     """Safe to share: it holds no password and no salt, nor any threshold that is still sealed."""
     config = as_plain(plan.config)
     if uri := plan.config.tracking.uri:
         config["tracking"]["uri"] = without_credentials(uri, uri)
     if sealed := bool(plan.registration and not plan.registration.revealed):
         config = {k: v for k, v in config.items() if k not in ("criteria", "mastery", "includes")}
-    seeds, winners = defaultdict(set), {}
+    seeds = defaultdict(set)
+    winners: dict[tuple[str, ...], Winner] = {}
     for job, _ in finished:
         seeds[job.stage].add((job.cell.seeds.seed, job.cell.seeds.world))
         if job.stage == "test":
@@ -55,9 +57,9 @@ def manifest(plan: Plan, finished: Finished) -> dict[str, Any]:
         "seeds": {stage: sorted(cells) for stage, cells in seeds.items()},
         "pairings": [_pairing(pairing, sealed) for pairing in plan.pairings],
         "scenes": scenes(finished),
-        **standing(plan),
+        **history(plan),
         "winners": list(winners.values()),
-        "left_out": plan.left_out,
+        "left_out": list(plan.left_out),
         "failures": [
             {
                 "stage": job.stage,
@@ -69,18 +71,19 @@ def manifest(plan: Plan, finished: Finished) -> dict[str, Any]:
                 "seed": job.cell.seeds.seed,
                 "world": job.cell.seeds.world,
                 "cell": job.id,
-                "error": outcome.error,
+                "error": str(outcome.error),
             }
             for job, outcome in finished
             if outcome.failed
         ],
+        "rows": rows,
     }
 
 
-def _pairing(pairing: Pairing, sealed: bool) -> dict[str, Any]:
+def _pairing(pairing: Pairing, sealed: bool) -> PairingEntry:
     described = asdict(pairing)
     del described["own_config"], described["offers"]
     if sealed:
         described["mastery"] = None
         described["criteria"] = [c | {"threshold": None} for c in described["criteria"]]
-    return described
+    return cast(PairingEntry, described)

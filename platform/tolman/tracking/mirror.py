@@ -6,10 +6,9 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
 from filelock import FileLock
-from rich.console import Console
 
+from tolman.config.schema import Config
 from tolman.core.env_vars import variables
-from tolman.planning.plan import Plan
 from tolman.storage.folder import Study
 from tolman.tracking.runs import Run, child_runs, params, parent_metrics, parent_tags
 from tolman.tracking.uris import without_credentials
@@ -30,14 +29,13 @@ _MLFLOW = {
 class Mirror:
     """A parent run for the study, with its children. Mirroring twice changes nothing."""
 
-    def __init__(self, plan: Plan, console: Console) -> None:
-        self.plan, self.console = plan, console
+    def __init__(self, config: Config, study: str, warn: Callable[[str], None]) -> None:
+        self.config, self.study, self.warn = config, study, warn
         self.running = False
         self.warned = False
-        config = plan.config
         size = {"seeds": config.seeds, "worlds": config.worlds, **config.search.model_dump()}
         self.parent = Run(
-            name=f"{config.experiment} {config.profile} {config.split} {plan.id}",
+            name=f"{config.experiment} {config.profile} {config.split} {study}",
             tags={"experiment": config.experiment, "stage": "study", "split": config.split},
             params=params(size | {"envs": sorted(config.envs), "agents": sorted(config.agents)}),
         )
@@ -66,7 +64,7 @@ class Mirror:
         self._attempt(mirror)
 
     def _attempt(self, action: Callable[["Client"], None]) -> None:
-        output_dir, uri = self.plan.output_dir, self.plan.config.tracking.uri
+        output_dir, uri = self.config.output_dir, self.config.tracking.uri
         try:
             # Two processes that create one SQLite store at once crash one of them.
             with variables(_MLFLOW), FileLock(output_dir / ".locks" / "tracking"):
@@ -74,7 +72,7 @@ class Mirror:
 
                 for name in ("mlflow", "alembic", "urllib3"):
                     logging.getLogger(name).setLevel(logging.ERROR)
-                action(Client(uri, output_dir, self.plan.config.experiment, self.plan.id))
+                action(Client(uri, output_dir, self.config.experiment, self.study))
         except Exception as error:
             if not self.warned:
                 reason = (str(error).strip() or repr(error)).splitlines()[0]
@@ -82,7 +80,7 @@ class Mirror:
                     f"Warning: cannot use MLflow at {uri or output_dir / 'mlflow.db'}: {reason}\n"
                     f"Results are kept. {_advice(error)}"
                 )
-                self.console.print(without_credentials(message, uri or ""), style="yellow")
+                self.warn(without_credentials(message, uri or ""))
             self.warned = True
 
 

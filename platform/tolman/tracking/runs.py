@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from tolman.core.cell import hash_of
-from tolman.report.notices import label
+from tolman.core.manifest import label_text
 from tolman.storage.folder import Study
 
 Point = tuple[str, float, int]
@@ -45,7 +45,7 @@ def parent_tags(study: Study) -> dict[str, str]:
     names = judged[["experiment", "env", "variant", "agent", "condition"]].to_numpy().tolist()
     return {
         "label": study.manifest["label"],
-        "mlflow.note.content": f"{label(study)} The report is report.html, under Artifacts.",
+        "mlflow.note.content": f"{label_text(study.manifest)} See report.html, under Artifacts.",
     } | {key("verdict", *name): found for name, found in zip(names, judged.verdict, strict=True)}
 
 
@@ -87,7 +87,11 @@ def _candidates(study: Study) -> Iterator[Run]:
 def _seeds(study: Study) -> Iterator[Run]:
     columns = ["experiment", "env", "agent", "seed"]
     results, curves = (dict(list(t.groupby(columns))) for t in (study.results, study.curves))
-    failed = {tuple(f[c] for c in columns) for f in study.failures if f["stage"] == "test"}
+    failed = {
+        (f["experiment"], f["env"], f["agent"], f["seed"])
+        for f in study.failures
+        if f["stage"] == "test"
+    }
     for winner in study.manifest["winners"]:
         for seed in range(study.manifest["config"]["seeds"]):
             labels = (winner["experiment"], winner["env"], winner["agent"], seed)

@@ -1,11 +1,10 @@
 """Each check is broken on purpose, in what the runner recorded."""
 
 import copy
-import io
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
-from rich.console import Console
 
 from tolman.analysis import reproductions
 from tolman.analysis.audit import audit
@@ -14,8 +13,10 @@ from tolman.analysis.summary import summarise
 from tolman.analysis.tables import tabulate
 from tolman.config.schema import as_plain
 from tolman.core.cell import Outcome
+from tolman.execution.worker import execute
 from tolman.planning.request import make_plan
 from tolman.study.stages import run_stages
+from tolman_experiments.runner.handle import AgentHandle
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +31,7 @@ def fair(tmp_path_factory):
             f"output_dir={tmp_path_factory.mktemp('runs')}",
         ]
     )
-    return plan, run_stages(plan, Console(file=io.StringIO()), before_work=lambda: None)
+    return plan, run_stages(plan, Mock(), before_work=lambda: None)
 
 
 def judged(plan, finished):
@@ -111,6 +112,20 @@ def test_a_broken_rule_withholds_verdicts(fair, fault, check, others):
     plan, finished = fair[0], copy.deepcopy(fair[1])
     fault(finished)
     assert judged(plan, finished) == ([check], {"q_learning": "withheld", "twin": others})
+
+
+@pytest.mark.parametrize("method", ["learn", "observe"])
+def test_steps_that_never_reached_the_agent_are_noticed(fair, monkeypatch, method):
+    plan, finished = fair[0], copy.deepcopy(fair[1])
+    whole = getattr(AgentHandle, method)
+    lossy = {
+        "learn": lambda handle, episodes: whole(handle, episodes[:-1]),
+        "observe": lambda handle, step: step.truncated or whole(handle, step),
+    }
+    monkeypatch.setattr(AgentHandle, method, lossy[method])
+    job, _ = finished[i := position(finished, "test")]
+    finished[i] = job, execute(job.cell)
+    assert judged(plan, finished) == (["same_budget"], {"q_learning": "withheld", "twin": "fail"})
 
 
 def with_twin(plan, **changes):

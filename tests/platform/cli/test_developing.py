@@ -88,6 +88,13 @@ def test_check(command, home, words, status, named):
     assert not (home / "runs").exists()
 
 
+def test_a_check_makes_no_claim_about_learning(command, write):
+    write("idle.py", "import tolman\nclass Idle(tolman.Agent):\n    def act(self, seen): return 0")
+    result = command("check", "idle.Idle")
+    assert (result.status, result.out.count("  ok  ")) == (0, 3)
+    assert "learn" not in result.out
+
+
 def test_list_shows_built_in_and_own_configs(command, write):
     write("conf/agents/mine.yaml", "# My own [idea].\nmine: {_target_: my_module.Sound}")
     shown = command("list", "--config-dir", "conf").out

@@ -22,7 +22,7 @@ PAPER = """
 @pytest.mark.parametrize("name", MODELS)
 def test_the_shipped_record_is_of_the_present_source(name):
     status = reproductions.standing(MODELS[name])["status"]
-    assert status in ("reproduced", "missed"), f"{status}: run `tolman reproduce {name} --record`"
+    assert status == "reproduced", f"{status}: run `tolman reproduce {name} --record`"
 
 
 def test_a_miss_is_shown_and_gives_status_1(command, write, home, monkeypatch):

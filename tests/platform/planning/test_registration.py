@@ -92,7 +92,7 @@ def test_a_registered_study_has_new_worlds_and_keeps_its_secrets(command, write,
     assert "0.4321" in revealed.report.read_text()
     assert revealed.manifest["label"] == "confirmatory"
 
-    write("my_module.py", MODULE + "# Edited, after seeing the scores.")
+    write("my_module.py", MODULE + "EDITED = 'after seeing the scores'")
     again = tolman.run(registered)
     assert again.manifest["label"] == "exploratory"
     assert "the code of agents.mine has changed" in again.manifest["label_reason"]

@@ -107,6 +107,6 @@ def test_a_newer_format_is_refused_by_name_and_left_alone(command, home, inline)
         for words in commands if key == "format_version" else commands[:1]:
             result = command(*words)
             assert result.status == 2
-            assert "has format 99, and this Tolman reads up to 1" in result.err
+            assert "has format 99, and this Tolman reads up to" in result.err
         assert path.read_text() == newer
         shutil.copy("aside", path)

@@ -77,7 +77,7 @@ def test_a_studys_folder(run, write, home):
     write("my_module.py", REMEMBERS)
     study = run(MINE, "+agents.mine.settings.mode=remember", "worlds=4")
     assert study.path == home / "runs/c2_memory" / study.manifest["id"]
-    assert study.manifest["format_version"] == 1
+    assert study.manifest["format_version"] == 2
     heads = {
         "results": "experiment,env,variant,agent,seed,world,condition,score,steps,cpu_seconds",
         "summary": "experiment,env,variant,agent,condition,measure,n,mean,low,high,verdict",
@@ -133,7 +133,7 @@ def test_only_what_changed_is_run_again(run, write, home):
 
 
 def test_code_that_changes_during_a_study_gives_no_result(run, write, home):
-    write("my_module.py", agent("open(__file__, 'a').write('#'); return exits[0]"))
+    write("my_module.py", agent("open(__file__, 'a').write('x = 1;'); return exits[0]"))
     study = run(MINE)
     assert "mine" not in set(study.results.agent)
     assert "not what it was" in study.failures[0]["error"]

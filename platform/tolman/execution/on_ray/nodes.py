@@ -7,10 +7,11 @@ from typing import Any
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from tolman.config.schema import Config, Resources
 from tolman.core.cell import RUNNER, Component
-from tolman.core.identity import library_versions, source_hash, version_of
+from tolman.core.identity import module_of, source_id
+from tolman.core.imports import library_versions, version_of
 from tolman.errors import InputError
+from tolman.execution.executor import Placement
 
 PATIENCE = 60
 """Seconds. A node that is slower to answer is still checked with each of its cells."""
@@ -18,17 +19,16 @@ PATIENCE = 60
 _UNITS = {"cpus": ("CPU", 1), "gpus": ("GPU", 1), "memory_gb": ("memory", 2**30)}
 
 
-def needs(resources: Resources) -> dict[str, float]:
+def needs(asked: dict[str, float | None]) -> dict[str, float]:
     """In Ray's names and units."""
-    asked = resources.model_dump(exclude_none=True)
-    return {name: asked[key] * unit for key, (name, unit) in _UNITS.items() if asked.get(key)}
+    return {name: amount * unit for key, (name, unit) in _UNITS.items() if (amount := asked[key])}
 
 
-def check_resources(config: Config) -> None:
+def check_resources(placement: Placement) -> None:
     """Tune would wait for ever for a node that holds the cell."""
     nodes = [node["Resources"] for node in _alive()]
-    for agent, entry in config.agents.items():
-        wanted = needs(entry.resources)
+    for agent, resources in placement.resources.items():
+        wanted = needs(resources)
         if any(all(node.get(name, 0) >= wanted[name] for name in wanted) for node in nodes):
             continue
         problem = ": no one node has all that a cell asks for"
@@ -39,14 +39,14 @@ def check_resources(config: Config) -> None:
                     f"but no node has more than {most / unit:.3g}"
                 )
         advice = ". If an autoscaler can add one, set cluster.can_grow=true"
-        raise InputError(
-            f"agents.{agent}.resources{problem}{advice * bool(config.cluster.address)}"
-        )
+        raise InputError(f"{agent}.resources{problem}{advice * bool(placement.address)}")
 
 
 def check_software(components: Sequence[Component]) -> None:
     """Each node must have the driver's versions of the libraries that cells import."""
-    versions = library_versions([RUNNER, *(component.module for component in components)])
+    versions = library_versions(
+        [module_of(RUNNER), *(component.module for component in components)]
+    )
     ask = ray.remote(num_cpus=0)(_difference)
     asked = {
         ask.options(
@@ -79,7 +79,7 @@ def _difference(versions: dict[str, str], components: Sequence[Component]) -> st
     if differing:
         return f"has {', '.join(differing)}. Install the same versions on every node"
     for component in components:
-        if source_hash(component.module, component.depends_on) != component.source:
+        if source_id(component.target, component.depends_on) != component.source:
             parts = " or ".join([component.module, *component.depends_on])
             return f"lacks {parts}, or has another version of it"
     return None

@@ -19,10 +19,9 @@ from ray._private import ray_constants
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 from tolman.core.env_vars import variables
+from tolman.execution.executor import Placement
 from tolman.execution.on_ray.nodes import check_resources, check_software
 from tolman.execution.shipping import Shipment, pack
-from tolman.planning.plan import Plan
-from tolman.planning.preflight import local_cpus
 
 _QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -47,8 +46,7 @@ class Session:
 
 
 @contextmanager
-def ray_session(plan: Plan) -> Iterator[Session]:
-    cluster = plan.config.cluster
+def ray_session(placement: Placement) -> Iterator[Session]:
     with ExitStack() as stack:
         stack.enter_context(variables(_QUIET))
         stack.enter_context(_silenced())
@@ -57,15 +55,15 @@ def ray_session(plan: Plan) -> Iterator[Session]:
         with _own_sigterm_handler():
             if ray.is_initialized():  # The caller's own, which is not ours to end.
                 session = Session()
-            elif cluster.address:
-                session = Session(shipment=_join(cluster.address, plan, stack))
+            elif placement.address:
+                session = Session(shipment=_join(placement.address, placement, stack))
             else:
-                _start(cluster.cpus or local_cpus(), stack)
+                _start(placement.cpus, stack)
                 session = Session(home=str(Path.home()))
-        if not cluster.can_grow:
-            check_resources(plan.config)
-        if cluster.address:
-            check_software([session.shipment.component(part) for part in plan.components])
+        if not placement.can_grow:
+            check_resources(placement)
+        if placement.address:
+            check_software([session.shipment.component(part) for part in placement.components])
         yield session
 
 
@@ -91,9 +89,9 @@ def _start(cpus: int, stack: ExitStack) -> None:
         )
 
 
-def _join(address: str, plan: Plan, stack: ExitStack) -> Shipment:
+def _join(address: str, placement: Placement, stack: ExitStack) -> Shipment:
     folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="tolman-shipment-"))
-    shipment = pack(plan.components, Path(folder))
+    shipment = pack(placement.components, Path(folder))
     _end_with(stack)
     ray.init(
         address=address,

@@ -16,9 +16,8 @@ import ray
 from ray import tune
 from ray.tune.experiment import Trial
 
-from tolman.config.schema import Config
 from tolman.core.cell import Cell, Job, Outcome
-from tolman.execution.executor import Receiver
+from tolman.execution.executor import Placement, Receiver
 from tolman.execution.on_ray.nodes import needs
 from tolman.execution.on_ray.session import Session
 from tolman.execution.process import PULSE, Supervisor
@@ -37,25 +36,25 @@ _SUPERVISOR = Supervisor()
 
 
 class TuneExecutor:
-    def __init__(self, config: Config, session: Session) -> None:
-        self.config, self.session = config, session
+    def __init__(self, placement: Placement, session: Session) -> None:
+        self.placement, self.session = placement, session
 
     @property
     def cpus(self) -> float:
         return float(ray.cluster_resources().get("CPU", 1))
 
     def run(self, jobs: Sequence[Job], receive: Receiver) -> None:
-        batches = _batches(jobs, max(self.cpus, GROWN_CPUS * self.config.cluster.can_grow))
-        if self.config.cluster.address:
+        batches = _batches(jobs, max(self.cpus, GROWN_CPUS * self.placement.can_grow))
+        if self.placement.address:
             receive = partial(_with_advice, receive)
         collector = _Collector({job.cell.key: job for job in jobs}, receive)
-        bundles = [needs(self.config.agents[batch[0].agent].resources) for batch in batches]
+        bundles = [_bundle(batch[0]) for batch in batches]
         packed = [  # A trial unpacks only its own.
             pickle.dumps({job.cell.key: self.session.shipment.cell(job.cell) for job in batch})
             for batch in batches
         ]
         trainable = tune.with_parameters(
-            _run_batch, batches=packed, home=self.session.home, timeout=self.config.timeout
+            _run_batch, batches=packed, home=self.session.home, timeout=self.placement.timeout
         )
         with tempfile.TemporaryDirectory(prefix="tolman-tune-") as scratch:
             tune.Tuner(
@@ -73,6 +72,10 @@ class TuneExecutor:
                 ),
             ).fit()
         collector.finish()
+
+
+def _bundle(job: Job) -> dict[str, float]:
+    return needs({"cpus": job.cell.cpus, "gpus": job.cell.gpus, "memory_gb": job.memory_gb})
 
 
 def _with_advice(receive: Receiver, job: Job, outcome: Outcome) -> None:
@@ -109,7 +112,7 @@ def _batches(jobs: Sequence[Job], cpus: float) -> list[list[Job]]:
     """Batches of one agent each, the agents in turn, so that the cost of each is soon known."""
     by_agent = defaultdict(list)
     for job in jobs:
-        by_agent[job.agent].append(job)
+        by_agent[job.agent, *_bundle(job).items()].append(job)
     queues = []
     for own in by_agent.values():
         size = math.ceil(len(own) / (BATCHES_PER_CPU * cpus))

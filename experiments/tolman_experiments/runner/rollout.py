@@ -1,0 +1,65 @@
+"""The one loop that steps a task for an agent."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tolman_agents.base import Context, Step
+from tolman_envs.env import Info, Task
+from tolman_experiments.phases import Attempt
+from tolman_experiments.runner.handle import AgentHandle
+
+
+class Rollout(NamedTuple):
+    """`ended` says whether the task ended the episode. `shown` is a hash of the lead-in."""
+
+    attempt: Attempt
+    ended: bool
+    shown: str
+
+
+def rollout(
+    handle: AgentHandle,
+    task: Task,
+    start: tuple[Any, Info],
+    context: Context,
+    limit: int,
+    lead_in: Sequence[Any] = (),
+    *,
+    guided: bool = False,
+) -> Rollout:
+    """Run one episode from `start`, which `task.reset` returned.
+
+    The agent observes the actions of the lead-in, and then acts for at most `limit` steps. In a
+    `guided` episode it observes the task's best actions instead.
+    """
+    observation, info = start
+    attempt, shown = Attempt(task, [], [], [info]), hashlib.sha256(as_bytes(observation))
+    handle.begin(observation, context)
+    ended = False
+    for t in range(-len(lead_in), limit):
+        if t < 0:
+            action = lead_in[t]
+            after, reward, terminated, truncated, attempt.infos[0] = task.step(action)
+            if terminated or truncated:
+                raise ValueError(
+                    "the test's lead-in ended the episode before the agent had control"
+                )
+            shown.update(as_bytes(action) + as_bytes(reward) + as_bytes(after))
+        else:
+            action = task.best_action() if guided else handle.act(observation, task)
+            after, reward, terminated, truncated = attempt.step(action)
+        cut_off = not terminated and (truncated or 0 <= t == limit - 1)
+        handle.observe(Step(observation, action, float(reward), after, terminated, cut_off))
+        if ended := terminated or truncated:
+            break
+        observation = after
+    return Rollout(attempt, ended, shown.hexdigest()[:16])
+
+
+def as_bytes(value: Any) -> bytes:
+    if isinstance(value, dict):
+        return b"\0".join([as_bytes(part) for part in value.values()])
+    return np.asarray(value).tobytes()

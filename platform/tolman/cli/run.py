@@ -1,0 +1,41 @@
+"""`tolman run`: a study, its plan alone, or one of its cells."""
+
+from collections import Counter
+
+from tolman.analysis.audit import FEWEST_SEEDS
+from tolman.cli.dry_run import print_plan
+from tolman.cli.one_cell import run_one_cell
+from tolman.cli.printing import plain_console
+from tolman.cli.progress import StudyProgress
+from tolman.cli.results import print_study
+from tolman.planning.plan import Plan
+from tolman.storage.folder import Study
+from tolman.study.pipeline import run_study
+from tolman.study.stages import first_jobs, second_jobs
+
+
+def execute(plan: Plan) -> Study | None:
+    """Run the study and print its results. With `dry_run` or `cell` there is no study."""
+    console, config = plain_console(), plan.config
+    if config.audited and config.seeds < FEWEST_SEEDS and not config.cell:
+        console.print(
+            f"With fewer than {FEWEST_SEEDS} seeds the audit will fail, and withhold every "
+            "verdict. For scores alone, add audited=false.",
+            style="yellow",
+        )
+    if config.dry_run:
+        print_plan(plan, console)
+        return None
+    if config.cell:
+        run_one_cell(plan, config.cell, console)
+        return None
+    envs = dict.fromkeys(pairing.env for pairing in plan.pairings)
+    console.print(
+        f"{config.experiment} on {', '.join(envs)}: {len(plan.agents)} agents, "
+        f"{config.seeds} × {config.worlds} cells, profile {config.profile}, study {plan.id}"
+    )
+    cells = Counter(job.agent for job in first_jobs(plan) + second_jobs(plan, []))
+    with StudyProgress(console, cells) as progress:
+        study = run_study(plan, progress)
+    print_study(study, console)
+    return study

@@ -1,0 +1,107 @@
+"""Builds components, with each setting checked against its constructor's annotation."""
+
+import inspect
+import json
+import pkgutil
+import typing
+from collections.abc import Mapping
+from functools import cache
+from inspect import Parameter
+from typing import Any
+
+from pydantic import PydanticUserError, TypeAdapter, ValidationError
+
+from tolman.core.cell import Cell, Component
+from tolman.errors import InputError, describe, suggest
+from tolman_agents.base import Agent
+from tolman_experiments.phases import Arm, Test
+
+
+def build(component: Component, *positional: Any) -> Any:
+    """An instance. Its constructor gets `positional`, and then its own copy of the settings."""
+    cls = class_of(component)
+    settings = json.loads(json.dumps(component.settings))
+    return cls(*positional, **arguments(cls, settings, "settings"))
+
+
+def class_of(component: Component) -> type:
+    return typing.cast(type, pkgutil.resolve_name(":".join(component.target.rsplit(".", 1))))
+
+
+def arms_of(cell: Cell, *, miniature: bool = False) -> dict[str, Arm]:
+    test: Test = build(cell.test)
+    return (test.miniature() if miniature else test).arms(build(cell.family), cell.seeds)
+
+
+def arguments(cls: type, settings: Mapping[str, Any], key: str) -> dict[str, Any]:
+    """The settings as the constructor wants them, each checked against its annotation."""
+    parameters, open_ended = _parameters(cls, key)
+    for name in settings:
+        if name not in parameters and not open_ended:
+            raise InputError(
+                f"{key}: {cls.__name__} has no setting '{name}'. {suggest(name, parameters)}"
+            )
+    for name, parameter in parameters.items():
+        if parameter.default is Parameter.empty and name not in settings:
+            raise InputError(f"{key}.{name}: {cls.__name__} needs a value for it")
+    return {
+        name: _converted(value, parameters[name], f"{key}.{name}") if name in parameters else value
+        for name, value in settings.items()
+    }
+
+
+def aliases(cls: type) -> dict[str, str]:
+    """The present name of each setting that the class has renamed."""
+    return getattr(cls.__init__, "aliases", {})  # type: ignore[misc]
+
+
+def defaults(cls: type) -> dict[str, Any]:
+    parameters, _ = _parameters(cls, "")
+    return {name: p.default for name, p in parameters.items() if p.default is not Parameter.empty}
+
+
+@cache
+def _parameters(cls: type, key: str) -> tuple[dict[str, Parameter], bool]:
+    """The settings that a class takes, and whether it takes any others through **kwargs."""
+    signature = inspect.signature(cls)
+    positional = [None] * 3 if issubclass(cls, Agent) else []
+    try:
+        taken = signature.bind_partial(*positional).arguments
+    except TypeError:
+        raise InputError(
+            f"{key}: the __init__ of {cls.__name__} must start with the arguments "
+            "observation_space, action_space, seed"
+        ) from None
+    try:
+        hints = typing.get_type_hints(cls.__init__, include_extras=True)  # type: ignore[misc]
+    except (NameError, TypeError):
+        hints = {}
+    parameters = {
+        name: parameter.replace(annotation=hints.get(name, Parameter.empty))
+        for name, parameter in signature.parameters.items()
+        if name not in taken
+        and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+    }
+    return parameters, any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values())
+
+
+def _converted(value: Any, parameter: Parameter, key: str) -> Any:
+    if value is None and parameter.default is None:
+        return None
+    if parameter.annotation is Parameter.empty:
+        whole = isinstance(value, float) and value.is_integer() and type(parameter.default) is int
+        return int(value) if whole else value  # 1e4 for a count of steps
+    try:
+        converted = _adapter(parameter.annotation).validate_python(value)
+    except ValidationError as error:
+        raise InputError(describe(error, key)) from None
+    except (PydanticUserError, TypeError):
+        return value  # An annotation that cannot be checked is the constructor's own affair.
+    if isinstance(value, bool) and not isinstance(converted, bool):
+        raise InputError(f"{key}: must be a number, not {str(value).lower()}")
+    return converted
+
+
+@cache
+def _adapter(annotation: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(annotation)

@@ -1,0 +1,88 @@
+"""The type of `manifest.json`: how a study was made. Users get it as a plain dictionary."""
+
+from typing import Any, Literal, NotRequired
+
+from typing_extensions import TypedDict  # Pydantic cannot check `typing`'s before Python 3.12.
+
+
+class CriterionEntry(TypedDict):
+    """`threshold` is None while a registration is sealed."""
+
+    condition: str
+    control: str | None
+    threshold: float | None
+
+
+class PairingEntry(TypedDict):
+    """One test on one family of worlds, with the fields of `planning.pairings.Pairing`."""
+
+    experiment: str
+    env: str
+    protocol: str
+    departures: list[str]
+    test: dict[str, Any]
+    families: dict[str, dict[str, Any]]
+    worlds: int
+    conditions: list[str]
+    criteria: list[CriterionEntry]
+    mastery: float | None
+    notes: list[str]
+    figure: str | None
+    columns: list[str]
+    varied: str | None
+
+
+class Winner(TypedDict):
+    """The candidate that was tested. `settings` leaves out the constructor's defaults."""
+
+    experiment: str
+    env: str
+    agent: str
+    candidate: int
+    settings: dict[str, Any]
+
+
+class Failure(TypedDict):
+    stage: str
+    experiment: str
+    env: str
+    variant: str
+    agent: str
+    candidate: int
+    seed: int
+    world: int
+    cell: str
+    error: str
+
+
+class History(TypedDict):
+    """What follows from the earlier studies in the same `output_dir`."""
+
+    created: str
+    sealed_when_run: bool
+    label: Literal["confirmatory", "exploratory"]
+    label_reason: str
+    commitment: str | None
+    further_tuning: dict[str, dict[str, int]]
+
+
+class Manifest(History):
+    """`scenes` are worlds to draw paths on, and `rows` is the length of each CSV file."""
+
+    format_version: int
+    id: str
+    config: dict[str, Any]
+    versions: dict[str, str]
+    sources: dict[str, str]
+    seeds: dict[str, list[tuple[int, int]]]
+    pairings: list[PairingEntry]
+    scenes: list[dict[str, Any]]
+    winners: list[Winner]
+    left_out: list[str]
+    failures: list[Failure]
+    rows: NotRequired[dict[str, int]]
+
+
+def label_text(manifest: Manifest) -> str:
+    """Whether the study is confirmatory or exploratory, and why."""
+    return f"{manifest['label'].capitalize()}: {manifest['label_reason']}."

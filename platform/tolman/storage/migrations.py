@@ -1,0 +1,57 @@
+"""Opens format 1 as the present format, in memory. The files stay as they are."""
+
+from collections import Counter
+from itertools import product
+from typing import TYPE_CHECKING, Any
+
+from tolman.core.manifest import Manifest
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def first_protocol(experiment: str, target: str) -> str:
+    """Format 1 names no protocol. Each built-in test was then at its first version."""
+    package, module, *_ = target.split(".")
+    return f"{module}-v1" if package == "tolman_experiments" else experiment
+
+
+def upgrade_manifest(manifest: Any) -> Any:
+    for pairing in manifest["pairings"] if manifest["format_version"] == 1 else ():
+        protocol = first_protocol(pairing["experiment"], pairing["test"]["target"])
+        pairing.update(protocol=protocol, departures=[])
+    return manifest
+
+
+def is_whole(name: str, tables: "dict[str, pd.DataFrame]", manifest: Manifest) -> bool:
+    """Format 1 does not count its rows, so results and summary are checked against its plan."""
+    if name == "results":
+        return _has_all_cells(tables[name], manifest)
+    return name != "summary" or _has_all_means(tables, manifest)
+
+
+def _has_all_cells(results: "pd.DataFrame", manifest: Manifest) -> bool:
+    """Whether each planned cell has failed, or has as many rows as the others of its variant."""
+    cells = Counter(results.get("cell", ()))
+    planned = sum(
+        manifest["config"]["seeds"] * pairing["worlds"] * len(pairing["families"])
+        for pairing, winner in product(manifest["pairings"], manifest["winners"])
+        if (pairing["experiment"], pairing["env"]) == (winner["experiment"], winner["env"])
+    )
+    failed = sum(failure["stage"] == "test" for failure in manifest["failures"])
+    sizes = {(cell.rpartition("/")[0], rows) for cell, rows in cells.items()}
+    return len(cells) + failed == planned and len(sizes) == len(dict(sizes))
+
+
+def _has_all_means(tables: "dict[str, pd.DataFrame]", manifest: Manifest) -> bool:
+    """Whether each condition in the results, and each contrast, has its row in the summary."""
+    columns = ("experiment", "env", "variant", "agent", "condition")
+    wanted = set(_rows(tables["results"], *columns))
+    for row, pairing in product(list(wanted), manifest["pairings"]):
+        for c in pairing["criteria"] if row[:2] == (pairing["experiment"], pairing["env"]) else ():
+            wanted.add((*row[:-1], "-".join(filter(None, (c["condition"], c["control"])))))
+    return wanted <= set(_rows(tables["summary"], *columns))
+
+
+def _rows(table: "pd.DataFrame", *columns: str) -> list[tuple[Any, ...]]:
+    return list(table[list(columns)].itertuples(index=False, name=None))

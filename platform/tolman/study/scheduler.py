@@ -1,0 +1,105 @@
+"""Takes cells from the store where it can, and starts an executor only for the rest."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cached_property
+from typing import Protocol
+
+from tolman.core.cell import Cell, Finished, Job, Outcome
+from tolman.core.identity import files_hash
+from tolman.execution.executor import Executor, Placement
+from tolman.execution.start import start_executor
+from tolman.planning.plan import Plan
+from tolman.planning.preflight import local_cpus
+from tolman.storage.cells import Store
+
+
+class Progress(Protocol):
+    """Whoever watches a study run."""
+
+    workers: float
+
+    def stage(self, name: str) -> None: ...
+
+    def advance(self, agent: str, seconds: float | None = None) -> None:
+        """Count a cell that took `seconds`, or (None) that did not have to be run."""
+
+    def note(self, text: str, *, warning: bool = False) -> None: ...
+
+
+class Scheduler(ExitStack):
+    """As a context manager, it ends the executor. `reused` has the keys found in the store."""
+
+    def __init__(
+        self, plan: Plan, progress: Progress, before_work: Callable[[], None] = lambda: None
+    ) -> None:
+        super().__init__()
+        self.plan, self.progress, self.before_work = plan, progress, before_work
+        self.store = Store(plan.output_dir)
+        self.outcomes: dict[str, Outcome] = {}
+        self.reused: set[str] = set()
+        self.changed: set[str] = set()
+
+    @cached_property
+    def executor(self) -> Executor:
+        plan, cluster = self.plan, self.plan.config.cluster
+        placement = Placement(
+            inline=cluster.inline,
+            address=cluster.address,
+            cpus=cluster.cpus or local_cpus(),
+            can_grow=cluster.can_grow,
+            timeout=plan.config.timeout,
+            resources={key: spec.config.resources.model_dump() for key, spec in plan.specs.items()},
+            components=plan.components,
+        )
+        started = self.enter_context(start_executor(placement))
+        self.before_work()
+        return started
+
+    def run(self, jobs: Sequence[Job]) -> Finished:
+        waiting: dict[str, list[Job]] = defaultdict(list)
+        for job in jobs:
+            key = job.cell.key
+            forced = job.agent in self.plan.config.rerun
+            if key not in self.outcomes and not forced and (stored := self.store.get(job.cell)):
+                self.outcomes[key] = stored
+                self.reused.add(key)
+            if key in self.outcomes:
+                self.progress.advance(job.agent)
+            else:
+                waiting[key].append(job)
+
+        if damaged := len(self.store.damaged):
+            self.progress.note(f"Damaged cell files: {damaged}. They are run again.")
+            self.store.damaged.clear()
+
+        def receive(done: Job, outcome: Outcome) -> None:
+            same = waiting[done.cell.key]
+            if any(job.stage != "search" for job in same):
+                outcome = replace(outcome, diverged=False)  # Outside tuning, divergence is failure.
+            if self._inputs_unchanged(done.cell):
+                self.store.put(done.cell, outcome)
+            self.outcomes[done.cell.key] = outcome
+            for job in same:
+                self.progress.advance(job.agent, outcome.seconds)
+
+        if waiting:
+            self.progress.workers = self.executor.cpus
+            self.executor.run([same[0] for same in waiting.values()], receive)
+        return [(job, self.outcomes[job.cell.key]) for job in jobs]
+
+    def _inputs_unchanged(self, cell: Cell) -> bool:
+        """A result must not be stored under the hash of a file that it may not have read."""
+        inputs = {path: known for part in cell.components for path, known in part.inputs.items()}
+        for path in inputs.keys() - self.changed:
+            if files_hash([path]) != inputs[path]:
+                self.changed.add(path)
+                self.progress.note(
+                    f"{path} has changed during the study, so cells whose settings name it are no "
+                    "longer stored. If it is an output, such as a log, list its setting under "
+                    "`untracked`, as in '+agents.mine.untracked=[log_dir]'.",
+                    warning=True,
+                )
+        return self.changed.isdisjoint(inputs)
