@@ -2,7 +2,7 @@ PYTHON ?= python3
 ARGS ?= experiment=t2_detour
 BIN := .venv/bin
 
-.PHONY: run test test-slow lint benchmark install lock
+.PHONY: run test test-slow lint benchmark versions install lock
 
 run: install
 	$(BIN)/python launch.py $(ARGS)
@@ -22,6 +22,10 @@ lint: install
 benchmark: install
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[benchmark]'
 	for script in tests/benchmarks/*.py; do OMP_NUM_THREADS=1 $(BIN)/python $$script || exit; done
+
+# After any edit of a built-in test, family, agent or the runner: see docs/architecture.md.
+versions: install
+	$(BIN)/python tests/versions.py
 
 install: .venv/installed
 

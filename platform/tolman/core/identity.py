@@ -17,7 +17,7 @@ from tolman.core.imports import file_hash, imported_by, version_of
 RELEASE = Path(__file__).with_name("release.json")
 """The version of each built-in target, and the hash of its code. `make versions` writes it."""
 
-_imports: dict[tuple[str, str], tuple[dict[str, Path], set[str]]] = {}
+_imports: dict[str, tuple[dict[str, Path], set[str]]] = {}
 
 
 def source_id(target: str, files: Sequence[str] = ()) -> str:
@@ -45,13 +45,11 @@ def is_released(identity: str) -> bool:
 
 def is_unchanged(expected: str, target: str, files: Sequence[str] = ()) -> bool:
     """Quick enough for every cell. Imports are followed once: a new one would change some file."""
-    if (target, expected) not in _imports:
-        _imports[target, expected] = imported_by(module_of(target))
-    with suppress(FileNotFoundError):
-        if _source_id(target, *_imports[target, expected], files) == expected:
+    with suppress(KeyError, FileNotFoundError):
+        if _source_id(target, *_imports[target], files) == expected:
             return True
-    del _imports[target, expected]
-    return False
+    _imports[target] = imported_by(module_of(target))
+    return _source_id(target, *_imports[target], files) == expected
 
 
 def files_hash(names: Iterable[str]) -> str:

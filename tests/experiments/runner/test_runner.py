@@ -1,4 +1,7 @@
+import os
 import random
+import subprocess
+import sys
 import threading
 from dataclasses import dataclass, replace
 from functools import partial
@@ -6,11 +9,11 @@ from functools import partial
 import numpy as np
 import pytest
 
-from cells import arms, configured, phases
+from cells import arms, configured, phases, run_arm
 from tolman import Agent
 from tolman_agents.q_learning import QLearning
 from tolman_agents.random import RandomAgent
-from tolman_experiments.phases import Probe, Replay
+from tolman_experiments.phases import Arm, Practice, Probe, Replay, reward
 from tolman_experiments.runner.cell import run_cell
 from tolman_experiments.runner.handle import AgentFactory, ContractError
 from tolman_experiments.seeds import Seeds
@@ -133,6 +136,46 @@ def test_a_torch_scalar_is_an_action():
             return torch.rand(4).argmax()
 
     assert run(Torchy).arms["main"].probes == run(Torchy).arms["main"].probes
+
+
+@pytest.mark.slow
+def test_an_agent_that_loads_torch_as_it_acts_is_seeded_in_a_new_process_too():
+    program = f"import runpy; runpy.run_path({__file__!r})['test_a_torch_scalar_is_an_action']()"
+    found = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    assert subprocess.run([sys.executable, "-c", program], env=found).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "action",
+    ["nan", "inf", "np.float32(nan)", "np.array([nan])", "[1, nan]", "torch.tensor(nan)"],
+)
+def test_an_action_that_is_not_a_number_has_diverged(action):
+    import torch
+
+    class Diverged(Agent):
+        def act(self, observation):
+            return eval(action, {"np": np, "torch": torch, "nan": np.nan, "inf": np.inf})
+
+    with pytest.raises(FloatingPointError):
+        run(Diverged)
+
+
+@pytest.mark.parametrize(
+    ("tasks", "steps", "limit"), [(1, 20, 0), (1, 20, -1), (1, -1, 5), (1, 2.5, 5), (0, 20, 5)]
+)
+def test_a_practice_that_could_never_end_is_refused(tasks, steps, limit):
+    with pytest.raises(ValueError, match="the practice 'p'"):
+        Practice("p", [None] * tasks, steps, limit, reward)
+
+
+@pytest.mark.parametrize(
+    ("scorer", "label"),
+    [("steps", "a"), ("cpu_seconds", "a"), ("score", "seed"), ("twice", "twice"), ("places", "a")],
+)
+def test_a_name_that_another_column_would_replace_is_refused(scorer, label):
+    task = phases(arms("t2_detour", "landmark_grid", 0)["main"], Probe)[0].task
+    with pytest.raises(ValueError, match="already a column"):
+        run_arm(Arm([Probe(task, [], 1, {scorer: reward}, {label: 1})]), AgentFactory(RandomAgent))
 
 
 def test_recordings_cannot_be_changed():

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+import tolman
 from tolman.errors import InputError
 from tolman.planning.request import make_plan
 
@@ -207,3 +208,9 @@ def test_a_refusal_leaves_the_garbage_collector_on(home):
     with pytest.raises(InputError):
         make_plan([T2, "seeds=0"])
     assert gc.isenabled()
+
+
+@pytest.mark.parametrize("overrides", [[T2, tolman.Agent], {"experiment": "t2_detour"}, T2, None])
+def test_overrides_that_are_no_list_of_strings_are_shown_the_right_call(home, overrides):
+    with pytest.raises(InputError, match=r'tolman\.run\(\["experiment=t2_detour"'):
+        tolman.run(overrides)

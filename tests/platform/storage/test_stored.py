@@ -110,3 +110,28 @@ def test_a_newer_format_is_refused_by_name_and_left_alone(command, home, inline)
             assert "has format 99, and this Tolman reads up to" in result.err
         assert path.read_text() == newer
         shutil.copy("aside", path)
+
+
+@each_format
+@pytest.mark.parametrize("share", [0.5, 0.9])
+@pytest.mark.parametrize("at_a_lines_end", [False, True])
+def test_a_file_cut_short_is_refused_by_name(kept, command, home, share, at_a_lines_end):
+    (manifest,) = kept.glob("*/*/manifest.json")
+    counted = folder.TABLES if kept.name != "format_1" else ["results", "summary"]
+    for name in ["manifest.json", "audit.json", *(f"{table}.csv" for table in counted)]:
+        path = shutil.copytree(manifest.parent, home / f"cut {name}") / name
+        text = path.read_text()
+        end = int(share * len(text))
+        path.write_text(
+            text[: text.rfind("\n", 0, end) + 1] if at_a_lines_end else text[:end].rstrip()
+        )
+        result = command("report", str(path.parent))
+        assert (result.status, f"{path} is damaged" in result.err) == (2, True), name
+
+
+@each_format
+def test_other_line_ends_are_no_damage(kept, home):
+    (manifest,) = kept.glob("*/*/manifest.json")
+    for path in shutil.copytree(manifest.parent, home / "study").glob("*.[cj]s*[vn]"):
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    assert tolman.load(home / "study").results.equals(tolman.load(manifest.parent).results)

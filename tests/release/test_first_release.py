@@ -1,0 +1,104 @@
+"""A program written against commit 4238da4 still works, and what that release wrote still opens.
+
+format_1/ holds its public surface and files, as it wrote them. Never edit those. Its study and
+stored cells are in tests/fixtures, where tests/platform/storage opens them.
+"""
+
+import inspect
+import json
+import pkgutil
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import tolman
+from tolman.cli import main
+from tolman.cli.play import start_session
+from tolman.planning.request import make_plan
+
+KEPT = Path(__file__).with_name("format_1")
+(STUDY,) = KEPT.parents[1].glob("fixtures/format_1/t2_detour/*")
+SURFACE = json.loads((KEPT / "surface.json").read_text())
+
+
+@pytest.mark.parametrize(("name", "parameters"), SURFACE["callables"].items())
+def test_every_name_is_there_and_takes_its_arguments(name, parameters):
+    found = pkgutil.resolve_name(name)
+    if not parameters:  # A constant or a property. Resolving it raises if it is gone.
+        return
+    signature, aliases = inspect.signature(found), getattr(found.__init__, "aliases", {})
+    names = [aliases.get(n.lstrip("*"), n.lstrip("*")) for n in parameters.split()]
+    signature.bind(**dict.fromkeys(names))
+    positional = names[: len(names) - parameters.count("*")]
+    assert list(signature.parameters)[: len(positional)] == positional
+
+
+@pytest.mark.parametrize(("name", "flags"), SURFACE["flags"].items())
+def test_every_command_has_its_flags(capsys, name, flags):
+    with pytest.raises(SystemExit, match="0"):
+        main([name, "--help"])
+    assert set(flags.split()) <= set(capsys.readouterr().out.replace(",", " ").split())
+
+
+def test_every_config_is_listed(command):
+    listed = command("list").out.split()
+    for group in ("experiment", "envs", "agents", "profile"):
+        assert set(SURFACE["options"][group]) <= set(listed)
+
+
+@pytest.mark.parametrize("experiment", SURFACE["overrides"])
+def test_every_config_key_is_taken(home, experiment):
+    overrides = SURFACE["overrides"][experiment]
+    named = {word.split(".")[1] for word in overrides if word.startswith("agents.")}
+    assert set(make_plan(overrides).agents) == named | {"random", "oracle"}
+
+
+def test_its_registration_runs_to_the_same_scores(command, home, inline):
+    shutil.copytree(KEPT, home, dirs_exist_ok=True)
+    assert command("prereg", "verify", "plan.json").status == 0
+    study = tolman.run(["prereg=plan.json", *inline])
+    assert (study.manifest["label"], study.succeeded) == ("confirmatory", True)
+    assert "agents.mine" not in study.manifest["label_reason"], "its code has not changed"
+    assert set(study.results.protocol) == {"t2_detour-v1"}
+    for name in ("results", "search"):
+        before = pd.read_csv(f"{name}.csv").drop(
+            columns=["cpu_seconds", "variant"], errors="ignore"
+        )
+        if name == "search":
+            before["settings"] = before.settings.str.replace('"rate"', '"learning_rate"')
+        pd.testing.assert_frame_equal(getattr(study, name)[before.columns], before)
+    assert command("prereg", "reveal", "plan.json").status == 0
+    assert command("prereg", "freeze", "new.json", "experiment=c2_memory", "agents=[]").status == 0
+    assert command("prereg", "verify", "plan.json", "--public", "commitments.json").status == 0
+
+
+def test_its_study_gives_a_report_beside_new_ones(command, home, inline):
+    old = shutil.copytree(STUDY, home / "runs/t2_detour" / STUDY.name)
+    study = tolman.load(old)
+    assert (study.succeeded, study.failures, study.report.name) == (True, [], "report.html")
+    assert set(study.results.protocol) == {"t2_detour-v1"}
+    assert command("report", str(old)).status == 0
+    assert r"t2\_detour-v1" in (old / "table.tex").read_text()
+    planned = command("run", "experiment=t2_detour", "agents=[q_learning]", "dry_run=true")
+    assert planned.status == 0
+
+
+@pytest.mark.parametrize("game", ["halma", "conan"])
+def test_its_play_files_replay_to_what_they_hold(home, game):
+    kept = json.loads((KEPT / f"play_{game}.json").read_text())
+    session = start_session(game, [], None, kept["player"], kept["seed"])
+    for action in kept["episodes"][0]["actions"]:
+        session.act(action)
+    again = json.loads(session.path.read_text())
+    for played in (kept, again):
+        del played["started"], played["episodes"][0]["seconds"]
+    assert again == kept
+
+
+def test_conans_export_is_the_same():
+    command = [sys.executable, "-m", "tolman_envs.conan.export", "--count", "3"]
+    assert subprocess.check_output(command) == (KEPT / "conan.jsonl").read_bytes()

@@ -1,0 +1,157 @@
+"""Golden digests of small cells, each under the versions that took part in it.
+
+A name never gets another digest, so a change of behaviour needs a new version. As a program
+(`make versions`), this checks that, and then records the present code as released.
+"""
+
+import json
+import pkgutil
+import sys
+import tempfile
+from dataclasses import asdict, replace
+from functools import cache
+from pathlib import Path
+
+from tolman import Agent
+from tolman.config import files
+from tolman.core import identity
+from tolman.core.cell import RUNNER, hash_of
+from tolman.core.constructors import aliases, build, class_of, defaults
+from tolman.execution.worker import run_here
+from tolman.planning.request import built_in_agents, make_plan
+from tolman_experiments.runner.cell import run_cell
+from tolman_experiments.runner.handle import AgentFactory
+from tolman_experiments.runner.rollout import as_bytes
+from tolman_experiments.seeds import Seeds
+
+GOLDEN = Path(__file__).parent / "release/golden.json"
+GRIDS = ["aliased_grid", "landmark_grid"]
+ENVS = {
+    "c1_habit": GRIDS,
+    "c2_memory": GRIDS,
+    "t1_latent": [*GRIDS, "relational", "drawn"],
+    "t2_detour": GRIDS,
+    "t3_shortcut": GRIDS,
+    "t4_transfer": [*GRIDS, "relational"],
+    "t5_transitive": ["relational"],
+    "scaling": ["growing_maze"],
+    "halma": ["halma", "halma_visual"],
+    "conan": ["conan", "conan_visual"],
+}
+MAP = "a....#.....\n.###.#.###.\n.#...#...#.\n.#.#####.#.\n...........\n##.#.#.###.\n...#.#....a\n"
+BRIEF = {"updates_per_step": 0.01, "epochs": 2, "update_every": 16}
+"""So few updates that rounding, which differs between processors, changes no action."""
+
+
+@cache
+def plan_of(experiment, profile="smoke"):
+    path = Path(tempfile.mkdtemp()) / "map.txt"
+    path.write_text(MAP)
+    own = [f"envs.drawn.settings.path={path}"] if "drawn" in ENVS[experiment] else []
+    envs = ENVS[experiment] if profile == "smoke" else ENVS[experiment][:1]
+    words = [f"experiment={experiment}", f"profile={profile}", f"envs=[{','.join(envs)}]"]
+    return make_plan([*words, *(own if "drawn" in envs else []), "agents=[]", "conditions=all"])
+
+
+def version_of(target):
+    found = pkgutil.resolve_name(target)
+    return vars(found if isinstance(found, type) else sys.modules[found.__module__])["version"]
+
+
+def named(component):
+    """Its class and version, with a hash of the settings that are not at their defaults."""
+    usual = defaults(class_of(component)) | {"path": component.settings.get("path")}
+    changed = [repr(v) for n, v in sorted(component.settings.items()) if usual.get(n, ...) != v]
+    name = f"{component.target.rpartition('.')[2]}-v{version_of(component.target)}"
+    return f"{name}:{hash_of(changed)[:4]}" if changed else name
+
+
+def digest(record, *more):
+    plain = asdict(record)
+    for arm in plain["arms"].values():
+        del arm["cpu_seconds"]
+    text = json.dumps([plain, *more], default=lambda number: number.item())
+    return hash_of(json.loads(text, parse_float=lambda number: round(float(number), 6)))[:16]
+
+
+def protocol_digests(experiment):
+    """Its definition in each profile, and what an agent is told and scores in each family."""
+    found, runner = {}, f"runner-v{version_of(RUNNER)}"
+    protocol = plan_of(experiment).config.protocol
+    for profile in files.options(files.BUILT_IN, "profile"):
+        pairing = plan_of(experiment, profile).pairings[0]
+        criteria = [asdict(criterion) for criterion in pairing.criteria]
+        definition = [named(pairing.test).partition(":")[2], criteria, pairing.mastery]
+        found[f"{protocol} {profile}"] = hash_of(definition)[:16]
+    for pairing in plan_of(experiment).pairings:
+        for variant, family in pairing.families.items():
+            told = []
+
+            class Listener(Agent):
+                def begin(self, observation, context, told=told):
+                    told.append([hash_of(as_bytes(observation).hex()), repr(context)])
+
+                def observe(self, step, told=told):
+                    told.append([step.reward, step.terminated, step.truncated])
+
+                def act(self, observation):
+                    return self.action_space.sample()
+
+            job = plan_of(experiment).test_jobs(
+                replace(pairing, families={variant: family}), "oracle", 0, {}
+            )[0]
+            cell = replace(job.cell, seeds=Seeds("test" if pairing.env == "drawn" else "dev", 0, 0))
+            random = run_cell(build(cell.test), build(family), AgentFactory(Listener), cell.seeds)
+            behaviour = digest(run_here(cell), digest(random), told)
+            for name in (protocol, named(pairing.test)):
+                found[f"{name} on {named(family)}, {runner}"] = behaviour
+    return found
+
+
+def agent_digests(name):
+    """Its default hyperparameters, and how it acts in small cells."""
+    needs, found = built_in_agents()[name].needs, {}
+    words = ["experiment=t4_transfer", "envs=[aliased_grid,landmark_grid]"]
+    words += ["test.settings.recovery=60"]
+    if "question" in needs or "digits" in needs:
+        words = ["experiment=conan" if "question" in needs else "experiment=halma"]
+    plan = make_plan([*words, "profile=smoke", "split=dev", f"agents=[{name}]"])
+    agent = plan.agents[name].component
+    cls, title = class_of(agent), named(replace(agent, settings={}))
+    first_names = {new: old for old, new in aliases(cls).items()}
+    found = {f"{title} {first_names.get(n, n)}": repr(v) for n, v in defaults(cls).items()}
+    brief = {key: BRIEF[key] for key in BRIEF.keys() & defaults(cls).keys()}
+    for pairing in plan.pairings:
+        cell = replace(plan.test_jobs(pairing, name, 0, brief)[0].cell, conditions=("main",))
+        where = f"{named(cell.test)} on {named(cell.family)}, runner-v{version_of(RUNNER)}"
+        found[f"{title} in {where}"] = digest(run_here(cell))
+    return found
+
+
+def release():
+    """What `identity.RELEASE` should hold."""
+    agents = built_in_agents().values()
+    targets = {RUNNER, *(agent.target for agent in agents)}
+    targets |= {f"{agent.reproduction}.quick" for agent in agents if agent.reproduction}
+    targets |= {part.target for name in ENVS for part in plan_of(name).components}
+    return {t: {"version": version_of(t), "code": identity.code_hash(t)} for t in targets}
+
+
+def changed(digests):
+    """The names that have another digest than the recorded one."""
+    golden = json.loads(GOLDEN.read_text())
+    return [name for name, value in digests.items() if golden.get(name, value) != value]
+
+
+def main():
+    digests = {}
+    for part in [*map(protocol_digests, ENVS), *map(agent_digests, built_in_agents())]:
+        digests |= part
+    if names := changed(digests):
+        sys.exit("These have changed, and need a new version:\n  " + "\n  ".join(names))
+    for path, content in ((GOLDEN, digests), (identity.RELEASE, release())):
+        path.write_text(json.dumps(content, indent=1, sort_keys=True) + "\n")
+
+
+if __name__ == "__main__":
+    main()
