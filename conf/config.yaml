@@ -1,6 +1,6 @@
 defaults:
   - _self_
-  - agents/random  # The bounds always run.
+  - agents/random  # The lower and upper bounds on every score; they always run.
   - agents/oracle
   - agents: []
   - envs: []
@@ -12,6 +12,6 @@ defaults:
 output_dir: runs  # holds studies, stored cells and, by default, MLflow's store
 split: test  # dev: score on development worlds, and leave the test worlds unseen
 dry_run: false  # true: print the plan, and run nothing
-cell: null  # the id of one cell, to run here and alone
+cell: null  # the id of one cell (one agent, seed and world) to run in this process, for debugging
 timeout: 14400  # seconds, after which a cell is stopped and counts as failed
 rerun: []  # agents whose cells are run even if they are stored

@@ -2,4 +2,4 @@
 inline: false
 address: null
 cpus: null  # for the Ray that is started here; null takes them all
-can_grow: false  # true: an autoscaler may add nodes, so a cell that fits none is left to wait
+can_grow: false  # true: an autoscaler may add nodes, so a cell too large for every node waits

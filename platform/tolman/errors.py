@@ -1,4 +1,4 @@
-"""How bad input is refused."""
+"""The error for bad input, and the wording of its messages."""
 
 import difflib
 import re
@@ -17,12 +17,12 @@ class InputError(ValueError):
     """Input that cannot be used. The message names the key or file, and what would be right."""
 
     def __init__(self, message: str) -> None:
-        """A message may quote the input, so the credentials of any address are struck out."""
+        """Mask the credentials of any URL, since a message may quote the input."""
         super().__init__(_CREDENTIALS.sub(r"\1***", message))
 
 
 def suggest(name: object, valid: Iterable[str]) -> str:
-    """A sentence that offers the valid name nearest to this one, and then all of them."""
+    """A "Did you mean ...?" for the closest valid name, followed by all valid names."""
     names = sorted(valid)
     if not names:
         return "There are none to choose from."
@@ -32,7 +32,7 @@ def suggest(name: object, valid: Iterable[str]) -> str:
 
 
 def describe(error: "ValidationError", key: str = "") -> str:
-    """The first fault, as `key: what is wrong`."""
+    """Pydantic's first error, as `key: what is wrong`."""
     fault = error.errors()[0]
     place = key or ".".join(map(str, fault["loc"]))
     if fault["type"] == "value_error":

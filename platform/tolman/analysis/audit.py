@@ -1,4 +1,4 @@
-"""The audit of fairness. Each check reads what the runner recorded, and not the config."""
+"""The fairness audit. Each check reads what the runner recorded, rather than the config."""
 
 import math
 from collections import defaultdict
@@ -8,8 +8,8 @@ from typing import Any
 
 from tolman.analysis.contrasts import contrast
 from tolman.analysis.reproductions import standing
-from tolman.analysis.tables import records, results_table
-from tolman.core.cell import Finished, Job, hash_of
+from tolman.analysis.tables import arm_records, records, results_table
+from tolman.core.cell import Finished, hash_of
 from tolman.planning.plan import HOME_SEEDS, Plan
 from tolman.search.candidates import SAMPLER
 from tolman_experiments.runner.records import ArmRecord
@@ -19,7 +19,7 @@ FEWEST_SEEDS = 5
 
 @dataclass(frozen=True)
 class Check:
-    """`finding` is one line for people. `against` names the agents at fault; None is the study."""
+    """`finding` is a one-line summary. `against` names the agents that fail; None means all."""
 
     finding: str
     evidence: Any
@@ -53,7 +53,9 @@ class Audit:
 
 
 def audit(plan: Plan, finished: Finished) -> Audit:
-    return Audit({check.__name__: check(plan, finished) for check in CHECKS})
+    fairness = (same_exploration, same_budget, equal_search, split_apart)
+    validity = (five_seeds, home_test, reproduced)
+    return Audit({check.__name__: check(plan, finished) for check in (*fairness, *validity)})
 
 
 def same_exploration(plan: Plan, finished: Finished) -> Check:
@@ -67,19 +69,16 @@ def same_budget(plan: Plan, finished: Finished) -> Check:
     allowed = _by_cell(finished, lambda arm: " ".join(str(p.allowed) for p in arm.phases))
     spent: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(int))
     off_budget = set()
-    for job, record in records(finished):
-        for arm in record.arms.values():
-            for phase in arm.phases:
-                if phase.used > phase.allowed or (
-                    phase.kind != "probe" and phase.used < phase.allowed
-                ):
-                    off_budget.add(job.agent)
-                if job.stage == "test":
-                    spent[job.agent][f"{phase.kind}_steps_allowed"] += phase.allowed
-                    spent[job.agent][f"{phase.kind}_steps_used"] += phase.used
+    for job, _, arm in arm_records(finished):
+        for phase in arm.phases:
+            if phase.used > phase.allowed or (phase.kind != "probe" and phase.used < phase.allowed):
+                off_budget.add(job.agent)
             if job.stage == "test":
-                spent[job.agent]["updates"] += arm.updates or 0
-                spent[job.agent]["cpu_seconds"] += round(arm.cpu_seconds, 4)
+                spent[job.agent][f"{phase.kind}_steps_allowed"] += phase.allowed
+                spent[job.agent][f"{phase.kind}_steps_used"] += phase.used
+        if job.stage == "test":
+            spent[job.agent]["updates"] += arm.updates or 0
+            spent[job.agent]["cpu_seconds"] += round(arm.cpu_seconds, 4)
     if differing := {cell: agents for cell, agents in allowed.items() if len(agents) > 1}:
         return Check(f"agents had different budgets in {next(iter(differing))}", differing, None)
     if off_budget:
@@ -105,15 +104,11 @@ def equal_search(plan: Plan, finished: Finished) -> Check:
                 continue
             scores = tried[pairing.experiment, pairing.env, name]
             numbers = {trial[0] for trial in scores}
-            spent = {trial[0] for trial, score in scores.items() if math.isnan(score)}
+            unscored = sorted({trial[0] for trial, score in scores.items() if math.isnan(score)})
             cells = sorted({trial[1:] for trial in scores})
-            entry[name] = {
-                "candidates": len(numbers),
-                "cells": cells,
-                "without_score": sorted(spent),
-            }
+            entry[name] = {"candidates": len(numbers), "cells": cells, "without_score": unscored}
             budgets.add(frozenset(scores))
-            if spent == numbers:
+            if len(unscored) == len(numbers):
                 untuned.add(name)
         unequal |= len(budgets) > 1
     if unequal:
@@ -122,17 +117,16 @@ def equal_search(plan: Plan, finished: Finished) -> Check:
         return Check(f"no candidate of {_names(untuned)} gave a score", evidence, untuned)
     size = plan.config.search
     finding = (
-        f"{size.candidates} candidate{'s' * (size.candidates > 1)} × "
-        f"{size.cells} development cell{'s' * (size.cells > 1)} per tunable agent"
+        f"{size.candidates} candidate{'s' if size.candidates > 1 else ''} × "
+        f"{size.cells} development cell{'s' if size.cells > 1 else ''} per tunable agent"
     )
     return Check(finding if tried else "no agent had anything to tune", evidence)
 
 
 def split_apart(plan: Plan, finished: Finished) -> Check:
     touched: dict[str, set[str]] = {"dev": set(), "test": set()}
-    for job, record in records(finished):
-        for arm in record.arms.values():
-            touched["dev" if job.stage == "search" else plan.config.split].update(arm.fingerprints)
+    for job, _, arm in arm_records(finished):
+        touched["dev" if job.stage == "search" else plan.config.split].update(arm.fingerprints)
     both = sorted(touched["dev"] & touched["test"])
     evidence = {split: sorted(found) for split, found in touched.items()} | {"both": both}
     finding = f"{len(touched['dev'])} development and {len(touched['test'])} test layouts"
@@ -147,9 +141,8 @@ def five_seeds(plan: Plan, finished: Finished) -> Check:
             own[seed] = own.get(seed, True) and not math.isnan(outcome.measure())
     complete = {name: sum(own.values()) for name, own in seeds.items()}
     if short := [name for name, count in complete.items() if count < FEWEST_SEEDS]:
-        return Check(
-            f"fewer than {FEWEST_SEEDS} complete seeds for {_names(short)}", complete, short
-        )
+        finding = f"fewer than {FEWEST_SEEDS} complete seeds for {_names(short)}"
+        return Check(finding, complete, short)
     return Check(f"at least {min(complete.values())} complete seeds per agent", complete)
 
 
@@ -187,34 +180,18 @@ def reproduced(plan: Plan, finished: Finished) -> Check:
     return Check(finding if evidence else "no agent is a published model", evidence)
 
 
-CHECKS = (
-    same_exploration,
-    same_budget,
-    equal_search,
-    split_apart,
-    five_seeds,
-    home_test,
-    reproduced,
-)
-
-
 def _by_cell(
     finished: Finished, read: Callable[[ArmRecord], str]
 ) -> dict[str, dict[str, list[str]]]:
     """For each arm of each cell, the agents grouped by something read from their records."""
     seen: dict[str, dict[str, list[str]]] = defaultdict(dict)
-    for job, record in records(finished):
-        for name, arm in record.arms.items():
-            agents = seen[f"{_cell_name(job)}/{name}"].setdefault(read(arm), [])
-            if job.agent not in agents:
-                agents.append(job.agent)
+    for job, name, arm in arm_records(finished):
+        seeds = job.cell.seeds
+        cell = (job.stage, job.experiment, job.env, job.variant, f"{seeds.seed}.{seeds.world}")
+        agents = seen["/".join([*filter(None, cell), name])].setdefault(read(arm), [])
+        if job.agent not in agents:
+            agents.append(job.agent)
     return seen
-
-
-def _cell_name(job: Job) -> str:
-    seeds = job.cell.seeds
-    parts = (job.stage, job.experiment, job.env, job.variant, f"{seeds.seed}.{seeds.world}")
-    return "/".join(filter(None, parts))
 
 
 def _names(agents: Collection[str]) -> str:

@@ -16,14 +16,16 @@ Side = tuple[str, str]
 
 
 def compare(results: pd.DataFrame, summary: pd.DataFrame, config: dict[str, Any]) -> pd.DataFrame:
-    """Holm's correction takes, in each test and variant, the two kinds as two families."""
+    """All paired differences, with Holm's correction within each test and variant.
+
+    Differences between agents are one family of hypotheses, and those between conditions another.
+    """
     table = []
     for part, rows in results.groupby(PART, sort=False) if config["audited"] else ():
         judged = summary[(summary[PART] == list(part)).all(axis=1)]
         withheld = set(judged.agent[judged.verdict == "withheld"])
-        bounds = {
-            a: config["agents"][a].get("bound") for a in rows.agent.unique() if a not in withheld
-        }
+        agents = [name for name in rows.agent.unique() if name not in withheld]
+        bounds = {name: config["agents"][name].get("bound") for name in agents}
         scores = rows.pivot(index=["seed", "world"], columns=["agent", "condition"], values="score")
         for family in _families(bounds, list(rows.condition.unique())):
             pairs = [

@@ -21,7 +21,7 @@ def contrast(rows: pd.DataFrame, criterion: Criterion) -> Estimate:
 
 
 def judge(rows: pd.DataFrame, criteria: Sequence[Criterion]) -> Verdict:
-    """A pass needs every interval above its threshold; one wholly below its own is a fail."""
+    """Pass if every interval is above its threshold; fail if any is wholly at or below it."""
     found = [(contrast(rows, criterion), criterion.threshold) for criterion in criteria]
     if all(estimate.low > threshold for estimate, threshold in found):
         return "pass"

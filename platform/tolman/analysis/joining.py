@@ -1,4 +1,4 @@
-"""Several studies as one, if they are comparable."""
+"""Merges comparable studies into one."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -8,13 +8,16 @@ import pandas as pd
 from tolman.analysis.comparisons import compare
 from tolman.core.manifest import Manifest
 from tolman.errors import InputError
-from tolman.storage.folder import Study
+from tolman.storage.folder import TABLES, Study
 
 ENTRY = ["experiment", "env", "agent"]
 
 
 def join(studies: Sequence[Study]) -> Study:
-    """An agent that met one test in two studies had the same cells in both, and counts once."""
+    """Merge studies, or raise `InputError` if they are not comparable.
+
+    An agent that took the same test in two studies ran the same cells in both, and counts once.
+    """
     seen: dict[str, tuple[Any, Study]] = {}
     for study in studies:
         for what, value in _must_agree(study):
@@ -24,8 +27,8 @@ def join(studies: Sequence[Study]) -> Study:
                     f"{owner.path} and {study.path} are not comparable: they differ in {what}"
                 )
 
-    manifest = _manifest([study.manifest for study in studies])
-    tables = {n: _table(studies, n) for n in ("results", "summary", "search", "probes", "curves")}
+    manifest = _merged_manifest([study.manifest for study in studies])
+    tables = {name: _merged_table(studies, name) for name in TABLES if name != "comparisons"}
     audit = {
         "passed": all(study.audit["passed"] for study in studies),
         "checks": {
@@ -45,27 +48,27 @@ def _must_agree(study: Study) -> Iterator[tuple[str, Any]]:
     yield "their search budget", config["search"]
     yield "their number of seeds", config["seeds"]
     for name, agent in config["agents"].items():
-        aside = {"pace": None, "resources": agent["resources"] | {"memory_gb": None}}
-        yield f"the config of {name}", agent | aside
+        yield f"the config of {name}", _without_estimates(agent)
     for pairing in manifest["pairings"]:
         where = f"{pairing['experiment']} on {pairing['env']}"
-        yield (
-            f"the worlds of {where}",
-            (pairing["families"], pairing["worlds"], manifest["commitment"]),
-        )
-        yield (
-            f"the protocol of {where}",
-            (pairing["protocol"], pairing["test"], pairing["conditions"]),
-        )
+        worlds = (pairing["families"], pairing["worlds"], manifest["commitment"])
+        protocol = (pairing["protocol"], pairing["test"], pairing["conditions"])
+        yield f"the worlds of {where}", worlds
+        yield f"the protocol of {where}", protocol
         yield f"the criteria of {where}", (pairing["criteria"], pairing["mastery"])
+        overlay = config.get("overlays", {}).get(pairing["experiment"], {}).get("agents", {})
+        for name, agent in config["agents"].items():
+            yield f"the config of {name} in {where}", _without_estimates(overlay.get(name, agent))
     for part, source in manifest["sources"].items():
         yield f"the code of {part}", source
-    for experiment, overlay in config.get("overlays", {}).items():
-        for name, agent in overlay["agents"].items():
-            yield f"the config of {name} in {experiment}", agent
 
 
-def _table(studies: Sequence[Study], name: str) -> pd.DataFrame:
+def _without_estimates(agent: dict[str, Any]) -> dict[str, Any]:
+    """Estimates of time and memory change no result."""
+    return agent | {"pace": None, "resources": agent["resources"] | {"memory_gb": None}}
+
+
+def _merged_table(studies: Sequence[Study], name: str) -> pd.DataFrame:
     taken: set[tuple[str, ...]] = set()
     parts = []
     for study in studies:
@@ -75,7 +78,7 @@ def _table(studies: Sequence[Study], name: str) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def _manifest(manifests: list[Any]) -> Manifest:
+def _merged_manifest(manifests: list[Any]) -> Manifest:
     def distinct(key: str, *by: str) -> list[dict[str, Any]]:
         return list({tuple(e[k] for k in by): e for m in manifests for e in m[key]}.values())
 

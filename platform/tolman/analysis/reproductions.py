@@ -1,4 +1,4 @@
-"""Reruns published checks, and keeps the record of them that ships with the package."""
+"""Reruns the checks of published models against their papers, and stores the findings."""
 
 import importlib
 import json

@@ -23,7 +23,8 @@ def summarise(plan: Plan, finished: Finished, results: pd.DataFrame, audit: Audi
     measures: dict[str, dict[str, None]] = defaultdict(lambda: {"score": None})
     unpractised = set()
     for job, record in records(finished, "test"):
-        if plan.agents[job.agent].config.needs_practice and not _practised_first(record):
+        config = plan.spec(job.experiment, job.agent).config
+        if config.needs_practice and not _practised_first(record):
             unpractised.add((job.experiment, job.agent))
         for score in record.scores:
             measures[job.experiment].update(dict.fromkeys(score.measures))
@@ -40,8 +41,8 @@ def summarise(plan: Plan, finished: Finished, results: pd.DataFrame, audit: Audi
                     verdict: Verdict | None = None
                     if judged and measure == "score":
                         # The cells on which an agent crashed may be those that it would have lost.
-                        whole = cells == plan.config.seeds * pairing.worlds
-                        withheld = audit.withholds(agent) or not whole
+                        complete = cells == plan.config.seeds * pairing.worlds
+                        withheld = audit.withholds(agent) or not complete
                         applies = (pairing.experiment, agent) not in unpractised
                         verdict = _verdict(rows, pairing, condition, withheld, applies)
                     table.append((pairing.experiment, pairing.env, variant, agent, *row, verdict))
@@ -51,9 +52,8 @@ def summarise(plan: Plan, finished: Finished, results: pd.DataFrame, audit: Audi
 def _practised_first(record: CellRecord) -> bool:
     """Whether the main arm had practice before its first probe."""
     main = next(score.arm for score in record.scores if score.condition == "main")
-    live = [
-        phase.kind for phase in record.arms[main].phases if phase.kind != "replay" and phase.used
-    ]
+    phases = record.arms[main].phases
+    live = [phase.kind for phase in phases if phase.kind != "replay" and phase.used]
     return live[0] == "practice"
 
 

@@ -1,4 +1,4 @@
-"""The tables of single cells, probes and curves."""
+"""The tables of raw results: cells, tuning trials, probes and learning curves."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from tolman.core.cell import Finished, Job
-from tolman_experiments.runner.records import CellRecord
+from tolman_experiments.runner.records import ArmRecord, CellRecord
 
 Row = dict[str, Any]
 CELL = ["experiment", "env", "variant", "agent", "seed", "world", "condition"]
@@ -16,18 +16,11 @@ SEARCH = ["experiment", "env", "agent", "candidate", "settings", "seed", "world"
 
 
 def tabulate(finished: Finished) -> dict[str, pd.DataFrame]:
-    tested = list(records(finished, "test"))
     return {
-        "results": results_table(tested),
+        "results": results_table(records(finished, "test")),
         "search": _frame(_search_rows(finished), [*SEARCH, "mastery", "cpu_seconds"]),
-        "probes": _frame(
-            (row for cell in tested for row in _probe_rows(*cell)),
-            [*CELL, "probe", "steps", "path"],
-        ),
-        "curves": _frame(
-            (row for cell in tested for row in _curve_rows(*cell)),
-            [*CELL, "phase", "episode", "step", "score"],
-        ),
+        "probes": _frame(_probe_rows(finished), [*CELL, "probe", "steps", "path"]),
+        "curves": _frame(_curve_rows(finished), [*CELL, "phase", "episode", "step", "score"]),
     }
 
 
@@ -38,6 +31,11 @@ def records(finished: Finished, stage: str | None = None) -> Iterator[tuple[Job,
             yield job, outcome.record
 
 
+def arm_records(finished: Finished, stage: str | None = None) -> list[tuple[Job, str, ArmRecord]]:
+    """The same for each arm of those jobs, with its name."""
+    return [(job, *arm) for job, record in records(finished, stage) for arm in record.arms.items()]
+
+
 def results_table(cells: Iterable[tuple[Job, CellRecord]]) -> pd.DataFrame:
     rows = []
     for job, record in cells:
@@ -45,44 +43,45 @@ def results_table(cells: Iterable[tuple[Job, CellRecord]]) -> pd.DataFrame:
             arm = record.arms[score.arm]
             spent = {"steps": arm.steps, "cpu_seconds": round(arm.cpu_seconds, 4)}
             further = {**score.measures, "updates": arm.updates, **arm.facts, "cell": job.id}
-            rows.append(further | _where(job, score.condition, score.variant) | spent)
+            rows.append(further | _row_labels(job, score.condition, score.variant) | spent)
     return _frame(rows, [*CELL, "score", "steps", "cpu_seconds"])
 
 
 def _search_rows(finished: Finished) -> Iterator[Row]:
     for job, outcome in finished:
         if job.stage == "search":
-            yield {
-                **{key: value for key, value in _where(job, "main").items() if key in SEARCH},
-                "candidate": job.candidate,
+            arms = outcome.record.arms.values() if outcome.record else None
+            yield labels(job, "experiment", "env", "agent", "candidate", "seed", "world") | {
                 "settings": json.dumps(job.cell.agent.settings, sort_keys=True),
                 "score": outcome.measure(),
                 "mastery": outcome.measure("mastery"),
-                "cpu_seconds": sum(arm.cpu_seconds for arm in outcome.record.arms.values())
-                if outcome.record
-                else None,
+                "cpu_seconds": None if arms is None else sum(arm.cpu_seconds for arm in arms),
                 "cell": job.id,
             }
 
 
-def _probe_rows(job: Job, record: CellRecord) -> Iterator[Row]:
-    for arm in record.arms.values():
+def _probe_rows(finished: Finished) -> Iterator[Row]:
+    for job, _, arm in arm_records(finished, "test"):
         for number, probe in enumerate(arm.probes):
             own = {"probe": number, "steps": probe.steps, "path": json.dumps(probe.path)}
-            where = _where(job, probe.condition, probe.variant)
+            where = _row_labels(job, probe.condition, probe.variant)
             yield {**probe.labels, **probe.measures, **own, **where}
 
 
-def _curve_rows(job: Job, record: CellRecord) -> Iterator[Row]:
-    for name, arm in record.arms.items():
+def _curve_rows(finished: Finished) -> Iterator[Row]:
+    for job, name, arm in arm_records(finished, "test"):
         for point in arm.curve:
-            yield _where(job, name) | asdict(point)
+            yield _row_labels(job, name) | asdict(point)
 
 
-def _where(job: Job, condition: str, variant: str | None = None) -> Row:
-    seeds = job.cell.seeds
-    values = (job.experiment, job.env, variant or job.variant, job.agent, seeds.seed, seeds.world)
-    return dict(zip(CELL, (*values, condition), strict=True))
+def labels(job: Job, *names: str) -> Row:
+    """The named fields of a job, or of its seeds (`seed`, `world`)."""
+    fields = vars(job.cell.seeds) | vars(job)
+    return {name: fields[name] for name in names}
+
+
+def _row_labels(job: Job, condition: str, variant: str | None = None) -> Row:
+    return labels(job, *CELL[:-1]) | {"condition": condition, "variant": variant or job.variant}
 
 
 def _frame(rows: Iterable[Mapping[str, Any]], first: list[str]) -> pd.DataFrame:

@@ -1,9 +1,10 @@
-"""The command line."""
+"""The command line. Each command's docstring is its --help, and its imports wait until it runs."""
 
-import argparse
 import atexit
 import gc
+import inspect
 import sys
+from argparse import Action, ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -12,54 +13,21 @@ from tolman.errors import InputError, suggest
 
 DONE, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
-RUN_EXAMPLES = """examples:
-  tolman run experiment=t2_detour
-  tolman run experiment=t2_detour profile=smoke cluster=inline
-  tolman run experiment=battery dry_run=true
-  tolman run experiment=t1_latent 'agents=[cscg,dqn]' seeds=10 worlds=8
-  tolman run experiment=t2_detour +agents.mine._target_=my_module.MyAgent
-  tolman run -m experiment=t1_latent,t2_detour search.candidates=4,16
-
-exit status: 0 done, 1 a cell or an audit check failed, 2 bad input, 130 interrupted"""
-
-VALIDATE_EXAMPLES = """examples:
-  tolman validate
-  tolman validate profile=smoke
-  tolman validate 'envs=[landmark_grid]'
-  tolman validate +agents.mine._target_=my_module.MyImpostor"""
-
-CHECK_EXAMPLES = """examples:
-  tolman check my_module.MyAgent
-  tolman check my_module.MyAgent experiment=t5_transitive agents.mine.settings.depth=2
-  tolman check mine --config-dir conf"""
-
-PLAY_EXAMPLES = """examples:
-  tolman play conan
-  tolman play halma --player P07 --seed 1 output_dir=people"""
-
-PREREG_EXAMPLES = """examples:
-  tolman prereg freeze private.json experiment=t2_detour profile=full
-  tolman run prereg=private.json
-  tolman prereg reveal private.json
-  tolman prereg verify private.json --public commitments.json"""
-
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command, by default that of `sys.argv`, and return its exit status."""
     words = list(sys.argv[1:] if arguments is None else arguments)
-    parser = argparse.ArgumentParser(
-        prog="tolman",
-        description="Does your agent build a cognitive map, or only habits?",
-        epilog="commands:\n" + "\n".join(f"  {n:10}{c.__doc__}" for n, c in COMMANDS.items()),
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
-    parser.add_argument("command", help="see below; each has a --help of its own")
+    summaries = [f"  {name:10}{str(c.__doc__).splitlines()[0]}" for name, c in COMMANDS.items()]
+    about = "Does your agent build a cognitive map, or only habits?\n\ncommands:"
+    parser = _parser("tolman", "\n".join([about, *summaries]))
+    parser.add_argument("command", help="one of those above; each has a --help of its own")
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     name = parser.parse_args(words[:1]).command
     try:
         if name not in COMMANDS:
             raise InputError(f"there is no command '{name}'. {suggest(name, COMMANDS)}")
         with interruptible():
-            return COMMANDS[name](words[1:])
+            return COMMANDS[name](_parser(f"tolman {name}", COMMANDS[name].__doc__), words[1:])
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         atexit.register(gc.freeze)  # Python's last collection would take a quarter of the time.
@@ -72,42 +40,48 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return INTERRUPTED
 
 
-class _Version(argparse.Action):
+class _Version(Action):
     """Looks the version up only when it is asked for."""
 
-    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+    def __call__(self, parser: ArgumentParser, *_: object, **__: object) -> None:
         from importlib.metadata import version
 
         print(f"tolman {version('tolman')}")
         parser.exit()
 
 
-def _parser(name: str, epilog: str | None = None) -> argparse.ArgumentParser:
-    return argparse.ArgumentParser(
-        prog=f"tolman {name}",
-        description=COMMANDS[name].__doc__,
-        epilog=epilog,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
+def _parser(program: str, help_text: str | None) -> ArgumentParser:
+    description = inspect.cleandoc(help_text or "")
+    return ArgumentParser(program, None, description, formatter_class=RawDescriptionHelpFormatter)
 
 
-def _add_config_arguments(parser: argparse.ArgumentParser) -> None:
+def _parse_with_overrides(parser: ArgumentParser, words: list[str]) -> Namespace:
     parser.add_argument(
         "overrides", nargs="*", default=[], metavar="KEY=VALUE", help="Hydra overrides"
     )
     parser.add_argument(
-        "--config-dir", "-cd", type=Path, metavar="DIR", help="your own agents/, experiment/, ..."
+        "--config-dir", "-cd", type=Path, metavar="DIR", help="a folder of your own YAML configs"
     )
+    return parser.parse_intermixed_args(words)
 
 
-def _run(words: list[str]) -> int:
-    """Run a study, or resume it."""
-    parser = _parser("run", RUN_EXAMPLES)
-    _add_config_arguments(parser)
+def _run(parser: ArgumentParser, words: list[str]) -> int:
+    """Run a study, or resume it.
+
+    examples:
+      tolman run experiment=t2_detour
+      tolman run experiment=t2_detour profile=smoke cluster=inline
+      tolman run experiment=battery dry_run=true
+      tolman run experiment=t1_latent 'agents=[cscg,dqn]' seeds=10 worlds=8
+      tolman run experiment=t2_detour +agents.mine._target_=my_module.MyAgent
+      tolman run -m experiment=t1_latent,t2_detour search.candidates=4,16
+
+    exit status: 0 done, 1 a cell or an audit check failed, 2 bad input, 130 interrupted
+    """
     parser.add_argument(
         "--multirun", "-m", action="store_true", help="a study for each combination of KEY=A,B"
     )
-    options = parser.parse_intermixed_args(words)
+    options = _parse_with_overrides(parser, words)
 
     from tolman.config.compose import sweep
     from tolman.planning.request import make_plan
@@ -121,10 +95,9 @@ def _run(words: list[str]) -> int:
     return DONE if all(study.succeeded for study in studies if study) else FAILED
 
 
-def _list(words: list[str]) -> int:
+def _list(parser: ArgumentParser, words: list[str]) -> int:
     """Show the experiments, worlds and agents."""
-    parser = _parser("list")
-    parser.add_argument("--config-dir", "-cd", type=Path, metavar="DIR", help="also your own")
+    parser.add_argument("--config-dir", "-cd", type=Path, metavar="DIR", help="your own configs")
     options = parser.parse_args(words)
 
     from tolman.cli.listing import print_listing
@@ -133,21 +106,25 @@ def _list(words: list[str]) -> int:
     return DONE
 
 
-def _check(words: list[str]) -> int:
-    """Check in seconds that an agent keeps to the interface."""
-    parser = _parser("check", CHECK_EXAMPLES)
+def _check(parser: ArgumentParser, words: list[str]) -> int:
+    """Check in seconds that an agent implements the interface correctly.
+
+    examples:
+      tolman check my_module.MyAgent
+      tolman check my_module.MyAgent experiment=t5_transitive agents.mine.settings.depth=2
+      tolman check mine --config-dir conf
+    """
     parser.add_argument("agent", metavar="AGENT", help="module.Class, or a configured agent")
-    _add_config_arguments(parser)
-    options = parser.parse_intermixed_args(words)
+    options = _parse_with_overrides(parser, words)
 
     from tolman.planning.request import make_plan
 
     name = "mine" if "." in options.agent else options.agent
-    entered = ["experiment=t2_detour", f"agents=[{name}]"]
-    entered += [f"+agents.mine._target_={options.agent}"] * (name != options.agent)
-    plan = make_plan(
-        [*entered, *options.overrides, "split=dev", "audited=false"], options.config_dir
-    )
+    defaults = ["experiment=t2_detour", f"agents=[{name}]"]
+    if name != options.agent:
+        defaults.append(f"+agents.mine._target_={options.agent}")
+    overrides = [*defaults, *options.overrides, "split=dev", "audited=false"]
+    plan = make_plan(overrides, options.config_dir)
 
     from tolman.cli.check import check
 
@@ -157,9 +134,8 @@ def _check(words: list[str]) -> int:
     return DONE if passed else FAILED
 
 
-def _report(words: list[str]) -> int:
+def _report(parser: ArgumentParser, words: list[str]) -> int:
     """Rebuild a study's report, or join several studies into one."""
-    parser = _parser("report")
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a study's folder")
     parser.add_argument(
         "--output", type=Path, metavar="DIR", help="by default the one study's folder, or ./report"
@@ -172,9 +148,8 @@ def _report(words: list[str]) -> int:
     return DONE
 
 
-def _ui(words: list[str]) -> int:
+def _ui(parser: ArgumentParser, words: list[str]) -> int:
     """Open MLflow's UI on the store of a study."""
-    parser = _parser("ui")
     parser.add_argument(
         "path", nargs="?", type=Path, default=Path("runs"), help="an output_dir, or a study in it"
     )
@@ -187,16 +162,21 @@ def _ui(words: list[str]) -> int:
     return DONE
 
 
-def _prereg(words: list[str]) -> int:
-    """Commit to a study before it is run."""
-    parser = _parser("prereg", PREREG_EXAMPLES)
+def _prereg(parser: ArgumentParser, words: list[str]) -> int:
+    """Pre-register a study: commit to its config and criteria before it is run.
+
+    examples:
+      tolman prereg freeze private.json experiment=t2_detour profile=full
+      tolman run prereg=private.json
+      tolman prereg reveal private.json
+      tolman prereg verify private.json --public commitments.json
+    """
     parser.add_argument("action", choices=["freeze", "verify", "reveal"])
     parser.add_argument("file", type=Path, metavar="FILE", help="the private file")
-    _add_config_arguments(parser)
     parser.add_argument(
-        "--public", type=Path, metavar="JSON", help="by default commitments.json; later, as frozen"
+        "--public", type=Path, metavar="JSON", help="the public file (default commitments.json)"
     )
-    options = parser.parse_intermixed_args(words)
+    options = _parse_with_overrides(parser, words)
 
     from tolman.cli import prereg
 
@@ -205,15 +185,22 @@ def _prereg(words: list[str]) -> int:
         return DONE
     if options.overrides:
         raise InputError(f"prereg {options.action} takes no overrides")
-    act = prereg.verify if options.action == "verify" else prereg.reveal
-    return DONE if act(options.file, options.public) else FAILED
+    if options.action == "verify":
+        return DONE if prereg.verify(options.file, options.public) else FAILED
+    prereg.reveal(options.file, options.public)
+    return DONE
 
 
-def _validate(words: list[str]) -> int:
-    """Check that solvers pass the tests and impostors fail them."""
-    parser = _parser("validate", VALIDATE_EXAMPLES)
-    _add_config_arguments(parser)
-    options = parser.parse_intermixed_args(words)
+def _validate(parser: ArgumentParser, words: list[str]) -> int:
+    """Validate the tests: reference solvers must pass, and shortcut agents (impostors) fail.
+
+    examples:
+      tolman validate
+      tolman validate profile=smoke
+      tolman validate 'envs=[landmark_grid]'
+      tolman validate +agents.mine._target_=my_module.MyImpostor
+    """
+    options = _parse_with_overrides(parser, words)
 
     from tolman.planning.request import make_plan
 
@@ -224,9 +211,8 @@ def _validate(words: list[str]) -> int:
     return DONE if validate(plan) else FAILED
 
 
-def _reproduce(words: list[str]) -> int:
+def _reproduce(parser: ArgumentParser, words: list[str]) -> int:
     """Check each published model against its own paper."""
-    parser = _parser("reproduce")
     parser.add_argument("models", nargs="*", metavar="AGENT", help="by default, all")
     only = parser.add_mutually_exclusive_group()
     only.add_argument("--quick", action="store_true", help="leave out the checks that take minutes")
@@ -238,15 +224,18 @@ def _reproduce(words: list[str]) -> int:
     return DONE if reproduce(options.models, quick=options.quick, record=options.record) else FAILED
 
 
-def _play(words: list[str]) -> int:
-    """Play a benchmark's game yourself, in a browser."""
-    parser = _parser("play", PLAY_EXAMPLES)
-    parser.add_argument("game", metavar="GAME", help="an experiment that has one")
-    _add_config_arguments(parser)
+def _play(parser: ArgumentParser, words: list[str]) -> int:
+    """Play a benchmark's game yourself, in a browser.
+
+    examples:
+      tolman play conan
+      tolman play halma --player P07 --seed 1 output_dir=people
+    """
+    parser.add_argument("game", metavar="GAME", help="a playable experiment, such as halma")
     parser.add_argument("--player", default="anonymous", help="the name to save the episodes under")
     parser.add_argument("--seed", type=int, help="one seed gives all players the same episodes")
     parser.add_argument("--port", type=int, default=0, help="by default, any that is free")
-    options = parser.parse_intermixed_args(words)
+    options = _parse_with_overrides(parser, words)
 
     from tolman.cli.play import play, start_session
 
@@ -255,14 +244,7 @@ def _play(words: list[str]) -> int:
     return DONE
 
 
-COMMANDS: dict[str, Callable[[list[str]], int]] = {
-    "run": _run,
-    "list": _list,
-    "check": _check,
-    "report": _report,
-    "ui": _ui,
-    "prereg": _prereg,
-    "validate": _validate,
-    "reproduce": _reproduce,
-    "play": _play,
+COMMANDS: dict[str, Callable[[ArgumentParser, list[str]], int]] = {
+    command.__name__.removeprefix("_"): command
+    for command in (_run, _list, _check, _report, _ui, _prereg, _validate, _reproduce, _play)
 }

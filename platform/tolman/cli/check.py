@@ -1,4 +1,4 @@
-"""`tolman check`: the contract checks, on a little of one development cell."""
+"""`tolman check`: tests an agent against the interface, on a shortened development cell."""
 
 import traceback
 from functools import partial
@@ -12,7 +12,7 @@ from tolman_experiments.runner.handle import AgentFactory, ContractError
 
 
 def check(plan: Plan, name: str, agent: str) -> bool:
-    """`name` is the agent's in the plan, and `agent` what the user called it."""
+    """Return whether every rule holds. `name` is the agent's config key, and `agent` as typed."""
     console, passed = plain_console(), True
     for pairing in (pairing for pairing in plan.pairings if name in plan.entered(pairing)):
         console.print(f"{agent}, with {pairing.experiment} on {pairing.env}", style="bold")
@@ -28,15 +28,11 @@ def check(plan: Plan, name: str, agent: str) -> bool:
                 console.print(f"  FAILED  {claim}", style="bold red")
                 console.print(f"          {why}")
                 if isinstance(error, KeyError):
-                    console.print(_about_keys(sample, name))
+                    console.print(
+                        f"Here the observations are {sample.probes[0].task.observation_space}.\n"
+                        f"To leave out the tests that lack a key, add '+agents.{name}.needs=[KEY]'."
+                    )
                 passed = False
                 break
             console.print(f"  ok      {claim}")
     return passed
-
-
-def _about_keys(sample: checks.Sample, name: str) -> str:
-    return (
-        f"Here the observations are {sample.probes[0].task.observation_space}.\n"
-        f"To leave out the tests that lack a key, add '+agents.{name}.needs=[KEY]'."
-    )

@@ -2,36 +2,43 @@
 
 from collections.abc import Hashable
 from contextlib import suppress
-from datetime import timedelta
+from operator import attrgetter
 
 from rich.console import Console
 
-from tolman.cli.printing import print_table
-from tolman.core.cell import Cell, Job
+from tolman.cli.printing import duration, print_table
+from tolman.core.cell import Cell
 from tolman.core.constructors import arms_of
 from tolman.errors import InputError
 from tolman.planning.plan import Plan
 from tolman.planning.preflight import local_cpus
 from tolman.storage.cells import Store
 from tolman.storage.folder import read_manifests, read_study
-from tolman.study.stages import first_jobs, second_jobs
+from tolman.study.stages import jobs_of_winners, tuning_and_home_jobs
 from tolman_experiments.phases import Practice, Probe, Replay
 
 START_UP = 25
 """Seconds for Ray and MLflow to start, and for the workers to load their libraries."""
 
-SETTING_UP = 0.1
-"""Seconds that a cell takes beside its agent's work."""
+OVERHEAD = 0.1
+"""Seconds of overhead per cell."""
+
+_task = attrgetter("experiment", "env", "agent")
+_shape = attrgetter("stage", "experiment", "env", "variant")
+"""Jobs that are alike in these take about the same number of steps."""
 
 
 def print_plan(plan: Plan, console: Console) -> None:
-    store, first = Store(plan.output_dir), first_jobs(plan)
+    store, first = Store(plan.output_dir), tuning_and_home_jobs(plan)
     finished = [(job, found) for job in first if (found := store.get(job.cell))]
-    jobs = first + second_jobs(plan, finished)
+    jobs = first + jobs_of_winners(plan, finished)
     to_run = [job for job in jobs if job.agent in plan.config.rerun or not store.get(job.cell)]
-    timed, steps = _timed(plan), _steps(to_run)
-    usual = {name: a.pace for name, a in plan.config.agents.items() if a.pace is not None}
-    paces = {_task(j): timed.get(_task(j), usual.get(j.agent)) for j in to_run}
+    timed = _measured_paces(plan)
+    steps = {key: _training_steps(job.cell) for key, job in {_shape(j): j for j in to_run}.items()}
+    paces = {
+        _task(job): timed.get(_task(job), plan.spec(job.experiment, job.agent).config.pace)
+        for job in to_run
+    }
     tested = [job for job in to_run if job.stage != "home"]
     unknown = {job.agent for job in tested if paces[_task(job)] is None}
     guessed = {job.agent for job in tested if paces[_task(job)] and _task(job) not in timed}
@@ -40,16 +47,16 @@ def print_plan(plan: Plan, console: Console) -> None:
     for name in plan.agents:
         own: list[str] = [job.stage for job in jobs if job.agent == name]
         left = [job for job in to_run if job.agent == name]
-        seconds = sum(SETTING_UP + (paces[_task(j)] or 0) * steps[_shape(j)] / 1000 for j in left)
+        seconds = sum(OVERHEAD + (paces[_task(j)] or 0) * steps[_shape(j)] / 1000 for j in left)
         work += seconds
         counts = [*map(own.count, ("search", "home", "test")), len(own) - len(left)]
-        rows.append([name, *map(str, counts), "?" if name in unknown else _clock(seconds)])
+        rows.append([name, *map(str, counts), "?" if name in unknown else duration(seconds)])
     console.print(f"{plan.config.experiment}, profile {plan.config.profile}: {plan.folder}")
     print_table(console, ["agent", "search", "home", "test", "stored", "CPU time left"], rows)
 
     cluster = plan.config.cluster
     cpus = 1 if cluster.inline else cluster.cpus or local_cpus()
-    likely = f"Likely time on {cpus} CPUs: {_clock(work / cpus + START_UP)}."
+    likely = f"Likely time on {cpus} CPUs: {duration(work / cpus + START_UP)}."
     left_to_do = likely if to_run else "Only the report is left to write."
     console.print(f"{len(jobs)} cells, {len(jobs) - len(to_run)} stored. {left_to_do}")
     if unknown:
@@ -63,7 +70,7 @@ def print_plan(plan: Plan, console: Console) -> None:
         console.print("One run with profile=smoke times them in these worlds.")
 
 
-def _timed(plan: Plan) -> dict[Hashable, float]:
+def _measured_paces(plan: Plan) -> dict[Hashable, float]:
     """CPU seconds per 1,000 steps of each task, from the latest study here that had it."""
     paces: dict[Hashable, float] = {}
     for folder in list(read_manifests(plan.output_dir))[-10:]:
@@ -74,20 +81,8 @@ def _timed(plan: Plan) -> dict[Hashable, float]:
     return paces
 
 
-def _task(job: Job) -> Hashable:
-    return job.experiment, job.env, job.agent
-
-
-def _shape(job: Job) -> tuple[str, ...]:
-    return job.stage, job.experiment, job.env, job.variant
-
-
-def _steps(jobs: list[Job]) -> dict[tuple[str, ...], int]:
-    return {shape: _experience(job.cell) for shape, job in {_shape(j): j for j in jobs}.items()}
-
-
-def _experience(cell: Cell) -> int:
-    """The steps that the cell's own agent is shown or takes outside probes."""
+def _training_steps(cell: Cell) -> int:
+    """The replayed and practice steps of the cell's agent. Probes are not counted."""
     steps = 0
     for name, arm in arms_of(cell).items():
         probed = {phase.condition or name for phase in arm.phases if isinstance(phase, Probe)}
@@ -97,7 +92,3 @@ def _experience(cell: Cell) -> int:
             elif isinstance(phase, Practice):
                 steps += phase.steps
     return steps
-
-
-def _clock(seconds: float) -> str:
-    return str(timedelta(seconds=round(seconds)))

@@ -19,6 +19,5 @@ def print_listing(config_dir: Path | None) -> None:
 
 def _summary(path: Path) -> str:
     lines = [line for line in path.read_text("utf-8").splitlines() if "@package" not in line]
-    return " ".join(
-        line.lstrip("# ") for line in takewhile(lambda line: line.startswith("#"), lines)
-    )
+    comment = takewhile(lambda line: line.startswith("#"), lines)
+    return " ".join(line.lstrip("# ") for line in comment)

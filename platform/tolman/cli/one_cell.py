@@ -1,4 +1,4 @@
-"""`cell=ID`: one cell, in this process, with nothing caught and nothing stored."""
+"""`cell=ID`: runs one cell in this process, for debugging. Errors propagate; nothing is stored."""
 
 import difflib
 
@@ -8,20 +8,20 @@ from tolman.errors import InputError
 from tolman.execution.worker import run_here
 from tolman.planning.plan import Plan
 from tolman.storage.folder import read_manifests
-from tolman.study.stages import entries, first_jobs
+from tolman.study.stages import agent_candidates, tuning_and_home_jobs
 
 
 def run_one_cell(plan: Plan, name: str, console: Console) -> None:
-    jobs = {job.id: job for job in first_jobs(plan)}
-    for pairing, agent, tried in entries(plan):
+    jobs = {job.id: job for job in tuning_and_home_jobs(plan)}
+    for pairing, agent, tried in agent_candidates(plan):
         for number, candidate in enumerate(tried or [{}]):
             jobs |= {job.id: job for job in plan.test_jobs(pairing, agent, number, candidate)}
     if name not in jobs:
         nearest = difflib.get_close_matches(name, jobs, n=1, cutoff=0)[0]
         raise InputError(f"cell: this study has no '{name}'. Did you mean '{nearest}'?")
     if plan.registration and jobs[name].stage == "test":
-        met = {manifest["commitment"] for manifest in read_manifests(plan.output_dir).values()}
-        if plan.registration.commitment not in met:
+        already_run = {m["commitment"] for m in read_manifests(plan.output_dir).values()}
+        if plan.registration.commitment not in already_run:
             raise InputError(
                 "cell: a registered test world stays unseen until its study has been run. "
                 "Debug without prereg, with split=dev"

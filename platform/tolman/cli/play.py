@@ -13,8 +13,8 @@ from tolman.config.schema import Config
 from tolman.config.targets import find_class
 from tolman.core.constructors import build
 from tolman.errors import InputError, suggest
-from tolman.planning.components import pin
-from tolman.planning.request import settled
+from tolman.planning.components import identify
+from tolman.planning.request import checked_config
 from tolman.play.server import Console
 from tolman.play.session import PlaySession
 from tolman_experiments.console import Round
@@ -35,12 +35,12 @@ def play(session: PlaySession, port: int) -> None:
 def start_session(
     game: str, overrides: Sequence[str], config_dir: Path | None, player: str, seed: int | None
 ) -> PlaySession:
-    config = _configured(game, overrides, config_dir)
+    config = _game_config(game, overrides, config_dir)
     assert config.play is not None
     if len(config.envs) != 1:
         raise InputError("envs: a game is played in one")
     ((name, env),) = config.envs.items()
-    _, family = pin(env, f"envs.{name}")
+    _, family = identify(env, f"envs.{name}")
     kind = find_class(config.play, "play", Round)
     seed, now = secrets.randbelow(10**6) if seed is None else seed, datetime.now(UTC)
     about = {
@@ -54,17 +54,17 @@ def start_session(
     file = f"{now:%Y-%m-%d-%H%M%S}-{secrets.token_hex(2)}.json"
     path = config.output_dir / "play" / game / file
     try:
-        deal = partial(kind, build(family))
-        return PlaySession(deal, Seeds(config.split, seed, 0), path, about)
+        new_round = partial(kind, build(family))
+        return PlaySession(new_round, Seeds(config.split, seed, 0), path, about)
     except ValueError as error:
         raise InputError(f"{game} cannot be played on {name}: {error}") from None
 
 
-def _configured(game: str, overrides: Sequence[str], config_dir: Path | None) -> Config:
+def _game_config(game: str, overrides: Sequence[str], config_dir: Path | None) -> Config:
     with config_files.merged(config_dir) as folder:
         files = sorted((folder / "experiment").glob("*.yaml"))
         games = [file.stem for file in files if "\nplay:" in file.read_text("utf-8")]
         if game not in games:
             raise InputError(f"there is no game '{game}'. {suggest(game, games)}")
         own = [f"experiment={game}", "agents=[]", "split=dev"]
-        return settled(compose([*own, *overrides], folder))
+        return checked_config(compose([*own, *overrides], folder))

@@ -1,7 +1,6 @@
 """`tolman prereg`: freeze a study, verify the commitment, and reveal it."""
 
 import hashlib
-import json
 import os
 import secrets
 from collections.abc import Sequence
@@ -14,7 +13,7 @@ from tolman.errors import InputError
 from tolman.planning import registration
 from tolman.planning.registration import FORMAT, FREE_KEYS, UncommittedError
 from tolman.planning.request import make_plan
-from tolman.storage.files import read_json, write_atomically
+from tolman.storage.files import json_text, read_json, write_atomically
 
 
 def freeze(
@@ -37,13 +36,13 @@ def freeze(
         "pairings": [pairing.own_config for pairing in plan.pairings],
         "sources": plan.sources,
     }
-    content = _as_json(frozen)
+    content = json_text(frozen).encode()
     path.parent.mkdir(parents=True, exist_ok=True)
     path.touch(0o600)
     path.write_bytes(content)
     entry = {"id": frozen["id"], "experiment": plan.config.experiment, "date": _now()}
     entry["sha256"] = hashlib.sha256(content).hexdigest()
-    _write(public, [*commitments, entry])
+    _write_commitments(public, [*commitments, entry])
     print(
         f"{entry['sha256']}  {path}\n"
         f"Publish {public} now, and keep {path} private and unchanged.\n"
@@ -61,28 +60,23 @@ def verify(path: Path, public: Path | None) -> bool:
     return True
 
 
-def reveal(path: Path, public: Path | None) -> bool:
+def reveal(path: Path, public: Path | None) -> None:
     found = registration.open_registration(path, public)
     public = public or registration.public_file(path)
     commitments = registration.read_commitments(public)
     for entry in commitments:
         if entry["sha256"] == found.commitment:
             entry.setdefault("revealed", _now())
-    _write(public, commitments)
+    _write_commitments(public, commitments)
     print(
         f"Publish {path} unchanged, with {public}.\n"
         f"To show the criteria in the report: tolman run prereg={path}"
     )
-    return True
 
 
-def _write(public: Path, commitments: list[dict[str, Any]]) -> None:
+def _write_commitments(public: Path, commitments: list[dict[str, Any]]) -> None:
     others = read_json(public) if public.exists() else {"format": 1}
-    write_atomically(public, _as_json(others | {"commitments": commitments}))
-
-
-def _as_json(content: object) -> bytes:
-    return (json.dumps(content, indent=2, ensure_ascii=False) + "\n").encode()
+    write_atomically(public, json_text(others | {"commitments": commitments}))
 
 
 def _now() -> str:

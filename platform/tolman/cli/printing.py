@@ -1,24 +1,23 @@
 """Plain text and tables in a terminal."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-_STYLES = {
-    "pass": "bold green",
-    "fail": "red",
-    "withheld": "yellow",
-    "FAILED": "bold red",
-    "WRONG": "bold red",
-    "MISSED": "bold red",
-}
+_STYLES = {"pass": "bold green", "fail": "red", "withheld": "yellow"}
+_STYLES |= dict.fromkeys(("FAILED", "WRONG", "MISSED"), "bold red")
+
+
+def duration(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds)))
 
 
 def plain_console() -> Console:
-    """One that reads no markup in users' text, and breaks no path across lines."""
+    """A console that interprets no markup in users' text, and does not wrap paths."""
     return Console(markup=False, highlight=False, emoji=False, soft_wrap=True, force_jupyter=False)
 
 

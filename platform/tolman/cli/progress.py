@@ -3,14 +3,15 @@
 import time
 from collections import Counter
 from collections.abc import Mapping
-from datetime import timedelta
 from typing import Self
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+from tolman.cli.printing import duration
+
 LINE_EVERY = 30
-"""Seconds between lines, where the output is a file and cannot be redrawn."""
+"""Seconds between progress lines when the output is not a terminal."""
 
 
 class StudyProgress:
@@ -57,11 +58,8 @@ class StudyProgress:
             self.ran[agent] += 1
             self.seconds[agent] += seconds
         self.bar.update(self.task, advance=1, left=self._time_left())
-        if (
-            self.bar.disable
-            and seconds is not None
-            and time.monotonic() - self.printed > LINE_EVERY
-        ):
+        due = time.monotonic() - self.printed > LINE_EVERY
+        if self.bar.disable and seconds is not None and due:
             self.printed = time.monotonic()
             done, stage = self.total - self.left.total(), self.bar.tasks[0].description
             self.console.print(f"{stage}: {done}/{self.total} cells, {self._time_left()}")
@@ -72,4 +70,4 @@ class StudyProgress:
         each = {agent: self.seconds[agent] / count for agent, count in self.ran.items()}
         unknown = sum(each.values()) / len(each)
         work = sum(count * each.get(agent, unknown) for agent, count in self.left.items())
-        return f"about {timedelta(seconds=round(work / self.workers))} left"
+        return f"about {duration(work / self.workers)} left"

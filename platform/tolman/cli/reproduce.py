@@ -1,4 +1,4 @@
-"""`tolman reproduce`: each published figure beside ours."""
+"""`tolman reproduce`: each published result beside the reproduced one."""
 
 from collections.abc import Sequence
 
@@ -37,13 +37,13 @@ def _row(finding: Finding) -> list[str]:
     tolerance = finding["tolerance"]
     return [
         finding["claim"],
-        _figure(finding["published"]),
-        _figure(finding["ours"]),
-        " to ".join(map(_figure, tolerance)) if tolerance else "the same",
+        _value(finding["published"]),
+        _value(finding["ours"]),
+        " to ".join(map(_value, tolerance)) if tolerance else "the same",
         "{citation} ({basis})".format(**finding["source"]),
         "ok" if finding["met"] else "MISSED",
     ]
 
 
-def _figure(value: float | str) -> str:
+def _value(value: float | str) -> str:
     return value if isinstance(value, str) else f"{float(f'{value:.4g}'):g}"

@@ -5,7 +5,7 @@ from rich.console import Console
 from tolman.cli.printing import print_table
 from tolman.core.manifest import label_text
 from tolman.report.notices import distinct_failures, notices
-from tolman.report.scoreboard import APPROXIMATE, boards
+from tolman.report.scoreboard import boards
 from tolman.storage.folder import Study
 
 
@@ -18,13 +18,10 @@ def print_study(study: Study, console: Console) -> None:
     for board in boards(study):
         console.print(f"\n{board.title}", style="bold")
         print_table(console, board.header, board.rows)
-        if board.further:
+        if board.pairing["columns"]:
             console.print()
             print_table(console, *board.further_table(intervals=False))
-        rule = board.rule if study.manifest["config"]["audited"] else ""
-        for note in filter(
-            None, (board.provenance, rule, APPROXIMATE * board.approximate, *board.notes)
-        ):
+        for note in board.footnotes:
             console.print(note, style="dim")
     if study.manifest["config"]["audited"]:
         console.print("\nAudit", style="bold")

@@ -11,7 +11,7 @@ from tolman.cli.results import print_study
 from tolman.planning.plan import Plan
 from tolman.storage.folder import Study
 from tolman.study.pipeline import run_study
-from tolman.study.stages import first_jobs, second_jobs
+from tolman.study.stages import jobs_of_winners, tuning_and_home_jobs
 
 
 def execute(plan: Plan) -> Study | None:
@@ -34,7 +34,7 @@ def execute(plan: Plan) -> Study | None:
         f"{config.experiment} on {', '.join(envs)}: {len(plan.agents)} agents, "
         f"{config.seeds} × {config.worlds} cells, profile {config.profile}, study {plan.id}"
     )
-    cells = Counter(job.agent for job in first_jobs(plan) + second_jobs(plan, []))
+    cells = Counter(job.agent for job in tuning_and_home_jobs(plan) + jobs_of_winners(plan, []))
     with StudyProgress(console, cells) as progress:
         study = run_study(plan, progress)
     print_study(study, console)

@@ -1,7 +1,7 @@
 """`tolman validate`: the matrix of diagnostic agents by tests.
 
-It runs on development worlds with default settings, so that mending a test never looks at a test
-world. Mastery is left out of it: an impostor must fail the criterion itself.
+It uses development worlds and default hyperparameters, so that fixing a test never exposes a test
+world. The mastery threshold is not applied: an impostor must fail the criterion itself.
 """
 
 from collections import Counter, defaultdict
@@ -43,7 +43,7 @@ def validate(plan: Plan) -> bool:
     columns = list(dict.fromkeys(entry.column for entry in entries))
     matrix: dict[str, dict[str, str]] = defaultdict(dict)
     for entry in entries:
-        shown = f"{entry.mean:.2f} {entry.verdict}{' WRONG' * bool(entry.fault)}"
+        shown = f"{entry.mean:.2f} {entry.verdict}{' WRONG' if entry.fault else ''}"
         matrix[entry.agent][entry.column] = shown
     rows = [
         [name, _role(spec.config), *(matrix[name].get(column, "") for column in columns)]
@@ -52,9 +52,8 @@ def validate(plan: Plan) -> bool:
     print_table(console, ["agent", "role", *columns], rows)
 
     faults = [f"{e.agent} on {' '.join(e.column.split())}: {e.fault}" for e in entries if e.fault]
-    faults += {
-        job.agent: f"{job.agent} failed: {o.error}" for job, o in finished if o.failed
-    }.values()
+    errors = {job.agent: outcome.error for job, outcome in finished if outcome.failed}
+    faults += [f"{agent} failed: {error}" for agent, error in errors.items()]
     solved = {name for spec in plan.agents.values() for name in spec.config.solves}
     faults += [f"{name} has no solver" for name in {p.experiment for p in plan.pairings} - solved]
     console.print("\n" + ("\n".join(faults) or "Every solver passes, and every impostor fails."))
@@ -80,19 +79,14 @@ def _entries(plan: Plan, finished: Finished) -> Iterator[Entry]:
         for condition in dict.fromkeys(criterion.condition for criterion in pairing.criteria):
             criteria = [c for c in pairing.criteria if c.condition == condition]
             for (variant, agent), rows in here.groupby(["variant", "agent"], sort=False):
-                heading = (
-                    pairing.experiment,
-                    pairing.env,
-                    variant,
-                    condition * (condition != "main"),
-                )
+                suffix = "" if condition == "main" else condition
+                heading = (pairing.experiment, pairing.env, variant, suffix)
                 scores = rows.score[rows.condition == condition]
                 role = _role(plan.agents[str(agent)].config)
                 verdict = "" if role == "oracle" else judge(rows, criteria)
                 column = "\n".join(map(str, filter(None, heading))) + f"\n{len(scores)} cells"
-                yield Entry(
-                    str(agent), column, scores.mean(), verdict, _fault(role, scores, verdict)
-                )
+                fault = _fault(role, scores, verdict)
+                yield Entry(str(agent), column, scores.mean(), verdict, fault)
 
 
 def _fault(role: str, scores: "pd.Series[float]", verdict: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Hydra: from overrides to one resolved dictionary."""
+"""Composes the YAML files and overrides into one resolved dictionary, with Hydra."""
 
 import copy
 import itertools
@@ -7,6 +7,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,17 +23,17 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from tolman.config.files import GROUPS, options
 from tolman.errors import InputError, suggest
 
-LISTS = ("agents", "envs")
+LIST_GROUPS = ("agents", "envs")
 """The groups from which several options are chosen at once."""
 
 BLOCKS = ("experiments", "profiles")
 """The keys that hold values for one experiment, or for one profile."""
 
-MOST_STUDIES = 1000
-"""In one multirun, all of which are planned before the first starts."""
+MAX_STUDIES = 1000
+"""The limit for one multirun, whose studies are all planned before the first starts."""
 
 _UNUSED = [f"~hydra/{part}" for part in ("help", "hydra_help", "hydra_logging", "job_logging")]
-"""Hydra's own files, which take as long to read as a study's."""
+"""Skips Hydra's own config files, which would double the time to compose."""
 
 
 def sweep(overrides: Sequence[str]) -> list[list[str]]:
@@ -43,14 +44,12 @@ def sweep(overrides: Sequence[str]) -> list[list[str]]:
             axes.append([str(override.input_line)])
         elif override.is_discrete_sweep() and override.value_type != ValueType.GLOB_CHOICE_SWEEP:
             key = override.get_key_element()
-            values = itertools.islice(override.sweep_string_iterator(), MOST_STUDIES + 1)
+            values = itertools.islice(override.sweep_string_iterator(), MAX_STUDIES + 1)
             axes.append([f"{key}={value}" for value in values])
         else:
             raise InputError(f"{override.input_line}: a sweep must list its values, as in a,b,c")
-    if (count := math.prod(map(len, axes))) > MOST_STUDIES:
-        raise InputError(
-            f"-m: that is {count:,} studies or more, and the limit is {MOST_STUDIES:,}"
-        )
+    if (count := math.prod(map(len, axes))) > MAX_STUDIES:
+        raise InputError(f"-m: that is {count:,} studies or more, and the limit is {MAX_STUDIES:,}")
     return [list(job) for job in itertools.product(*axes)]
 
 
@@ -60,7 +59,7 @@ def compose(overrides: Sequence[str], folder: Path) -> dict[str, Any]:
     An experiment, an env or an agent can hold `profiles`: its own values for each profile. An env
     or an agent can likewise hold `experiments`, and the profile's values win over those.
     """
-    choices, added, values = _sorted_out(_parse(overrides), folder)
+    choices, added, values = _split_overrides(_parse(overrides), folder)
     if "experiment" not in choices:
         names = options(folder, "experiment")
         raise InputError(f"choose an experiment, as in experiment=NAME. {suggest('', names)}")
@@ -69,25 +68,16 @@ def compose(overrides: Sequence[str], folder: Path) -> dict[str, Any]:
             config = _compose(choices)
             profile = config.hydra.runtime.choices.profile
             own = _block(config, "profiles", profile)
-            final = {g: own[g] for g in LISTS if isinstance(own.get(g), list)} | choices
+            final = {g: own[g] for g in LIST_GROUPS if isinstance(own.get(g), list)} | choices
             for group, names in added.items():
                 usual = [name for name in config.get(group, []) if name in options(folder, group)]
                 final[group] = list(dict.fromkeys(final.get(group, usual) + names))
             if final != choices:
                 config = _compose(final)
-            bounds = _bounds(config)
             overlays = dict(_overlays(config, profile, values)) if "includes" in config else {}
             _apply(config, choices["experiment"], profile, values)
-            if _bounds(config) != bounds:
-                raise InputError(
-                    f"agents: the bounds {' and '.join(bounds)} always run, and cannot be changed. "
-                    "Give your own agent another name"
-                )
-            return _resolved(config) | {
-                "experiment": choices["experiment"],
-                "profile": profile,
-                "overlays": overlays,
-            }
+            selected = {"experiment": choices["experiment"], "profile": profile}
+            return _resolved(config) | selected | {"overlays": overlays}
     except MissingMandatoryValue as error:
         raise InputError(f"{error.full_key}: a value is needed") from None
     except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
@@ -105,30 +95,41 @@ def as_overrides(values: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
 
 def _apply(config: DictConfig, experiment: str, profile: str, values: Sequence[str]) -> None:
     """Apply the values for this experiment and profile, and then those of the command line."""
-    for override in _parse([*_own_values(config, experiment, profile), *values]):
+    bounds = _bounds(config)
+    for override in _parse([*_block_overrides(config, experiment, profile), *values]):
         if override.is_delete():
-            override.key_or_group = _present_name(config, override.key_or_group)
-        # Composing again with them would take as long as all that came before.
+            override.key_or_group = _resolve_alias(config, override.key_or_group)
+        # The public way, composing again with these overrides, would double the time.
         ConfigLoaderImpl._apply_overrides_to_config([override], config)
+    if _bounds(config) != bounds:
+        raise InputError(
+            f"agents: the bounds {' and '.join(bounds)} always run, and cannot be changed. "
+            "Give your own agent another name"
+        )
 
 
 def _overlays(config: DictConfig, profile: str, values: Sequence[str]) -> Iterator[tuple[str, Any]]:
     """Each agent and env that has values for an experiment, as it would be if that ran alone."""
     owners = defaultdict(list)
-    for group in LISTS:
-        for name, entry in config.get(group, {}).items():
-            for experiment in entry.get("experiments") or () if OmegaConf.is_dict(entry) else ():
-                owners[experiment].append((group, name))
+    for group, name, entry in _entries(config):
+        for experiment in entry.get("experiments") or ():
+            owners[experiment].append((group, name))
     for experiment, own in owners.items():
         _apply(alone := copy.deepcopy(config), experiment, profile, values)
         whole = _resolved(alone)
-        yield (
-            experiment,
-            {g: {n: e for n, e in whole.get(g, {}).items() if (g, n) in own} for g in LISTS},
-        )
+        overlay = {
+            g: {n: e for n, e in whole.get(g, {}).items() if (g, n) in own} for g in LIST_GROUPS
+        }
+        yield experiment, overlay
 
 
-def _present_name(config: DictConfig, key: str) -> str:
+def _entries(config: DictConfig) -> list[tuple[str, str, Any]]:
+    """Each agent and env, with its group and name. The schema refuses those that are no mapping."""
+    entries = [(g, n, entry) for g in LIST_GROUPS for n, entry in config.get(g, {}).items()]
+    return [entry for entry in entries if OmegaConf.is_dict(entry[2])]
+
+
+def _resolve_alias(config: DictConfig, key: str) -> str:
     """The key, unless it names a hyperparameter by an alias that the config does not use."""
     found = re.fullmatch(r"(agents\.[^.]+)\.(settings|search)\.(\w+)(.*)", key)
     if not found or OmegaConf.select(config, key) is not None:
@@ -142,7 +143,7 @@ def _present_name(config: DictConfig, key: str) -> str:
     return f"{agent}.{section}.{names.get(name, name)}{rest}"
 
 
-def _sorted_out(
+def _split_overrides(
     overrides: Sequence[Override], folder: Path
 ) -> tuple[dict[str, Any], dict[str, list[str]], list[str]]:
     """The choice for each group, the names added to a group's usual list, and the plain values."""
@@ -157,90 +158,80 @@ def _sorted_out(
                 f"{override.input_line}: for a study per value add -m; for a list write [a,b]"
             )
         if key not in GROUPS or override.is_delete():
-            values.append(_forced(override))
-        elif key in LISTS and override.is_add():
-            added[key] += _chosen(override, folder, defined)
+            values.append(_as_force_add(override))
+        elif key in LIST_GROUPS and override.is_add():
+            added[key] += _chosen_files(override, folder, defined)
         else:
-            names = _chosen(override, folder, defined)
-            choices[key] = names if key in LISTS else names[0]
+            names = _chosen_files(override, folder, defined)
+            choices[key] = names if key in LIST_GROUPS else names[0]
     return choices, added, values
 
 
 def _bounds(config: DictConfig) -> dict[str, Any]:
-    agents = config.get("agents", {}).items()
-    return {
-        n: OmegaConf.to_container(a) for n, a in agents if OmegaConf.is_dict(a) and a.get("bound")
-    }
+    return {n: OmegaConf.to_container(e) for _, n, e in _entries(config) if e.get("bound")}
 
 
 def _block(node: Any, kind: str, name: str) -> dict[str, Any]:
-    found = (node.get(kind) or {}).get(name) if OmegaConf.is_dict(node) else None
+    found = (node.get(kind) or {}).get(name)
     plain: Any = OmegaConf.to_container(found) if found else {}
     return dict(plain)
 
 
-def _own_values(config: DictConfig, experiment: str, profile: str) -> Iterator[str]:
-    for group, chosen in itertools.product(LISTS, zip(BLOCKS, (experiment, profile), strict=True)):
-        for name, entry in config.get(group, {}).items():
-            yield from as_overrides(_block(entry, *chosen), f"++{group}.{name}.")
-    for name, agent in config.get("agents", {}).items():
-        settings = _block(agent, "experiments", experiment).get("settings")
-        if settings and "home" in agent:
-            yield from as_overrides({"ignores": list(settings)}, f"++agents.{name}.home.")
+def _block_overrides(config: DictConfig, experiment: str, profile: str) -> Iterator[str]:
+    for group, name, entry in _entries(config):
+        own = _block(entry, "experiments", experiment)
+        yield from as_overrides(own, f"++{group}.{name}.")
+        yield from as_overrides(_block(entry, "profiles", profile), f"++{group}.{name}.")
+        if own.get("settings") and "home" in entry:
+            yield from as_overrides({"ignores": list(own["settings"])}, f"++{group}.{name}.home.")
     own = _block(config, "profiles", profile)
-    values = {key: v for key, v in own.items() if key not in LISTS or isinstance(v, dict)}
+    values = {key: v for key, v in own.items() if key not in LIST_GROUPS or isinstance(v, dict)}
     yield from as_overrides(values, "++")
 
 
 def _parse(overrides: Sequence[str]) -> list[Override]:
     parser = OverridesParser.create()
-    parsed = []
-    for text in overrides:
-        try:
-            parsed += parser.parse_overrides([text])
-        except HydraException:
-            parsed.append(_parse_as_text(parser, text))
-    return parsed
+    return [_parse_one(parser, text) for text in overrides]
 
 
-def _parse_as_text(parser: OverridesParser, text: str) -> Override:
-    """Hydra's grammar wants quotes round a path with accents or brackets; users do not."""
+def _parse_one(parser: OverridesParser, text: str) -> Override:
+    """Hydra's grammar needs quotes around a path with accents or brackets, so retry with them."""
+    with suppress(HydraException):
+        return parser.parse_overrides([text])[0]
     key, equals, value = text.partition("=")
     if equals and not value.startswith(tuple("[{'\"")):
-        try:
-            quoted = value.replace("'", "\\'")
+        quoted = value.replace("'", "\\'")
+        with suppress(HydraException):
             return parser.parse_overrides([f"{key}='{quoted}'"])[0]
-        except HydraException:
-            pass
     raise InputError(
         f"cannot read '{text}': write KEY=VALUE, and a list as 'KEY=[a,b]', within the quotes"
     )
 
 
-def _chosen(override: Override, folder: Path, defined: set[str]) -> list[str]:
-    """The files that a choice names. What the command line itself defines needs none."""
+def _chosen_files(override: Override, folder: Path, defined: set[str]) -> list[str]:
+    """The config files that a choice names. An entry defined on the command line needs none."""
     group, value = override.key_or_group, override.value()
-    if isinstance(value, list) and group not in LISTS:
+    if isinstance(value, list) and group not in LIST_GROUPS:
         raise InputError(f"{group} takes one name; for several, write -m {group}=a,b")
     valid = options(folder, group)
     names = [str(name) for name in (value if isinstance(value, list) else [value])]
     for name in names:
         if name not in valid and f"{group}.{name}" not in defined:
-            raise InputError(f"{group}: there is no '{name}'. {_instead(group, name, valid)}")
+            raise InputError(f"{group}: there is no '{name}'. {_hint(group, name, valid)}")
     return [name for name in dict.fromkeys(names) if name in valid]
 
 
-def _instead(group: str, name: str, valid: list[str]) -> str:
-    if group in LISTS and "." in name:
+def _hint(group: str, name: str, valid: list[str]) -> str:
+    if group in LIST_GROUPS and "." in name:
         return f"Enter a class of your own as +{group}.mine._target_={name}"
     if name in options(Path("conf"), group):
         return f"For conf/{group}/{name}.yaml, add --config-dir conf"
-    own = " Your own is named as module.Class." * (group == "agents")
+    own = " Your own is named as module.Class." if group == "agents" else ""
     return suggest(name, valid) + own
 
 
-def _forced(override: Override) -> str:
-    """Let any key be set, with or without a plus: the schema knows better which are valid."""
+def _as_force_add(override: Override) -> str:
+    """Allow any key to be set, with or without a plus. The schema then refuses unknown ones."""
     line = str(override.input_line)
     if override.key_or_group.split(".")[0] == "hydra":
         raise InputError(f"{line}: Hydra's own settings have no effect here; see output_dir")
@@ -255,9 +246,8 @@ def _compose(choices: dict[str, Any]) -> DictConfig:
 def _resolved(config: DictConfig) -> dict[str, Any]:
     OmegaConf.set_struct(config, False)
     del config["hydra"]
-    for node in (config, *(entry for group in LISTS for entry in config.get(group, {}).values())):
-        for kind in BLOCKS if OmegaConf.is_dict(node) else ():
-            node.pop(kind, None)
+    for node, kind in itertools.product([config, *(e for *_, e in _entries(config))], BLOCKS):
+        node.pop(kind, None)
     plain: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
     return dict(plain)
 

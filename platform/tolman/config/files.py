@@ -24,13 +24,9 @@ def merged(user_dir: Path | None) -> Iterator[Path]:
 
     Hydra alone would prefer the built-in file, and miss `# @package` behind a byte order mark.
     """
-    texts = {
-        path.relative_to(BUILT_IN): path.read_text("utf-8") for path in BUILT_IN.rglob("*.yaml")
-    }
-    if user_dir is not None:
-        texts |= _user_files(user_dir)
     with tempfile.TemporaryDirectory(prefix="tolman-conf-") as name:
-        for relative, text in texts.items():
+        texts = {p.relative_to(BUILT_IN): p.read_text("utf-8") for p in BUILT_IN.rglob("*.yaml")}
+        for relative, text in (texts | (_user_files(user_dir) if user_dir else {})).items():
             (Path(name) / relative).parent.mkdir(parents=True, exist_ok=True)
             (Path(name) / relative).write_text(text, "utf-8")
         yield Path(name)
@@ -55,10 +51,10 @@ def _user_files(folder: Path) -> dict[Path, str]:
         raise InputError(
             f"--config-dir: {folder} has no YAML file in any of the folders {', '.join(GROUPS)}"
         )
-    return {path.relative_to(folder).with_suffix(".yaml"): _checked(path) for path in paths}
+    return {path.relative_to(folder).with_suffix(".yaml"): _read_valid_yaml(path) for path in paths}
 
 
-def _checked(path: Path) -> str:
+def _read_valid_yaml(path: Path) -> str:
     text = read_text(path)
     try:
         root = yaml.compose(text, yaml.SafeLoader)

@@ -16,7 +16,7 @@ from pydantic import (
 from tolman.errors import InputError, describe, suggest
 
 
-def _not_a_flag(value: Any) -> Any:
+def _reject_bool(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError(f"must be a number, not {str(value).lower()}")
     return value
@@ -26,8 +26,9 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
-Count = Annotated[int, BeforeValidator(_not_a_flag), Field(ge=1)]
-Number = Annotated[float, BeforeValidator(_not_a_flag), Field(allow_inf_nan=False)]
+Count = Annotated[int, BeforeValidator(_reject_bool), Field(ge=1)]
+Number = Annotated[float, BeforeValidator(_reject_bool), Field(allow_inf_nan=False)]
+Choices = Annotated[list[Any], Field(min_length=1)]
 Names = Annotated[list[str], BeforeValidator(_as_list)]
 
 
@@ -44,21 +45,21 @@ class Section(BaseModel):
         valid = [field.alias or name for name, field in cls.model_fields.items()]
         for key in values:
             if key not in valid:
-                aside = f" For an argument, write settings.{key}." * ("settings" in valid)
-                raise ValueError(f"there is no key '{key}'. {suggest(key, valid)}{aside}")
+                hint = f" For an argument, write settings.{key}." if "settings" in valid else ""
+                raise ValueError(f"there is no key '{key}'. {suggest(key, valid)}{hint}")
         return {key: value for key, value in values.items() if value is not None}
 
 
 class Range(Section):
-    """Where the search looks for one setting."""
+    """The search space of one hyperparameter."""
 
     uniform: tuple[Number, Number] | None = None
     log_uniform: tuple[Number, Number] | None = None
     int_uniform: tuple[int, int] | None = None
-    choice: Annotated[list[Any], Field(min_length=1)] | None = None
+    choice: Choices | None = None
 
     @model_validator(mode="after")
-    def _one_sound_range(self) -> Self:
+    def _one_valid_range(self) -> Self:
         if len(self.model_fields_set) != 1:
             raise ValueError(f"needs exactly one of {', '.join(type(self).model_fields)}")
         if self.choice is None and self.extremes[0] > self.extremes[1]:
@@ -74,7 +75,7 @@ class Range(Section):
 
 
 class Target(Section):
-    """A class, and the keyword arguments with which it is built."""
+    """A class, and its constructor's keyword arguments (`settings`: an agent's hyperparameters)."""
 
     target: str = Field(alias="_target_")
     settings: dict[str, Any] = {}
@@ -89,14 +90,17 @@ class Resources(Section):
 
     @field_validator("cpus", "gpus")
     @classmethod
-    def _a_share_or_whole(cls, count: float) -> float:
+    def _fraction_or_whole(cls, count: float) -> float:
         if (count > 1 and count % 1) or 0 < count < 0.01:
             raise ValueError(f"must be a whole number, or a share from 0.01 to 1, not {count:g}")
         return count
 
 
 class Home(Section):
-    """`ignores` has the settings whose values were chosen for another experiment."""
+    """The test that a baseline is known to pass, which the audit uses to check that it works.
+
+    `ignores` lists the hyperparameters that were set for another experiment, and are unset here.
+    """
 
     experiment: str
     env: str
@@ -118,9 +122,7 @@ class AgentConfig(Target):
 
 
 class EnvConfig(Target):
-    variants: Annotated[
-        dict[str, Annotated[list[Any], Field(min_length=1)]], Field(max_length=1)
-    ] = {}
+    variants: Annotated[dict[str, Choices], Field(max_length=1)] = {}
 
 
 class Overlay(Section):
@@ -142,7 +144,7 @@ class Cluster(Section):
     can_grow: bool = False
 
     @model_validator(mode="after")
-    def _one_place(self) -> Self:
+    def _consistent_placement(self) -> Self:
         if self.address and (self.inline or self.cpus):
             raise ValueError("with an address, neither cluster=inline nor cluster.cpus applies")
         if self.can_grow and not self.address:
@@ -183,8 +185,13 @@ class Config(Section):
     cluster: Cluster
     tracking: Tracking
 
+    def agents_in(self, experiment: str) -> dict[str, AgentConfig]:
+        """Each agent with its values for one of the study's experiments."""
+        own = self.overlays.get(experiment, Overlay()).agents
+        return {name: own.get(name, agent) for name, agent in self.agents.items()}
+
     @model_validator(mode="after")
-    def _a_test_or_several(self) -> Self:
+    def _test_or_includes(self) -> Self:
         if self.includes and (self.test or self.criteria):
             raise ValueError(
                 "test: this experiment includes others. Change one of them as in "

@@ -1,4 +1,4 @@
-"""Checks each class that a config names, and pins it to its source and its input files."""
+"""Checks each class that a config names, and identifies its code and its input files."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -19,7 +19,7 @@ from tolman_experiments.phases import Test
 
 @dataclass(frozen=True)
 class AgentSpec:
-    """An agent as a study runs it."""
+    """An agent's config, and its class identified by code and hyperparameters."""
 
     config: AgentConfig
     component: Component
@@ -30,22 +30,26 @@ def check_targets(config: Config) -> None:
     for name, agent in config.agents.items():
         _check_agent(agent, f"agents.{name}")
     for name, env in config.envs.items():
-        _checked(env, f"envs.{name}")
+        _load(env, f"envs.{name}")
     if config.test:
-        _checked(config.test, "test", Test)
+        _load(config.test, "test", Test)
 
 
-def pin(
+def identify(
     config: Target, key: str, base: type = object, choices: Mapping[str, Any] | None = None
 ) -> tuple[type, Component]:
-    """The class that a config names, and its component. `choices` are settings' other values."""
-    cls, component = _checked(config, key, base)
+    """The class that a config names, and its component, with hashes of its code and input files.
+
+    `choices` has the other values that tuning or variants give a setting: they may name files too.
+    """
+    cls, component = _load(config, key, base)
+    untracked = _without_aliases(dict.fromkeys(config.untracked), cls)
     named = [
         path
         for settings in (defaults(cls) | component.settings, choices or {})
-        for name, value in settings.items()
-        for path in _paths(value)
-        if name not in config.untracked and path not in config.depends_on
+        for name, value in _without_aliases(settings, cls).items()
+        for path in _existing_paths(value)
+        if name not in untracked and path not in config.depends_on
     ]
     source = source_id(config.target, config.depends_on)
     return cls, replace(component, source=source, inputs={p: files_hash([p]) for p in named})
@@ -62,29 +66,28 @@ def with_settings(component: Component, cls: type, more: Mapping[str, Any], key:
 def agent_spec(name: str, config: AgentConfig) -> AgentSpec:
     _check_agent(config, key := f"agents.{name}")
     choices = {setting: space.choice for setting, space in config.search.items()}
-    cls, component = pin(config, key, Agent, choices)
-    return AgentSpec(
-        config.model_copy(update={"search": _without_aliases(config.search, cls)}), component
-    )
+    cls, component = identify(config, key, Agent, choices)
+    search = _without_aliases(config.search, cls)
+    return AgentSpec(config.model_copy(update={"search": search}), component)
 
 
 def _without_aliases(settings: Mapping[str, Any], cls: type) -> dict[str, Any]:
-    """Of two names for one setting the later wins, as the later of two overrides does."""
+    """Rename old keys. If a setting is given under both names, the later one wins."""
     return {aliases(cls).get(name, name): value for name, value in settings.items()}
 
 
-def _paths(value: Any) -> Iterator[str]:
+def _existing_paths(value: Any) -> Iterator[str]:
     """The files and folders that a setting names, other than the working directory and above."""
     if isinstance(value, Mapping | list | tuple):
         for part in value.values() if isinstance(value, Mapping) else value:
-            yield from _paths(part)
+            yield from _existing_paths(part)
     elif isinstance(value, str | Path):
         path = os.path.expanduser(value)  # noqa: PTH111 (Path raises on text that is no path.)
         if os.path.exists(path) and not Path.cwd().is_relative_to(Path(path).resolve()):  # noqa: PTH110
             yield path
 
 
-def _checked(config: Target, key: str, base: type = object) -> tuple[type, Component]:
+def _load(config: Target, key: str, base: type = object) -> tuple[type, Component]:
     bare = Component(config.target, {}, tuple(config.depends_on), source="")
     try:
         reload_edited(bare.module)
@@ -98,7 +101,7 @@ def _checked(config: Target, key: str, base: type = object) -> tuple[type, Compo
 
 
 def _check_agent(config: AgentConfig, key: str) -> None:
-    cls, component = _checked(config, key, Agent)
+    cls, component = _load(config, key, Agent)
     for setting, space in config.search.items():
         values = space.extremes
         if space.uniform or space.log_uniform:  # A value between the ends, and no whole number.

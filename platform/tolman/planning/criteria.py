@@ -8,7 +8,7 @@ from tolman.errors import InputError, suggest
 
 @dataclass(frozen=True)
 class Criterion:
-    """The score under `condition`, less that under `control`, must be above `threshold`."""
+    """The score under `condition`, minus that under `control`, must exceed `threshold`."""
 
     condition: str
     control: str | None

@@ -1,4 +1,4 @@
-"""Which test meets which family of worlds."""
+"""Pairs each test with the families of worlds that it runs on."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -13,7 +13,7 @@ from tolman.config.schema import Config, EnvConfig, Home, as_plain, parse_config
 from tolman.core.cell import Component
 from tolman.core.constructors import build
 from tolman.errors import InputError
-from tolman.planning.components import pin, with_settings
+from tolman.planning.components import identify, with_settings
 from tolman.planning.criteria import Criterion, choose_conditions
 from tolman.planning.protocols import departures, protocol_name
 from tolman_envs.sampling import ExhaustedError
@@ -49,34 +49,24 @@ class Pairing:
     """The keys from which this pairing alone can be planned again."""
 
     def lacks(self, needs: Sequence[str]) -> str:
+        """The needs that are not met, as text; empty if the agent is supported."""
         return " and ".join(need for need in needs if need not in self.offers)
 
 
 _ACTIONS = {"discrete_actions": (Discrete,), "finite_actions": (Discrete, MultiDiscrete)}
 
-_OWN_KEYS = {
-    "experiment",
-    "profile",
-    "protocol",
-    "test",
-    "worlds",
-    "conditions",
-    "criteria",
-    "mastery",
-    "note",
-    "figure",
-    "columns",
-}
+_PROTOCOL_KEYS = {"protocol", "test", "worlds", "conditions", "criteria", "mastery"}
+_REPORT_KEYS = {"experiment", "profile", "note", "figure", "columns"}
 
 
-class UnsuitedError(InputError):
-    """The test makes no sense on the family."""
+class UnsupportedError(InputError):
+    """The test does not support the family."""
 
 
 def pair_up(config: Config, folder: Path) -> list[Pairing]:
-    """An experiment's own test on each of its envs, or else those of the experiments it includes.
+    """Pair the experiment's test, or each included experiment's, with each env.
 
-    An included one takes the envs that suit it, and its own usual ones if none does.
+    An included experiment runs on the envs that it supports, or on its own if it supports none.
     """
     if not config.includes:
         if not config.envs:
@@ -86,57 +76,56 @@ def pair_up(config: Config, folder: Path) -> list[Pairing]:
     pairings = []
     for experiment, changes in config.includes.items():
         try:
-            pairings += _suited(
-                _included(experiment, shared | (changes or {}), folder), config, folder
-            )
+            part = _included_config(experiment, shared | (changes or {}), folder)
+            pairings += _pair_included(part, config, folder)
         except InputError as error:
             raise InputError(f"includes.{experiment}: {error}") from None
     return pairings
 
 
-def at_home(home: Home, folder: Path) -> Pairing:
+def home_pairing(home: Home, folder: Path) -> Pairing:
     """A home test as its own files define it, whatever the study's command line says."""
-    return pair_up(_included(home.experiment, {"envs": [home.env]}, folder), folder)[0]
+    return pair_up(_included_config(home.experiment, {"envs": [home.env]}, folder), folder)[0]
 
 
-def _included(experiment: str, changes: Mapping[str, Any], folder: Path) -> Config:
+def _included_config(experiment: str, changes: Mapping[str, Any], folder: Path) -> Config:
     overrides = as_overrides({"experiment": experiment, "agents": [], **changes})
     return parse_config(compose(list(overrides), folder))
 
 
-def _suited(part: Config, whole: Config, folder: Path) -> list[Pairing]:
+def _pair_included(part: Config, whole: Config, folder: Path) -> list[Pairing]:
     pairings, overlay = [], whole.overlays.get(part.experiment)
     for name, env in (whole.envs | (overlay.envs if overlay else {})).items() if part.test else ():
-        with suppress(UnsuitedError):
+        with suppress(UnsupportedError):
             pairings.append(_pair(part, name, env))
     return pairings or pair_up(part, folder)
 
 
 def _pair(config: Config, name: str, env: EnvConfig) -> Pairing:
     assert config.test is not None
-    _, component = pin(config.test, "test", Test)
+    _, component = identify(config.test, "test", Test)
     test: Test = build(component)
     conditions, criteria = choose_conditions(config.criteria, config.conditions, test.conditions)
-    families, objections = {}, {}
+    families, reasons = {}, {}
     for variant, family in _variants(env, f"envs.{name}").items():
         try:
             if objection := test.objection(built := build(family)):
-                objections[variant] = objection
+                reasons[variant] = objection
             else:
-                for split in ("dev", "test"):  # To refuse now what could never be built.
+                for split in ("dev", "test"):  # Fail now if its worlds cannot be generated.
                     arms = test.miniature().arms(built, Seeds(split, 0, 0))
                 families[variant] = family
         except ValueError as error:
             where = f"{name} {variant}".strip()
-            advice = f". See test.settings and envs.{name}" * isinstance(error, ExhaustedError)
-            raise InputError(
-                f"{config.experiment} cannot run on {where}: {error}{advice}"
-            ) from None
+            message = f"{config.experiment} cannot run on {where}: {error}"
+            if isinstance(error, ExhaustedError):
+                message += f". See test.settings and envs.{name}"
+            raise InputError(message) from None
     if not families:
-        raise UnsuitedError(f"{config.experiment} cannot run on {name}: {objection}")
+        raise UnsupportedError(f"{config.experiment} cannot run on {name}: {objection}")
     left_out = [
-        f"Not run on {', '.join(v for v in objections if objections[v] == why)}: {why}."
-        for why in dict.fromkeys(objections.values())
+        f"Not run on {', '.join(v for v in reasons if reasons[v] == why)}: {why}."
+        for why in dict.fromkeys(reasons.values())
     ]
     return Pairing(
         experiment=config.experiment,
@@ -152,13 +141,14 @@ def _pair(config: Config, name: str, env: EnvConfig) -> Pairing:
         notes=tuple(filter(None, (config.note, *left_out))),
         figure=config.figure,
         columns=tuple(config.columns),
-        offers=_offers(arms),
+        offers=_capabilities(arms),
         varied=next(iter(env.variants), None),
-        own_config=as_plain(config, include=_OWN_KEYS) | {"envs": {name: as_plain(env)}},
+        own_config=as_plain(config, _PROTOCOL_KEYS | _REPORT_KEYS)
+        | {"envs": {name: as_plain(env)}},
     )
 
 
-def _offers(arms: Mapping[str, Arm]) -> tuple[str, ...]:
+def _capabilities(arms: Mapping[str, Arm]) -> tuple[str, ...]:
     for task in (p.task for arm in arms.values() for p in arm.phases if isinstance(p, Probe)):
         keys = task.observation_space if isinstance(task.observation_space, Dict) else ()
         kinds = [name for name, kind in _ACTIONS.items() if isinstance(task.action_space, kind)]
@@ -167,7 +157,7 @@ def _offers(arms: Mapping[str, Arm]) -> tuple[str, ...]:
 
 
 def _variants(env: EnvConfig, key: str) -> dict[str, Component]:
-    cls, plain = pin(env, key, choices=env.variants)
+    cls, plain = identify(env, key, choices=env.variants)
     return {
         str(value): with_settings(plain, cls, {setting: value}, f"{key}.variants")
         for setting, values in env.variants.items()

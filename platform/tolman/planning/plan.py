@@ -1,4 +1,4 @@
-"""A study's plan: who meets which test in which worlds."""
+"""A study's plan: which agents take which tests in which worlds."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -13,16 +13,17 @@ from tolman.core.constructors import aliases, class_of
 from tolman.core.identity import source_id
 from tolman.errors import InputError
 from tolman.planning.components import AgentSpec, agent_spec, check_targets
-from tolman.planning.pairings import Pairing, at_home, pair_up
+from tolman.planning.pairings import Pairing, home_pairing, pair_up
 from tolman.planning.registration import Registration
 from tolman.planning.support import filter_agents, left_out
 from tolman_experiments.seeds import Seeds
 
 HOME_SEEDS = 5
 
-MOST_CELLS = 100_000
-"""In one study. The driver holds the record of every cell."""
+MAX_CELLS = 100_000
+"""The limit for one study, since the driver holds the record of every cell in memory."""
 
+_SIZE_KEYS = {"seeds", "worlds", "search", "audited", "split"}
 _NOT_IN_ID: Any = {"settings": True, "pace": True, "resources": {"memory_gb"}}
 
 
@@ -31,7 +32,7 @@ class Plan:
     """All that a study will run.
 
     `overlays` has the agents whose values differ in an included experiment, by experiment and name.
-    `homes` gives each comparator's home test, and `left_out` the comparators not entered.
+    `homes` gives each baseline's home test, and `left_out` the baselines not in the study.
     """
 
     config: Config
@@ -47,20 +48,14 @@ class Plan:
     def id(self) -> str:
         """Equal for equal plans and sources, wherever they are run and tracked."""
         description = {
-            "size": self.config.model_dump(
-                include={"seeds", "worlds", "search", "audited", "split"}
-            ),
+            "size": self.config.model_dump(include=_SIZE_KEYS),
             "commitment": self.registration and self.registration.commitment,
-            "pairings": sorted(
-                hash_of(asdict(pairing) | {"own_config": None}) for pairing in self.pairings
-            ),
+            "pairings": sorted(hash_of(_identity(pairing)) for pairing in self.pairings),
             "agents": {
                 name: [asdict(spec.component), spec.config.model_dump(exclude=_NOT_IN_ID)]
                 for name, spec in self.specs.items()
             },
-            "homes": {
-                name: asdict(home) | {"own_config": None} for name, home in self.homes.items()
-            },
+            "homes": {name: _identity(home) for name, home in self.homes.items()},
             "runner": self.runner,
         }
         return hash_of(description)[:12]
@@ -74,15 +69,24 @@ class Plan:
         return self.output_dir / self.config.experiment / self.id
 
     @property
+    def sealed(self) -> bool:
+        """Whether the study is pre-registered and its criteria are not yet revealed."""
+        return bool(self.registration and not self.registration.revealed)
+
+    @property
     def specs(self) -> dict[str, AgentSpec]:
-        """Every agent in each of its forms, by its config key."""
+        """Every agent, and each of its per-experiment versions, by config key."""
         return {f"agents.{name}": spec for name, spec in self.agents.items()} | {
             f"agents.{name}.experiments.{e}": spec for (e, name), spec in self.overlays.items()
         }
 
+    def spec(self, experiment: str, agent: str) -> AgentSpec:
+        """The agent with its values for one of the study's experiments."""
+        return self.overlays.get((experiment, agent), self.agents[agent])
+
     def entered(self, pairing: Pairing) -> dict[str, AgentSpec]:
         """The agents that the pairing supports, with their values for its experiment."""
-        specs = {n: self.overlays.get((pairing.experiment, n), s) for n, s in self.agents.items()}
+        specs = {name: self.spec(pairing.experiment, name) for name in self.agents}
         return {name: spec for name, spec in specs.items() if not pairing.lacks(spec.config.needs)}
 
     def search_jobs(
@@ -98,7 +102,7 @@ class Plan:
         ]
 
     def home_jobs(self) -> list[Job]:
-        """Each comparator, with its default settings, on the test that suits it."""
+        """Each baseline, with its default hyperparameters, on the test that it is known to pass."""
         return [
             self._job("home", home, variant, agent, Seeds(self.config.split, seed, 0), 0, {})
             for agent, home in self.homes.items()
@@ -119,10 +123,10 @@ class Plan:
     @property
     def size(self) -> int:
         """The number of jobs, without listing them."""
-        searched = self.config.search.candidates * self.config.search.cells
+        tuning_cells = self.config.search.candidates * self.config.search.cells
         return HOME_SEEDS * sum(len(home.families) for home in self.homes.values()) + sum(
             self.config.seeds * len(pairing.families) * pairing.worlds
-            + (searched if spec.config.search else 0)
+            + (tuning_cells if spec.config.search else 0)
             for pairing in self.pairings
             for spec in self.entered(pairing).values()
         )
@@ -163,9 +167,7 @@ class Plan:
         number: int,
         candidate: Mapping[str, Any],
     ) -> Job:
-        spec = self.agents[agent]
-        if stage != "home":
-            spec = self.overlays.get((pairing.experiment, agent), spec)
+        spec = self.agents[agent] if stage == "home" else self.spec(pairing.experiment, agent)
         component, config = spec.component, spec.config
         settings = {**component.settings, **candidate}
         if stage == "home" and config.home:
@@ -185,22 +187,18 @@ class Plan:
             cpus=config.resources.cpus,
             gpus=config.resources.gpus,
         )
-        return Job(
-            stage,
-            pairing.experiment,
-            pairing.env,
-            variant,
-            agent,
-            number,
-            cell,
-            config.resources.memory_gb,
-        )
+        memory_gb = config.resources.memory_gb
+        return Job(stage, pairing.experiment, pairing.env, variant, agent, number, cell, memory_gb)
 
 
-def plan_of(
+def _identity(pairing: Pairing) -> dict[str, Any]:
+    return asdict(pairing) | {"own_config": None}
+
+
+def build_plan(
     config: Config, registration: Registration | None, overrides: Sequence[str], folder: Path
 ) -> Plan:
-    """Check every class and setting, and only then spend time on worlds and on hashing sources."""
+    """Build the plan. Classes and settings are checked first, before worlds and hashes."""
     check_targets(config)
     parts = registration.parts(config) if registration else [config]
     pairings = [pairing for part in parts for pairing in pair_up(part, folder)]
@@ -208,7 +206,7 @@ def plan_of(
     overlays = {e: o for e, o in config.overlays.items() if e in {p.experiment for p in pairings}}
     config = config.model_copy(update={"overlays": overlays})
     wanted = {n: a.home for n, a in config.agents.items() if a.home and config.audited}
-    homes = {home: at_home(home, folder) for home in set(wanted.values())}
+    homes = {home: home_pairing(home, folder) for home in set(wanted.values())}
     plan = Plan(
         config=config,
         pairings=tuple(pairings),
@@ -224,9 +222,9 @@ def plan_of(
         runner=source_id(RUNNER),
         registration=registration,
     )
-    if plan.size > MOST_CELLS:
+    if plan.size > MAX_CELLS:
         raise InputError(
-            f"this study has {plan.size:,} cells, and the limit is {MOST_CELLS:,}. Lower seeds, "
+            f"this study has {plan.size:,} cells, and the limit is {MAX_CELLS:,}. Lower seeds, "
             "worlds or search, or run some agents at a time and join them with tolman report"
         )
     return plan

@@ -1,7 +1,7 @@
 """Whether the machine, the output folder and the tracking address can serve a study."""
 
 import os
-from itertools import product
+from itertools import chain, product
 from urllib.parse import urlsplit
 
 import psutil
@@ -16,7 +16,7 @@ def local_cpus() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def check_surroundings(config: Config) -> None:
+def check_resources(config: Config) -> None:
     existing = next(p for p in (config.output_dir, *config.output_dir.parents) if p.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise InputError(f"output_dir: {existing} is not a folder that can be written to")
@@ -33,7 +33,9 @@ def check_surroundings(config: Config) -> None:
             "cpus": config.cluster.cpus or local_cpus(),
             "memory_gb": psutil.virtual_memory().total / 2**30,
         }
-        for (name, agent), key in product(config.agents.items(), present):
+        included = [config.agents_in(experiment) for experiment in config.includes]
+        agents = chain.from_iterable(each.items() for each in (config.agents, *included))
+        for (name, agent), key in product(agents, present):
             if (asked := getattr(agent.resources, key) or 0) > present[key]:
                 raise InputError(
                     f"agents.{name}.resources.{key}: a cell asks for {asked:g}, "

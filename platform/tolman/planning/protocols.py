@@ -8,6 +8,7 @@ from tolman.config.compose import compose
 from tolman.config.schema import Config, parse_config
 from tolman.core.cell import Component
 from tolman.core.identity import is_released
+from tolman.errors import InputError
 
 
 def protocol_name(config: Config, test: Component) -> str:
@@ -33,7 +34,8 @@ def _built_in(experiment: str, profile: str) -> dict[str, Any]:
 
 
 def _definition(config: Config) -> dict[str, Any]:
-    assert config.test is not None
+    if config.test is None:
+        raise InputError(f"protocol: {config.experiment} is several tests. Name one of them")
     return {
         "test._target_": config.test.target,
         **{f"test.settings.{name}": value for name, value in config.test.settings.items()},

@@ -13,12 +13,12 @@ from tolman.storage.migrations import first_protocol
 
 FORMAT = 2
 FREE_KEYS = ("cluster", "tracking", "output_dir", "rerun", "timeout", "dry_run", "cell")
-"""What a registration leaves open. None of it can change a result."""
+"""The keys that may still be set after registration. None of them can change a result."""
 
 
 @dataclass(frozen=True)
 class Registration:
-    """`frozen` is the private file. `rivals` counts other commitments to the same experiment."""
+    """`frozen` is the private file. `rivals` counts the experiment's other commitments."""
 
     frozen: dict[str, Any]
     commitment: str
@@ -31,7 +31,7 @@ class Registration:
         """Stored cells hold this, and not the salt that keeps the commitment from being guessed."""
         return hashlib.sha256(f"worlds {self.frozen['salt']}".encode()).hexdigest()
 
-    def config_over(self, values: dict[str, Any]) -> dict[str, Any]:
+    def config_with(self, values: dict[str, Any]) -> dict[str, Any]:
         return {key: values[key] for key in FREE_KEYS} | dict(self.frozen["config"])
 
     def parts(self, config: Config) -> list[Config]:
@@ -46,16 +46,14 @@ class Registration:
         return [parse_config(shared | part) for part in parts]
 
 
-def take_registration(overrides: Sequence[str]) -> tuple[Registration | None, list[str]]:
+def split_registration(overrides: Sequence[str]) -> tuple[Registration | None, list[str]]:
     """The registration that `prereg=FILE` names, if any, and the other overrides."""
     pairs = [(text, *text.lstrip("+~").partition("=")[::2]) for text in overrides]
     if not (files := [value.strip("'\"") for _, key, value in pairs if key == "prereg"]):
         return None, list(overrides)
     registration = open_registration(Path(files[-1]).expanduser())
     named = ("experiment", registration.frozen["config"]["experiment"])
-    others = [
-        (text, key) for text, key, value in pairs if key != "prereg" and (key, value) != named
-    ]
+    others = [(text, key) for text, key, v in pairs if key != "prereg" and (key, v) != named]
     for text, key in others:
         if key.split(".")[0] not in FREE_KEYS:
             raise InputError(
@@ -88,10 +86,10 @@ def open_registration(path: Path, public: Path | None = None) -> Registration:
     for entry in commitments:
         if entry["id"] == frozen["id"]:
             resaved = hashlib.sha256(read_text(path).encode()).hexdigest() == entry["sha256"]
-            raise UncommittedError(
-                f"{path} has changed since it was committed on {entry['date']}"
-                + ", though only in its line ends or encoding. Restore the original" * resaved
-            )
+            message = f"{path} has changed since it was committed on {entry['date']}"
+            if resaved:
+                message += ", though only in its line ends or encoding. Restore the original"
+            raise UncommittedError(message)
     raise UncommittedError(f"{path} was never committed: {public} does not hold its SHA-256")
 
 

@@ -12,38 +12,38 @@ from tolman.config import files as config_files
 from tolman.config.compose import compose
 from tolman.config.schema import AgentConfig, Config, parse_config
 from tolman.errors import InputError, suggest
-from tolman.planning.preflight import check_surroundings
-from tolman.planning.registration import take_registration
+from tolman.planning.preflight import check_resources
+from tolman.planning.registration import split_registration
 
 if TYPE_CHECKING:
     from tolman.planning.plan import Plan
 
 
 def make_plan(overrides: Sequence[str], config_dir: Path | None = None) -> "Plan":
-    """Compose and check everything. Raises `InputError`, and has started no work."""
-    with _without_collection(), config_files.merged(config_dir) as folder:
-        registration, overrides = take_registration(overrides)
+    """Compose and check a study's config, and return its plan. Raises `InputError` if bad."""
+    with _gc_paused(), config_files.merged(config_dir) as folder:
+        registration, overrides = split_registration(overrides)
         if registration:
-            config = settled(registration.config_over(_with_any_experiment(overrides, folder)))
+            values = registration.config_with(_with_any_experiment(overrides, folder))
         else:
-            config = settled(compose(overrides, folder))
+            values = compose(overrides, folder)
+        config = checked_config(values)
 
-        from tolman.planning.plan import plan_of
+        from tolman.planning.plan import build_plan
 
-        return plan_of(config, registration, overrides, folder)
+        return build_plan(config, registration, overrides, folder)
 
 
-def settled(values: dict[str, Any]) -> Config:
-    """The checked config, with an absolute `output_dir`. The user's modules can now be imported."""
+def checked_config(values: dict[str, Any]) -> Config:
+    """Validate, make `output_dir` absolute, and put the working directory on `sys.path`."""
     config = parse_config(values)
     output_dir = Path(os.path.abspath(config.output_dir.expanduser()))  # noqa: PTH100
     config = config.model_copy(update={"output_dir": output_dir})
     for name in config.rerun:
         if name not in config.agents:
-            raise InputError(
-                f"rerun: '{name}' is not in this study. {suggest(name, config.agents)}"
-            )
-    check_surroundings(config)
+            hint = suggest(name, config.agents)
+            raise InputError(f"rerun: '{name}' is not in this study. {hint}")
+    check_resources(config)
     if (here := str(Path.cwd())) not in sys.path:
         sys.path.insert(0, here)
     return config
@@ -56,7 +56,7 @@ def built_in_agents() -> dict[str, AgentConfig]:
 
 
 @contextmanager
-def _without_collection() -> Iterator[None]:
+def _gc_paused() -> Iterator[None]:
     """Imports make many objects and little garbage, so the collector would only slow them."""
     was_enabled = gc.isenabled()
     gc.disable()

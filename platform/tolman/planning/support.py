@@ -1,4 +1,4 @@
-"""Which agents a study's worlds can take."""
+"""Which agents a study's environments support."""
 
 import re
 from collections.abc import Sequence
@@ -15,38 +15,36 @@ from tolman.planning.pairings import Pairing
 def filter_agents(
     config: Config, pairings: Sequence[Pairing], overrides: Sequence[str]
 ) -> tuple[Config, list[Pairing]]:
-    """Each pairing notes whom it cannot take. Whom none can is dropped, or refused if asked for."""
-    asked = re.findall(r"\w+", " ".join(o for o in overrides if re.match(r"\+*agents[=.]", o)))
-    kept = {}
-    for name, agent in config.agents.items():
-        if _fits(agent.needs, pairings):
-            kept[name] = agent
-        elif name in asked:
+    """Drop agents that no environment supports. Raise InputError if one was requested by name.
+
+    Each pairing gains a note for every agent that it does not support.
+    """
+    requested = re.findall(r"\w+", " ".join(o for o in overrides if re.match(r"\+*agents[=.]", o)))
+    unmet = [
+        {name: p.lacks(agent.needs) for name, agent in config.agents_in(p.experiment).items()}
+        for p in pairings
+    ]
+    kept = {name: a for name, a in config.agents.items() if not all(u[name] for u in unmet)}
+    for name in config.agents:
+        if name in requested and name not in kept:
             raise InputError(
-                f"agents: {name} needs {pairings[0].lacks(agent.needs)}, which "
+                f"agents: {name} needs {unmet[0][name]}, which "
                 f"{pairings[0].experiment} on {pairings[0].env} does not offer"
             )
     noted = []
-    for pairing in pairings:
-        lacking = {name: pairing.lacks(agent.needs) for name, agent in config.agents.items()}
-        notes = [
-            f"Not run for {name}, which needs {what}." for name, what in lacking.items() if what
-        ]
+    for pairing, lacking in zip(pairings, unmet, strict=True):
+        notes = [f"Not run for {n}, which needs {what}." for n, what in lacking.items() if what]
         noted.append(replace(pairing, notes=(*pairing.notes, *notes)))
     return config.model_copy(update={"agents": kept}), noted
 
 
 def left_out(config: Config, pairings: Sequence[Pairing]) -> tuple[str, ...]:
-    """The built-in agents that could have been entered, and were not."""
-    folder = config_files.BUILT_IN
-    return tuple(
-        name
-        for name in config_files.options(folder, "agents")
-        if name not in config.agents
-        for entry in [yaml.safe_load((folder / f"agents/{name}.yaml").read_bytes())[name]]
-        if _fits(entry.get("needs", ()), pairings)
-    )
+    """The built-in agents that some pairing supports, but that are not in the study."""
+    absent = set(config_files.options(config_files.BUILT_IN, "agents")) - config.agents.keys()
+    needs = {name: _built_in_needs(name) for name in sorted(absent)}
+    return tuple(name for name in needs if not all(p.lacks(needs[name]) for p in pairings))
 
 
-def _fits(needs: Sequence[str], pairings: Sequence[Pairing]) -> bool:
-    return any(not pairing.lacks(needs) for pairing in pairings)
+def _built_in_needs(name: str) -> list[str]:
+    entry = yaml.safe_load((config_files.BUILT_IN / f"agents/{name}.yaml").read_bytes())[name]
+    return list(entry.get("needs", ()))

@@ -4,25 +4,23 @@ import json
 import threading
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from typing import Any
 
 import jinja2
 
 from tolman.play.session import PlaySession
 
-_LONGEST_REQUEST = 10_000  # bytes
+_TEMPLATE = Path(__file__).with_name("console.html.jinja")
+_MAX_REQUEST = 10_000  # bytes
 
 
 class Console(ThreadingHTTPServer):
     def __init__(self, session: PlaySession, port: int) -> None:
         super().__init__(("127.0.0.1", port), _Handler)
         self.session, self.lock = session, threading.Lock()
-        templates = jinja2.Environment(
-            loader=jinja2.PackageLoader("tolman.play", "."), autoescape=True
-        )
-        self.page = templates.get_template("console.html.jinja").render(
-            page=session.round.page.read_text("utf-8"), **session.about
-        )
+        template = jinja2.Template(_TEMPLATE.read_text("utf-8"), autoescape=True)
+        self.page = template.render(page=session.round.page.read_text("utf-8"), **session.about)
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -32,9 +30,9 @@ class _Handler(BaseHTTPRequestHandler):
         if not self._is_local():
             self.send_error(HTTPStatus.FORBIDDEN)
         elif self.path.partition("?")[0] == "/":
-            self._answer(HTTPStatus.OK, "text/html", self.server.page)
+            self._send(HTTPStatus.OK, "text/html", self.server.page)
         elif self.path == "/state":
-            self._state(HTTPStatus.OK)
+            self._send_state(HTTPStatus.OK)
         else:
             self.send_error(HTTPStatus.NOT_FOUND)
 
@@ -45,15 +43,15 @@ class _Handler(BaseHTTPRequestHandler):
         elif self.path not in ("/act", "/next"):
             self.send_error(HTTPStatus.NOT_FOUND)
         else:
-            self._state(*self._obey())
+            self._send_state(*self._apply_request())
 
     def log_message(self, format: str, *args: Any) -> None:
         pass
 
-    def _obey(self) -> tuple[HTTPStatus, str]:
+    def _apply_request(self) -> tuple[HTTPStatus, str]:
         session = self.server.session
         try:
-            length = min(abs(int(self.headers.get("Content-Length", 0))), _LONGEST_REQUEST)
+            length = min(abs(int(self.headers.get("Content-Length", 0))), _MAX_REQUEST)
             request = json.loads(self.rfile.read(length))
             with self.server.lock:
                 if request["turn"] != session.turn:
@@ -66,15 +64,15 @@ class _Handler(BaseHTTPRequestHandler):
         return HTTPStatus.OK, ""
 
     def _is_local(self) -> bool:
-        """Another name means a site that has pointed its own at this machine."""
+        """Guards against DNS rebinding, where another site points its name at this machine."""
         return self.headers.get("Host", "").partition(":")[0] in ("127.0.0.1", "localhost")
 
-    def _state(self, status: HTTPStatus, problem: str = "") -> None:
+    def _send_state(self, status: HTTPStatus, problem: str = "") -> None:
         with self.server.lock:
             state = self.server.session.state() | {"problem": problem}
-        self._answer(status, "application/json", json.dumps(state))
+        self._send(status, "application/json", json.dumps(state))
 
-    def _answer(self, status: HTTPStatus, kind: str, text: str) -> None:
+    def _send(self, status: HTTPStatus, kind: str, text: str) -> None:
         body = text.encode()
         self.send_response(status)
         self.send_header("Content-Type", f"{kind}; charset=utf-8")

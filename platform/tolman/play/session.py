@@ -15,12 +15,12 @@ FORMAT = 1
 
 
 class PlaySession:
-    """`turn` counts all that has happened, so that a page which has fallen behind cannot act."""
+    """`turn` counts actions and episode starts, so that an out-of-date page cannot act."""
 
     def __init__(
-        self, deal: Callable[[Seeds], Round], seeds: Seeds, path: Path, about: dict[str, Any]
+        self, new_round: Callable[[Seeds], Round], seeds: Seeds, path: Path, about: dict[str, Any]
     ) -> None:
-        self.deal, self.seeds, self.path, self.about = deal, seeds, path, about
+        self.new_round, self.seeds, self.path, self.about = new_round, seeds, path, about
         self.finished: list[dict[str, Any]] = []
         self.turn = 0
         self._start()
@@ -55,7 +55,7 @@ class PlaySession:
         self._start()
 
     def _start(self) -> None:
-        self.round = self.deal(replace(self.seeds, world=len(self.finished)))
+        self.round = self.new_round(replace(self.seeds, world=len(self.finished)))
         self.started = time.monotonic()
         self.seconds: list[float] = []
 

@@ -45,10 +45,10 @@ def differences(comparisons: pd.DataFrame, order: list[str]) -> Figure:
     span = 2 * max(1.0, comparisons["mean"].abs().max())  # Pale enough for black text.
     axes.imshow(means.loc[rows, columns], cmap="PuOr", vmin=-span, vmax=span, aspect="auto")
     for found in comparisons.to_dict("records"):
-        clear = found["p_holm"] < 0.05
+        significant = found["p_holm"] < 0.05
         x, y = columns.index(found["other_agent"]), rows.index(found["agent"])
-        text = f"{round(found['mean'], 2) + 0.0:+.2f}{'*' * clear}"
-        axes.text(x, y, text, ha="center", va="center", weight="bold" if clear else "normal")
+        text = f"{round(found['mean'], 2) + 0.0:+.2f}{'*' if significant else ''}"
+        axes.text(x, y, text, ha="center", va="center", weight="bold" if significant else "normal")
     axes.set_xticks(range(len(columns)), columns, rotation=30, ha="right")
     axes.set_yticks(range(len(rows)), rows)
     axes.set_xlabel("row − column; * where p < 0.05 (Holm)")

@@ -24,19 +24,17 @@ def write_report(study: Study, folder: Path) -> None:
         shown = list(sections(study))
         images = {}
         for section in shown:
-            for plate in [plate for _, plate in section.boards] + section.plates:
-                if plate.figure:
-                    images[plate.name] = _saved(plate.figure, "svg")
-                    plate.figure.set_layout_engine("none")  # It has just been laid out.
-                    name = re.sub(r"\W+", "-", plate.name.lower())
-                    write_atomically(
-                        folder / "figures" / f"{name}.pdf", _saved(plate.figure, "pdf")
-                    )
+            for chart in [chart for _, chart in section.boards] + section.charts:
+                if chart.figure:
+                    images[chart.name] = _render(chart.figure, "svg")
+                    chart.figure.set_layout_engine("none")  # It has just been laid out.
+                    name = re.sub(r"\W+", "-", chart.name.lower()) + ".pdf"
+                    write_atomically(folder / "figures" / name, _render(chart.figure, "pdf"))
     write_atomically(folder / "table.tex", render_table(study))
     write_atomically(folder / "report.html", render_page(study, shown, images))
 
 
-def _saved(figure: Figure, kind: str) -> bytes:
+def _render(figure: Figure, kind: str) -> bytes:
     """The same bytes for the same figure."""
     buffer = io.BytesIO()
     figure.savefig(buffer, format=kind, metadata=_UNDATED[kind])

@@ -24,9 +24,8 @@ _SPECIAL = {character: "\\" + character for character in "#$%&_{}"} | {
 
 def render_table(study: Study) -> str:
     """A tabular for each board, so that a page can end between any two."""
-    comments = "\n".join(
-        f"% {' '.join(note.split())}" for note in (label_text(study.manifest), *notices(study))
-    )
+    notes = (label_text(study.manifest), *notices(study))
+    comments = "\n".join(f"% {' '.join(note.split())}" for note in notes)
     foot = f"{study.manifest['label'].capitalize()} study."
     tables = "\n\\par\\bigskip\n".join(_tabular(board, foot) for board in boards(study))
     return f"{comments}\n{{\\small\\setlength{{\\tabcolsep}}{{3pt}}\n{tables}\\par}}\n"
@@ -38,12 +37,13 @@ def escape(text: str) -> str:
 
 def _tabular(board: Board, foot: str) -> str:
     controls = [criterion["control"] for criterion in board.criteria if criterion["control"]]
-    further = ["Least gain"] * bool(controls) + ["Mastery"] * board.has_mastery
+    further = [h for h, has in (("Least gain", controls), ("Mastery", board.has_mastery)) if has]
     header = ["Agent", "Cells", "Score", "95% interval", *further, "Verdict"]
     notes = [*textwrap.wrap(board.provenance, 75), foot]
     if board.approximate:
         notes[-1] += f" * Approximate: fewer than {ENOUGH_UNITS} cells."
-    notes += [f"Least gain: by its lower end, over {', '.join(controls)}."] * bool(controls)
+    if controls:
+        notes.append(f"Least gain: by its lower end, over {', '.join(controls)}.")
     across = rf"\multicolumn{{{len(header)}}}{{l}}"
     return "\n".join(
         [
@@ -65,14 +65,14 @@ def _cells(line: Line, board: Board) -> list[str]:
     return [
         *(line.agent, str(line.n), number(line.mean), _interval(line)),
         *(f"{number(gain.mean)} {_interval(gain)}" for gain in least),
-        *[number(line.mastery)] * board.has_mastery,
+        *([number(line.mastery)] if board.has_mastery else []),
         line.verdict.replace("_", " "),
     ]
 
 
 def _interval(found: Line | Estimate) -> str:
     ends = f"[{number(found.low)}, {number(found.high)}]"
-    return "–" if found.n < 2 else ends + "*" * (found.n < ENOUGH_UNITS)
+    return "–" if found.n < 2 else ends + ("*" if found.n < ENOUGH_UNITS else "")
 
 
 def _row(cells: list[str]) -> str:

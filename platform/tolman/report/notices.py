@@ -1,4 +1,4 @@
-"""What a reader is told beside the scores: the study's label, and what went wrong."""
+"""Warnings shown beside the scores: failed cells, extra tuning and failed audit checks."""
 
 from collections import defaultdict
 
@@ -6,18 +6,14 @@ from tolman.storage.folder import Study
 
 
 def notices(study: Study) -> list[str]:
-    """What a reader must know before the scores."""
     found = []
     if failures := study.failures:
         agents = ", ".join(sorted({failure["agent"] for failure in failures}))
-        found.append(
-            f"Failed cells: {len(failures)} ({agents}). The same command tries them again."
-        )
+        failed = f"Failed cells: {len(failures)} ({agents})."
+        found.append(f"{failed} The same command tries them again.")
     if further := study.manifest["further_tuning"]:
-        counts = [f"{name} {n['studies']} ({n['cells']} cells)" for name, n in further.items()]
-        found.append(
-            f"Further tuning, in earlier studies on development worlds: {', '.join(counts)}."
-        )
+        counts = ", ".join(f"{a} {n['studies']} ({n['cells']} cells)" for a, n in further.items())
+        found.append(f"Further tuning, in earlier studies on development worlds: {counts}.")
     if not study.manifest["config"]["audited"]:
         return [*found, "This profile is not held to the audit, and gives no verdicts."]
     for name, check in study.audit["checks"].items():
@@ -35,11 +31,9 @@ def distinct_failures(study: Study) -> list[tuple[str, str]]:
     for failure in study.failures:
         kind = failure["error"].strip().splitlines()[-1].split(":")[0]
         alike[failure["agent"], kind].append(failure)
-    return [
-        (
-            f"{first['agent']} failed in cell={first['cell']}"
-            + (f", and in {len(others)} more" if others else ""),
-            first["error"].strip(),
-        )
-        for first, *others in alike.values()
-    ]
+    distinct = []
+    for first, *others in alike.values():
+        more = f", and in {len(others)} more" if others else ""
+        heading = f"{first['agent']} failed in cell={first['cell']}{more}"
+        distinct.append((heading, first["error"].strip()))
+    return distinct

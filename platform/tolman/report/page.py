@@ -5,22 +5,23 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from operator import itemgetter
-from typing import Any
 
 import jinja2
+import pandas as pd
 
 from tolman.core.manifest import label_text
 from tolman.report import scoreboard
 from tolman.report.notices import distinct_failures, notices
 from tolman.report.sections import Section
+from tolman.storage.files import json_text
 from tolman.storage.folder import Study
 
 _FOLDERS = re.compile(r'(?<=File ")[^"]*/')
-"""In a traceback. They would name the author to a reviewer."""
+"""Folder names in a traceback, which could identify the author in a blind review."""
 
 
 def render_page(study: Study, sections: Sequence[Section], images: Mapping[str, bytes]) -> str:
-    """`images` has the SVG of each plate, by its name."""
+    """`images` has the SVG of each chart, by its name."""
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("tolman.report", "."),
         autoescape=True,
@@ -28,7 +29,7 @@ def render_page(study: Study, sections: Sequence[Section], images: Mapping[str, 
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"number": scoreboard.number, "json": _json}
+    templates.filters |= {"number": scoreboard.number, "json": json_text}
     return templates.get_template("page.html.jinja").render(
         study=study,
         config=study.manifest["config"],
@@ -38,28 +39,29 @@ def render_page(study: Study, sections: Sequence[Section], images: Mapping[str, 
         sections=sections,
         columns=[(n, board) for n, part in enumerate(sections, 1) for board, _ in part.boards],
         images={name: base64.b64encode(svg).decode() for name, svg in images.items()},
-        approximate=scoreboard.APPROXIMATE,
-        measures=_measures(study),
+        measures=_estimates(study.summary, "{agent}", "{condition}", "{measure}"),
         comparisons=_comparisons(study),
         candidates=_candidates(study),
         compute=_compute(study),
-        failures=[
-            (heading, _FOLDERS.sub("", error)) for heading, error in distinct_failures(study)
-        ],
+        failures=[(title, _FOLDERS.sub("", error)) for title, error in distinct_failures(study)],
     )
 
 
-def _comparisons(study: Study) -> list[list[str]]:
+def _estimates(table: pd.DataFrame, *labels: str) -> list[list[str]]:
+    """For each row: its test, the labels filled in from its columns, its mean and its interval."""
     return [
         [
-            f"{row['experiment']} {row['env']} {row['variant']}",
-            "{agent} {condition} − {other_agent} {other_condition}".format_map(row),
+            *(label.format_map(row) for label in ("{experiment} {env} {variant}", *labels)),
             scoreboard.number(row["mean"]),
             scoreboard.interval(row["n"], row["low"], row["high"]),
-            f"{row['p_holm']:.2g}",
         ]
-        for row in study.comparisons.to_dict("records")
+        for row in table.to_dict("records")
     ]
+
+
+def _comparisons(study: Study) -> list[list[str]]:
+    rows = _estimates(study.comparisons, "{agent} {condition} − {other_agent} {other_condition}")
+    return [[*row, f"{p:.2g}"] for row, p in zip(rows, study.comparisons.p_holm, strict=True)]
 
 
 def _compute(study: Study) -> list[list[str]]:
@@ -74,17 +76,6 @@ def _compute(study: Study) -> list[list[str]]:
     return rows
 
 
-def _measures(study: Study) -> list[list[str]]:
-    return [
-        [
-            f"{row['experiment']} {row['env']} {row['variant']}",
-            *(row["agent"], row["condition"], row["measure"], scoreboard.number(row["mean"])),
-            scoreboard.interval(row["n"], row["low"], row["high"]),
-        ]
-        for row in study.summary.to_dict("records")
-    ]
-
-
 def _candidates(study: Study) -> list[list[str]]:
     columns = ["experiment", "env", "agent", "candidate"]
     won = {itemgetter(*columns)(winner) for winner in study.manifest["winners"]}
@@ -92,14 +83,10 @@ def _candidates(study: Study) -> list[list[str]]:
         [
             f"{experiment} {env}",
             str(agent),
-            f"{candidate}{' (chosen)' * ((experiment, env, agent, candidate) in won)}",
+            f"{candidate}{' (chosen)' if (experiment, env, agent, candidate) in won else ''}",
             *map(scoreboard.number, rows[["score", "mastery"]].mean(skipna=False)),
             ", ".join(f"{k} {v}" for k, v in json.loads(rows.settings.iloc[0]).items())
             or "defaults",
         ]
         for (experiment, env, agent, candidate), rows in study.search.groupby(columns, sort=False)
     ]
-
-
-def _json(value: Any) -> str:
-    return json.dumps(value, indent=2, ensure_ascii=False)

@@ -13,16 +13,15 @@ from matplotlib.figure import Figure
 from tolman.report.style import VERMILION
 from tolman_experiments.figures import BLUE, GREEN
 
-ACROSS = 7
-"""Panels in a row."""
+PANELS_PER_ROW = 7
 
 _PROBE = ["seed", "world", "probe"]
 
 
 def paths(scenes: list[dict[str, Any]], probes: pd.DataFrame, order: list[str]) -> Figure:
-    """For each scene, a panel per agent: a dot at the handover, and a star at the goal."""
+    """For each scene, a panel per agent: a dot where it takes control, and a star at the goal."""
     agents = [name for name in order if name in set(probes.agent)]
-    lines = math.ceil(len(agents) / ACROSS)
+    lines = math.ceil(len(agents) / PANELS_PER_ROW)
     across = math.ceil(len(agents) / lines)
     height, width = np.ptp(scenes[0]["positions"], axis=0) + 2
     tall = 0.3 + 1.25 * float(np.clip(height / width, 0.4, 1.6))
@@ -47,7 +46,7 @@ def _draw(axes: Axes, scene: dict[str, Any], walks: list[list[int]]) -> None:
     if scene["goal"] is not None:
         axes.plot(*points[scene["goal"]], "*", color=GREEN, markersize=9)
     for walk in walks:
-        # A little apart, so that a passage taken many times looks it.
+        # Jitter shows how often a passage was taken.
         jitter = np.random.default_rng(0).normal(0, 0.05, (len(walk), 2))
         axes.plot(*(points[walk] + jitter).T, color=BLUE, lw=0.9)
         axes.plot(*points[walk[0]], "o", color="black", markersize=3.5)

@@ -1,10 +1,9 @@
-"""The headline of a study, laid out once for both the terminal and the page."""
+"""A study's main tables of scores, shared by the terminal, the HTML page and LaTeX."""
 
 import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
 
@@ -17,7 +16,7 @@ APPROXIMATE = f"~ marks an interval on fewer than {ENOUGH_UNITS} cells, which is
 
 @dataclass(frozen=True)
 class Line:
-    """One agent's score. `verdict` names the bound for the two that get none."""
+    """One agent's row. For the two bounds, which get no verdict, `verdict` names the bound."""
 
     agent: str
     bound: bool
@@ -33,24 +32,27 @@ class Line:
 
 @dataclass(frozen=True)
 class Board:
-    """One condition of one test in one variant of a family, from the lower bound to the upper."""
+    """The table for one condition of one test and variant, with a line per agent."""
 
     title: str
     part: str
-    protocol: str
-    departures: list[str]
+    pairing: PairingEntry
     column: tuple[str, ...]
     criteria: list[CriterionEntry]
     lines: list[Line]
     notes: list[str]
-    further: list[str]
-    """The measures that the experiment wants shown beside its score."""
-    least_mastery: float | None
+    audited: bool
+
+    @property
+    def footnotes(self) -> list[str]:
+        rule = self.rule if self.audited else ""
+        approximate = APPROXIMATE if self.approximate else ""
+        return list(filter(None, (self.provenance, rule, approximate, *self.notes)))
 
     @property
     def provenance(self) -> str:
-        changed = f", changed in {', '.join(self.departures)}" if self.departures else ""
-        return f"Protocol {self.protocol}{changed}."
+        changed = ", ".join(self.pairing["departures"])
+        return f"Protocol {self.pairing['protocol']}{f', changed in {changed}' if changed else ''}."
 
     @property
     def rule(self) -> str:
@@ -60,14 +62,14 @@ class Board:
         if not terms:
             return "There is no criterion here, and so no pass or fail."
         rule = f"To pass, the interval's lower end must show {', '.join(terms)}."
-        if self.has_mastery and self.least_mastery is not None:
-            rule += f" Mastery is of the base task; under {self.least_mastery:g} it is not_learned."
+        if self.has_mastery and (least := self.pairing["mastery"]) is not None:
+            rule += f" Mastery is of the base task; under {least:g} it is not_learned."
         return rule
 
     @property
     def header(self) -> list[str]:
         gains = [_label(criterion) for criterion in self.criteria if criterion["control"]]
-        mastery = ["mastery"] * self.has_mastery
+        mastery = ["mastery"] if self.has_mastery else []
         return ["agent", "cells", "score", "95% interval", *gains, *mastery, "verdict"]
 
     @property
@@ -79,18 +81,20 @@ class Board:
                 number(line.mean),
                 interval(line.n, line.low, line.high),
                 *(f"{number(g.mean)} {interval(g.n, g.low, g.high)}" for g in line.gains),
-                *[number(line.mastery)] * self.has_mastery,
+                *([number(line.mastery)] if self.has_mastery else []),
                 line.verdict,
             ]
             for line in self.lines
         ]
 
     def further_table(self, *, intervals: bool) -> tuple[list[str], list[list[str]]]:
+        """The header and rows for the measures that the experiment lists under `columns`."""
+
         def text(found: Estimate) -> str:
             ends = f"\n{interval(found.n, found.low, found.high)}"
-            return number(found.mean) + ends * (intervals and found.n > 1)
+            return number(found.mean) + (ends if intervals and found.n > 1 else "")
 
-        header = ["agent", *(name.replace("_", " ") for name in self.further)]
+        header = ["agent", *(name.replace("_", " ") for name in self.pairing["columns"])]
         return header, [[line.agent, *map(text, line.further)] for line in self.lines]
 
     @property
@@ -105,9 +109,8 @@ class Board:
 def agent_order(study: Study) -> list[str]:
     """From the lower bound to the upper."""
     agents = study.manifest["config"]["agents"]
-    return sorted(
-        agents, key=lambda name: {"lower": 0, None: 1, "upper": 2}[agents[name].get("bound")]
-    )
+    rank = {"lower": 0, None: 1, "upper": 2}
+    return sorted(agents, key=lambda name: rank[agents[name].get("bound")])
 
 
 def parts(study: Study) -> Iterator[tuple[PairingEntry, str, str]]:
@@ -115,7 +118,7 @@ def parts(study: Study) -> Iterator[tuple[PairingEntry, str, str]]:
     for pairing in study.manifest["pairings"]:
         for variant in rows_of(study.summary, pairing).variant.unique():
             named = f"{pairing['varied'] or ''} {variant}".strip()
-            yield pairing, variant, title_of(pairing) + f" ({named})" * bool(variant)
+            yield pairing, variant, title_of(pairing) + (f" ({named})" if variant else "")
 
 
 def title_of(pairing: PairingEntry) -> str:
@@ -129,44 +132,26 @@ def rows_of(table: pd.DataFrame, pairing: PairingEntry, variant: str | None = No
 
 
 def boards(study: Study) -> Iterator[Board]:
-    agents = study.manifest["config"]["agents"]
-    for pairing, variant, title in parts(study):
+    config = study.manifest["config"]
+    for pairing, variant, part in parts(study):
         rows = rows_of(study.summary, pairing, variant)
         criteria: dict[str, list[CriterionEntry]] = defaultdict(list, main=[])
         for criterion in pairing["criteria"]:
             criteria[criterion["condition"]].append(criterion)
         last = variant == rows_of(study.summary, pairing).variant.iloc[-1]
-        measures = pairing["columns"]
+        agents = {a: config["agents"][a].get("bound") for a in agent_order(study)}
         for condition, own in criteria.items():
             lines = [
-                _line(
-                    name,
-                    agents[name].get("bound"),
-                    rows[rows.agent == name],
-                    condition,
-                    own,
-                    measures,
-                )
-                for name in agent_order(study)
+                _line(name, bound, rows[rows.agent == name], condition, own, pairing["columns"])
+                for name, bound in agents.items()
                 if (rows.agent == name).any()
             ]
-            further = [condition] * (condition != "main")
-            names = [pairing["experiment"], pairing["env"], variant, *further]
+            suffix = [] if condition == "main" else [condition]
+            names = [pairing["experiment"], pairing["env"], variant, *suffix]
             column = tuple(dict.fromkeys(filter(None, names)))
-            notes = pairing["notes"] * (last and not further)
-            whole = ", ".join([title, *further])
-            yield Board(
-                whole,
-                title,
-                pairing["protocol"],
-                pairing["departures"],
-                column,
-                own,
-                lines,
-                notes,
-                measures,
-                pairing["mastery"],
-            )
+            notes = pairing["notes"] if last and not suffix else []
+            title = ", ".join([part, *suffix])
+            yield Board(title, part, pairing, column, own, lines, notes, config["audited"])
 
 
 def number(value: float) -> str:
@@ -174,7 +159,7 @@ def number(value: float) -> str:
 
 
 def interval(n: int, low: float, high: float) -> str:
-    return "–" if n < 2 else f"{'~' * (n < ENOUGH_UNITS)}[{number(low)}, {number(high)}]"
+    return "–" if n < 2 else f"{'~' if n < ENOUGH_UNITS else ''}[{number(low)}, {number(high)}]"
 
 
 def _label(criterion: CriterionEntry) -> str:
@@ -189,21 +174,18 @@ def _line(
     criteria: list[CriterionEntry],
     further: list[str],
 ) -> Line:
-    blank = {"n": 0, "mean": math.nan, "low": math.nan, "high": math.nan, "verdict": ""}
-    found: dict[tuple[str, str], Any] = defaultdict(lambda: blank)
-    found.update({(row["condition"], row["measure"]): row for row in rows.to_dict("records")})
-    score = found[condition, "score"]
-    gains = [found[f"{condition}-{c['control']}", "score"] for c in criteria if c["control"]]
+    blank = Estimate(0, math.nan, math.nan, math.nan)
+    found: dict[tuple[str, str], Estimate] = defaultdict(lambda: blank)
+    verdicts: dict[tuple[str, str], str] = defaultdict(str)
+    for row in rows.to_dict("records"):
+        key = row["condition"], row["measure"]
+        found[key], verdicts[key] = Estimate(*(row[f] for f in Estimate._fields)), row["verdict"]
     return Line(
-        agent=agent,
-        bound=bound is not None,
-        **{name: score[name] for name in ("n", "mean", "low", "high")},
-        mastery=found[condition, "mastery"]["mean"],
-        gains=[_estimate(gain) for gain in gains],
-        further=[_estimate(found[condition, measure]) for measure in further],
-        verdict=f"{bound} bound" if bound else score["verdict"],
+        agent,
+        bound is not None,
+        *found[condition, "score"],
+        mastery=found[condition, "mastery"].mean,
+        gains=[found[f"{condition}-{c['control']}", "score"] for c in criteria if c["control"]],
+        further=[found[condition, measure] for measure in further],
+        verdict=f"{bound} bound" if bound else verdicts[condition, "score"],
     )
-
-
-def _estimate(row: dict[str, Any]) -> Estimate:
-    return Estimate(*(row[name] for name in Estimate._fields))

@@ -15,7 +15,7 @@ from tolman_experiments.figures import TestFigure
 
 
 @dataclass(frozen=True)
-class Plate:
+class Chart:
     """A figure, its caption, and a name for its file. Without a figure, the caption says why."""
 
     name: str
@@ -26,30 +26,30 @@ class Plate:
 @dataclass(frozen=True)
 class Section:
     title: str
-    boards: list[tuple[Board, Plate]]
-    plates: list[Plate]
+    boards: list[tuple[Board, Chart]]
+    charts: list[Chart]
 
 
 def sections(study: Study) -> Iterator[Section]:
-    """To be called, and the figures drawn, under `style.SETTINGS`."""
+    """The report's sections. Call this, and draw the figures, under `style.SETTINGS`."""
     styles, every_board = style.styles(study), list(boards(study))
     for pairing in study.manifest["pairings"]:
         summary, results = rows_of(study.summary, pairing), rows_of(study.results, pairing)
-        if sizes := curves.over_sizes(summary, results, pairing["varied"] or "variant", styles):
+        if plot := curves.scaling_curves(summary, results, pairing["varied"] or "variant", styles):
             title = title_of(pairing)
-            yield Section(f"{title}, by size", [], [Plate(f"{title} sizes", "Scaling", sizes)])
+            yield Section(f"{title}, by size", [], [Chart(f"{title} sizes", "Scaling", plot)])
     for pairing, variant, title in parts(study):
         own = [board for board in every_board if board.part == title]
-        scored = [(b, Plate(f"{b.title} scores", "Scores", figures.scores(b))) for b in own]
+        scored = [(b, Chart(f"{b.title} scores", "Scores", figures.scores(b))) for b in own]
         here = set(rows_of(study.results, pairing, variant).agent)
         present = {agent: look for agent, look in styles.items() if agent in here}
-        plates = _plates(study, pairing, variant, title, present) if present else ()
-        yield Section(title, scored, list(plates))
+        charts = _charts(study, pairing, variant, title, present) if present else ()
+        yield Section(title, scored, list(charts))
 
 
-def _plates(
+def _charts(
     study: Study, pairing: PairingEntry, variant: str, title: str, styles: style.Styles
-) -> Iterator[Plate]:
+) -> Iterator[Chart]:
     comparisons, summary, probes, practice = (
         rows_of(table, pairing, variant)
         for table in (study.comparisons, study.summary, study.probes, study.curves)
@@ -58,25 +58,20 @@ def _plates(
         practice = rows_of(study.curves, pairing, "")  # One training may serve every variant.
     if len(between := comparisons[comparisons.agent != comparisons.other_agent]):
         figure = figures.differences(between, list(styles))
-        yield Plate(f"{title} differences", "Paired differences in score", figure)
+        yield Chart(f"{title} differences", "Paired differences in score", figure)
     if pairing["figure"]:
         try:
             own = find_class(pairing["figure"], "figure", TestFigure)
         except InputError as error:
-            yield Plate("", f"This test's own figure is left out. {error}", None)
+            yield Chart("", f"This test's own figure is left out. {error}", None)
         else:
             drawing: TestFigure = own(summary, probes, pairing["test"]["settings"], styles)
-            yield Plate(f"{title} {own.__name__}", drawing.title, style.with_legend(drawing.draw()))
+            yield Chart(f"{title} {own.__name__}", drawing.title, style.with_legend(drawing.draw()))
     for phase, rows in practice[practice.condition == "main"].groupby("phase"):
-        yield Plate(f"{title} {phase}", str(phase).capitalize(), curves.over_practice(rows, styles))
-    where = (pairing["experiment"], pairing["env"], variant)
-    scenes = [
-        s for s in study.manifest["scenes"] if (s["experiment"], s["env"], s["variant"]) == where
-    ]
-    if scenes:
+        figure = curves.learning_curves(rows, styles)
+        yield Chart(f"{title} {phase}", str(phase).capitalize(), figure)
+    where = {"experiment": pairing["experiment"], "env": pairing["env"], "variant": variant}
+    if scenes := [scene for scene in study.manifest["scenes"] if where.items() <= scene.items()]:
         figure = paths.paths(scenes, probes[probes.condition == "main"], list(styles))
-        yield Plate(
-            f"{title} paths",
-            "Paths in two probes of the first cell (dot: start; star: goal; cross: block)",
-            figure,
-        )
+        caption = "Paths in two probes of the first cell (dot: start; star: goal; cross: block)"
+        yield Chart(f"{title} paths", caption, figure)

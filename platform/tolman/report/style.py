@@ -44,7 +44,7 @@ def styles(study: Study) -> Styles:
 
 
 def with_legend(figure: Figure) -> Figure:
-    """Of the agents that have a line in the first panel. Labels would hide a name such as _mine."""
+    """Add a legend of the first panel's agents. It uses ids: labels starting with _ are hidden."""
     if lines := [line for axes in figure.axes[:1] for line in axes.get_lines() if line.get_gid()]:
         names = [str(line.get_gid()) for line in lines]
         figure.legend(lines, names, loc="outside right upper", frameon=False)

@@ -1,4 +1,4 @@
-"""Chooses the winner among an agent's candidates."""
+"""Chooses the best of an agent's hyperparameter candidates."""
 
 import math
 from collections import defaultdict
@@ -10,7 +10,7 @@ from tolman.core.cell import Finished
 def winner(searched: Finished) -> int:
     """The candidate with the highest mean `main` score, then mastery, then the earliest.
 
-    One without a score on some cell cannot win. If that is so of all, the default stands.
+    A candidate without a score on some cell cannot win. If none can, the defaults (0) are used.
     """
     outcomes = defaultdict(list)
     for job, outcome in searched:

@@ -43,7 +43,7 @@ class Store:
         return outcome
 
     def put(self, cell: Cell, outcome: Outcome) -> None:
-        """Keep a result. A failure is none: its cell is run again next time."""
+        """Store a result. Failures are not stored, so their cells run again next time."""
         if not outcome.failed:
             stored = {"format": FORMAT, "cell": asdict(cell), "outcome": asdict(outcome)}
             write_atomically(self._path(cell), json.dumps(stored))

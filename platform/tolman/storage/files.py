@@ -1,4 +1,4 @@
-"""Reading users' files, and writing so that a file cut short never takes another's place."""
+"""Reads users' files, and writes files atomically."""
 
 import json
 import os
@@ -12,7 +12,7 @@ from tolman.errors import InputError
 
 
 def read_text(path: Path) -> str:
-    """However it was saved."""
+    """Read text in any common encoding. Raises `InputError` if it cannot be read."""
     from tolman_envs import text_files  # Its package loads Gymnasium.
 
     try:
@@ -28,6 +28,10 @@ def read_json(path: Path) -> Any:
         raise InputError(f"{path}, line {error.lineno}: this is not JSON: {error.msg}") from None
 
 
+def json_text(content: object) -> str:
+    return json.dumps(content, indent=2, ensure_ascii=False) + "\n"
+
+
 def write_atomically(path: Path, content: str | bytes) -> None:
     with atomically(path) as file:
         file.write(content.encode() if isinstance(content, str) else content)
@@ -35,7 +39,7 @@ def write_atomically(path: Path, content: str | bytes) -> None:
 
 @contextmanager
 def atomically(path: Path) -> Iterator[BinaryIO]:
-    """A file to write, which takes the place of `path` once it is whole."""
+    """Open a temporary file, which replaces `path` once it is fully written."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
     try:
@@ -51,6 +55,6 @@ def atomically(path: Path) -> Iterator[BinaryIO]:
 
 
 def remove_partial(folder: Path) -> None:
-    """Clear away what a killed process was writing. The caller must hold the folder's lock."""
+    """Delete the temporary files of a killed process. The caller must hold the folder's lock."""
     for path in folder.rglob(".*.partial"):
         path.unlink()

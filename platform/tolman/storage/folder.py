@@ -15,7 +15,7 @@ from pydantic import TypeAdapter, ValidationError
 from tolman.core.manifest import Failure, Manifest
 from tolman.errors import InputError, describe
 from tolman.storage import migrations
-from tolman.storage.files import write_atomically
+from tolman.storage.files import json_text, write_atomically
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,21 +24,12 @@ FORMAT = 2
 TABLES = ("results", "summary", "search", "probes", "curves", "comparisons")
 
 _MANIFEST = TypeAdapter(Manifest)
-_TEXT = (
-    "experiment",
-    "env",
-    "variant",
-    "agent",
-    "condition",
-    "measure",
-    "verdict",
-    "phase",
-    "protocol",
-    "other_agent",
-    "other_condition",
-)
+_LABELS = ("experiment", "env", "variant", "agent", "condition", "other_agent", "other_condition")
+_TEXT = (*_LABELS, "measure", "verdict", "phase", "protocol")
+"""Columns that stay text even if they look like numbers."""
+
 _FORMULA = re.compile(r"^(?=['=+\-@\t\r])")
-"""Where a spreadsheet would take text for a formula. An apostrophe goes there, and is read off."""
+"""Text that a spreadsheet would run as a formula. It is written with a leading apostrophe."""
 
 _NUMBERS = re.compile(r"\[\n[\d\s,.\[\]-]*\d[\s\]]*\]")
 """A list of numbers in indented JSON, which reads better on one line."""
@@ -85,10 +76,9 @@ class Study:
 
     @property
     def succeeded(self) -> bool:
-        """No cell failed, and no audit check that the study is held to."""
-        return not self.failures and (
-            self.audit["passed"] or not self.manifest["config"]["audited"]
-        )
+        """Whether no cell failed and, if the study is audited, every audit check passed."""
+        audit_ok = self.audit["passed"] or not self.manifest["config"]["audited"]
+        return not self.failures and audit_ok
 
 
 def write_study(
@@ -99,11 +89,10 @@ def write_study(
         for column in table.select_dtypes(exclude="number"):
             table[column] = table[column].map(_escaped)
         write_atomically(path / f"{name}.csv", table.to_csv(index=False, lineterminator="\n"))
-    # The manifest is last: a folder that has one is whole.
+    # The manifest is last: a folder that has one is complete.
     for name, content in (("audit", audit), ("manifest", manifest)):
-        text = json.dumps(content, indent=2, ensure_ascii=False)
-        text = _NUMBERS.sub(lambda found: " ".join(found[0].split()), text)
-        write_atomically(path / f"{name}.json", text + "\n")
+        text = _NUMBERS.sub(lambda found: " ".join(found[0].split()), json_text(content))
+        write_atomically(path / f"{name}.json", text)
 
 
 def read_study(path: Path) -> Study:
@@ -123,7 +112,7 @@ def read_study(path: Path) -> Study:
             tables[name] = _read_table(file)
             if manifest["format_version"] == 1:
                 tables[name] = _with_protocol(name, tables[name], manifest)
-                if not migrations.is_whole(name, tables, manifest):
+                if not migrations.is_complete(name, tables, manifest):
                     raise ValueError("some of its rows are missing")
             elif (found := len(tables[name])) != manifest["rows"][name]:
                 raise ValueError(f"it has {found} rows, but had {manifest['rows'][name]}")

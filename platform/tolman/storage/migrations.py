@@ -1,4 +1,4 @@
-"""Opens format 1 as the present format, in memory. The files stay as they are."""
+"""Upgrades studies of format 1 to the current format, in memory. The files are not changed."""
 
 from collections import Counter
 from itertools import product
@@ -23,7 +23,7 @@ def upgrade_manifest(manifest: Any) -> Any:
     return manifest
 
 
-def is_whole(name: str, tables: "dict[str, pd.DataFrame]", manifest: Manifest) -> bool:
+def is_complete(name: str, tables: "dict[str, pd.DataFrame]", manifest: Manifest) -> bool:
     """Format 1 does not count its rows, so results and summary are checked against its plan."""
     if name == "results":
         return _has_all_cells(tables[name], manifest)

@@ -1,15 +1,16 @@
-"""What a study keeps of its cells' scripts: the exploration, and scenes to draw paths on."""
+"""Exports from a study's cells: the exploration episodes, and layouts on which to draw paths."""
 
 import gzip
 import json
 from collections import defaultdict
 from collections.abc import Iterator
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from tolman.analysis.tables import records
+from tolman.analysis.tables import labels, records
 from tolman.core.cell import Finished, Job
 from tolman.core.constructors import arms_of
 from tolman.storage.files import atomically
@@ -18,11 +19,14 @@ from tolman_experiments.phases import Arm, Probe, Replay
 
 EXPLORATION = "exploration.jsonl.gz"
 
+_LABELS = ("experiment", "env", "variant", "seed", "world")
+_world_of = attrgetter("experiment", "env", "variant", "cell.seeds.seed", "cell.seeds.world")
+
 
 def export_exploration(finished: Finished, folder: Path) -> None:
-    """A line of JSON per episode of each test cell. The study's id fixes them, so only once."""
-    cells = {_where(job): (job, list(record.arms)) for job, record in records(finished, "test")}
-    planned = {_where(job) for job, _ in finished if job.stage == "test"}
+    """Write a line of JSON per episode of each test cell, unless the file exists already."""
+    cells = {_world_of(job): (job, list(record.arms)) for job, record in records(finished, "test")}
+    planned = {_world_of(job) for job, _ in finished if job.stage == "test"}
     if (folder / EXPLORATION).exists() or planned != cells.keys():
         return
     with (
@@ -36,10 +40,10 @@ def export_exploration(finished: Finished, folder: Path) -> None:
 
 
 def scenes(finished: Finished) -> list[dict[str, Any]]:
-    """From the first cell of each test and variant, two late probes: with other blocks, if any."""
+    """Two late probes of the first cell of each test and variant, blocked differently if any is."""
     first: dict[tuple[Any, ...], Job] = {}
     for job, _ in records(finished, "test"):
-        first.setdefault(_where(job)[:3], job)
+        first.setdefault(_world_of(job)[:3], job)
     chosen = []
     for job in first.values():
         by_variant = defaultdict(list)
@@ -51,20 +55,13 @@ def scenes(finished: Finished) -> list[dict[str, Any]]:
     return chosen
 
 
-def _where(job: Job) -> tuple[Any, ...]:
-    return job.experiment, job.env, job.variant, job.cell.seeds.seed, job.cell.seeds.world
-
-
-def _labels(job: Job) -> dict[str, Any]:
-    return dict(zip(("experiment", "env", "variant", "seed", "world"), _where(job), strict=True))
-
-
 def _episodes(job: Job, ran: list[str]) -> Iterator[dict[str, Any]]:
     arms = arms_of(job.cell)
     for name in ran:
         replays = [phase for phase in arms[name].phases if isinstance(phase, Replay)]
         for number, recording in enumerate(r for replay in replays for r in replay.recordings):
-            yield _labels(job) | {"arm": name, "episode": number} | _fields(recording.episode)
+            episode = _fields(recording.episode)
+            yield labels(job, *_LABELS) | {"arm": name, "episode": number} | episode
 
 
 def _fields(episode: Episode) -> dict[str, Any]:
@@ -85,8 +82,5 @@ def _scenes(job: Job) -> Iterator[dict[str, Any]]:
     probes = [p for p in phases if isinstance(p, Probe) and (p.condition or "main") in wanted]
     for number, probe in enumerate(probes):
         if sketch := probe.task.sketch():
-            yield _labels(job) | {
-                "variant": probe.variant or job.variant,
-                "probe": number,
-                **sketch,
-            }
+            variant = probe.variant or job.variant
+            yield labels(job, *_LABELS) | {"variant": variant, "probe": number, **sketch}

@@ -1,4 +1,4 @@
-"""What the earlier studies in an output_dir mean for a new one."""
+"""Labels a study confirmatory or exploratory, given the earlier studies in its output_dir."""
 
 from collections import Counter, defaultdict
 from datetime import UTC, datetime
@@ -15,11 +15,7 @@ def history(plan: Plan) -> History:
     known = read_manifests(plan.output_dir)
     own = known.pop(plan.folder, None)
     created = own["created"] if own else datetime.now(UTC).isoformat()
-    sealed = (
-        own["sealed_when_run"]
-        if own
-        else bool(plan.registration and not plan.registration.revealed)
-    )
+    sealed = own["sealed_when_run"] if own else plan.sealed
     earlier = [manifest for manifest in known.values() if manifest["created"] < created]
     label, reason = _label(plan, earlier, sealed)
     return {
@@ -54,15 +50,13 @@ def _label(
 
 
 def _further_tuning(plan: Plan, earlier: list[Manifest]) -> dict[str, dict[str, int]]:
-    """An agent is the same if its name or its class is."""
+    """Count each agent's earlier studies on development worlds, matching by name or by class."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for manifest in (m for m in earlier if m["config"]["split"] == "dev"):
         config = manifest["config"]
         targets = {agent["_target_"] for agent in config["agents"].values()}
-        cells = config["seeds"] * sum(
-            p["worlds"] * len(p["families"]) for p in manifest["pairings"]
-        )
+        worlds = sum(p["worlds"] * len(p["families"]) for p in manifest["pairings"])
         for name, agent in plan.config.agents.items():
             if not agent.bound and (name in config["agents"] or agent.target in targets):
-                counts[name].update(studies=1, cells=cells)
+                counts[name].update(studies=1, cells=config["seeds"] * worlds)
     return {name: dict(count) for name, count in counts.items()}

@@ -1,4 +1,4 @@
-"""What a study's folder says about how it was made."""
+"""Builds `manifest.json`, the record of how a study was made."""
 
 import platform
 from collections import defaultdict
@@ -6,9 +6,10 @@ from dataclasses import asdict
 from importlib.metadata import version
 from typing import cast
 
+from tolman.analysis.tables import labels
 from tolman.config.schema import as_plain
-from tolman.core.cell import Finished
-from tolman.core.manifest import Manifest, PairingEntry, Winner
+from tolman.core.cell import Finished, Job, Outcome
+from tolman.core.manifest import Failure, Manifest, PairingEntry, Winner
 from tolman.planning.pairings import Pairing
 from tolman.planning.plan import Plan
 from tolman.storage.folder import FORMAT
@@ -16,17 +17,8 @@ from tolman.study.exports import scenes
 from tolman.study.history import history
 from tolman.tracking.uris import without_credentials
 
-PACKAGES = (
-    "tolman",
-    "numpy",
-    "scipy",
-    "numba",
-    "torch",
-    "gymnasium",
-    "ray",
-    "mlflow",
-    "hydra-core",
-)
+_NUMERICS = ("numpy", "scipy", "numba", "torch", "gymnasium")
+PACKAGES = ("tolman", *_NUMERICS, "ray", "mlflow", "hydra-core")
 
 
 def make_manifest(plan: Plan, finished: Finished, rows: dict[str, int]) -> Manifest:
@@ -34,20 +26,16 @@ def make_manifest(plan: Plan, finished: Finished, rows: dict[str, int]) -> Manif
     config = as_plain(plan.config)
     if uri := plan.config.tracking.uri:
         config["tracking"]["uri"] = without_credentials(uri, uri)
-    if sealed := bool(plan.registration and not plan.registration.revealed):
+    if plan.sealed:
         config = {k: v for k, v in config.items() if k not in ("criteria", "mastery", "includes")}
     seeds = defaultdict(set)
     winners: dict[tuple[str, ...], Winner] = {}
     for job, _ in finished:
         seeds[job.stage].add((job.cell.seeds.seed, job.cell.seeds.world))
         if job.stage == "test":
-            winners[job.experiment, job.env, job.agent] = {
-                "experiment": job.experiment,
-                "env": job.env,
-                "agent": job.agent,
-                "candidate": job.candidate,
-                "settings": job.cell.agent.settings,
-            }
+            winner = labels(job, "experiment", "env", "agent", "candidate")
+            winner["settings"] = job.cell.agent.settings
+            winners[job.experiment, job.env, job.agent] = cast(Winner, winner)
     return {
         "format_version": FORMAT,
         "id": plan.id,
@@ -55,29 +43,19 @@ def make_manifest(plan: Plan, finished: Finished, rows: dict[str, int]) -> Manif
         "versions": {"python": platform.python_version()} | {p: version(p) for p in PACKAGES},
         "sources": plan.sources,
         "seeds": {stage: sorted(cells) for stage, cells in seeds.items()},
-        "pairings": [_pairing(pairing, sealed) for pairing in plan.pairings],
+        "pairings": [_pairing(pairing, plan.sealed) for pairing in plan.pairings],
         "scenes": scenes(finished),
         **history(plan),
         "winners": list(winners.values()),
         "left_out": list(plan.left_out),
-        "failures": [
-            {
-                "stage": job.stage,
-                "experiment": job.experiment,
-                "env": job.env,
-                "variant": job.variant,
-                "agent": job.agent,
-                "candidate": job.candidate,
-                "seed": job.cell.seeds.seed,
-                "world": job.cell.seeds.world,
-                "cell": job.id,
-                "error": str(outcome.error),
-            }
-            for job, outcome in finished
-            if outcome.failed
-        ],
+        "failures": [_failure(job, outcome) for job, outcome in finished if outcome.failed],
         "rows": rows,
     }
+
+
+def _failure(job: Job, outcome: Outcome) -> Failure:
+    names = ("stage", "experiment", "env", "variant", "agent", "candidate", "seed", "world")
+    return cast(Failure, labels(job, *names) | {"cell": job.id, "error": str(outcome.error)})
 
 
 def _pairing(pairing: Pairing, sealed: bool) -> PairingEntry:

@@ -17,7 +17,7 @@ from tolman.storage.cells import Store
 
 
 class Progress(Protocol):
-    """Whoever watches a study run."""
+    """Receives a study's progress."""
 
     workers: float
 
@@ -30,7 +30,7 @@ class Progress(Protocol):
 
 
 class Scheduler(ExitStack):
-    """As a context manager, it ends the executor. `reused` has the keys found in the store."""
+    """Runs jobs, and shuts the executor down on exit. `reused` has the keys found in the store."""
 
     def __init__(
         self, plan: Plan, progress: Progress, before_work: Callable[[], None] = lambda: None
@@ -91,7 +91,7 @@ class Scheduler(ExitStack):
         return [(job, self.outcomes[job.cell.key]) for job in jobs]
 
     def _inputs_unchanged(self, cell: Cell) -> bool:
-        """A result must not be stored under the hash of a file that it may not have read."""
+        """Whether the cell's input files are still as planned. If not, it must not be stored."""
         inputs = {path: known for part in cell.components for path, known in part.inputs.items()}
         for path in inputs.keys() - self.changed:
             if files_hash([path]) != inputs[path]:

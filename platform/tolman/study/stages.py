@@ -1,4 +1,4 @@
-"""The two stages of a study: tune on development cells, then test the winners."""
+"""The two stages of a study: tune hyperparameters on development worlds, then test the best."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -16,37 +16,33 @@ def run_stages(plan: Plan, progress: Progress, before_work: Callable[[], None]) 
     """Every job of the study, with its outcome. `before_work` is called if a cell has to be run."""
     with Scheduler(plan, progress, before_work) as scheduler:
         progress.stage("Tuning")
-        finished = scheduler.run(first_jobs(plan))
+        finished = scheduler.run(tuning_and_home_jobs(plan))
         progress.stage("Testing")
-        finished += scheduler.run(second_jobs(plan, finished))
+        finished += scheduler.run(jobs_of_winners(plan, finished))
     reused = sum(job.cell.key in scheduler.reused for job, _ in finished)
     progress.note(f"Reused {reused:,} stored cells of {len(finished):,}.")
     return finished
 
 
-def first_jobs(plan: Plan) -> list[Job]:
-    """The search, and the home tests."""
-    return [
-        job
-        for pairing, name, tried in entries(plan)
-        for job in plan.search_jobs(pairing, name, tried)
-    ] + plan.home_jobs()
+def tuning_and_home_jobs(plan: Plan) -> list[Job]:
+    tuning = [job for entry in agent_candidates(plan) for job in plan.search_jobs(*entry)]
+    return tuning + plan.home_jobs()
 
 
-def second_jobs(plan: Plan, finished: Finished) -> list[Job]:
-    """The test cells of the candidates that have won so far."""
+def jobs_of_winners(plan: Plan, finished: Finished) -> list[Job]:
+    """The test jobs of each agent's best candidate, given the tuning results so far."""
     searched = defaultdict(list)
     for job, outcome in finished:
         if job.stage == "search":
             searched[job.experiment, job.env, job.agent].append((job, outcome))
     jobs = []
-    for pairing, name, tried in entries(plan):
+    for pairing, name, tried in agent_candidates(plan):
         best = winner(searched[pairing.experiment, pairing.env, name])
         jobs += plan.test_jobs(pairing, name, best, tried[best] if tried else {})
     return jobs
 
 
-def entries(plan: Plan) -> Iterator[tuple[Pairing, str, list[dict[str, Any]]]]:
+def agent_candidates(plan: Plan) -> Iterator[tuple[Pairing, str, list[dict[str, Any]]]]:
     """Each pairing with each agent, and that agent's candidates."""
     for pairing in plan.pairings:
         for name, spec in plan.entered(pairing).items():
