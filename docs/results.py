@@ -149,7 +149,7 @@ def publish(name):
     with mpl.rc_context(style.SETTINGS):
         if name == "battery":
             verdict_matrix(study).savefig(IMAGES / "verdicts.png", dpi=130)
-        drawn = {plate.name: plate.figure for part in sections(study) for plate in part.plates}
+        drawn = {plate.name: plate.figure for part in sections(study) for plate in part.charts}
         for file, plate in PLATES[name].items():
             drawn[plate].savefig(IMAGES / f"results-{file}.png", dpi=110)
 

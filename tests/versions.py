@@ -7,7 +7,6 @@ A name never gets another digest, so a change of behaviour needs a new version. 
 import json
 import pkgutil
 import sys
-import tempfile
 from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
@@ -18,6 +17,7 @@ from tolman.core import identity
 from tolman.core.cell import RUNNER, hash_of
 from tolman.core.constructors import aliases, build, class_of, defaults
 from tolman.execution.worker import run_here
+from tolman.planning.protocols import built_in_protocols
 from tolman.planning.request import built_in_agents, make_plan
 from tolman_experiments.runner.cell import run_cell
 from tolman_experiments.runner.handle import AgentFactory
@@ -38,19 +38,21 @@ ENVS = {
     "halma": ["halma", "halma_visual"],
     "conan": ["conan", "conan_visual"],
 }
-MAP = "a....#.....\n.###.#.###.\n.#...#...#.\n.#.#####.#.\n...........\n##.#.#.###.\n...#.#....a\n"
 BRIEF = {"updates_per_step": 0.01, "epochs": 2, "update_every": 16}
 """So few updates that rounding, which differs between processors, changes no action."""
 
 
+PROTOCOLS = list(built_in_protocols())
+
+
 @cache
-def plan_of(experiment, profile="smoke"):
-    path = Path(tempfile.mkdtemp()) / "map.txt"
-    path.write_text(MAP)
-    own = [f"envs.drawn.settings.path={path}"] if "drawn" in ENVS[experiment] else []
+def plan_of(protocol, profile="smoke"):
+    experiment = protocol.rpartition("-")[0]
     envs = ENVS[experiment] if profile == "smoke" else ENVS[experiment][:1]
-    words = [f"experiment={experiment}", f"profile={profile}", f"envs=[{','.join(envs)}]"]
-    return make_plan([*words, *(own if "drawn" in envs else []), "agents=[]", "conditions=all"])
+    words = [f"experiment={experiment}", f"protocol={protocol}", f"profile={profile}"]
+    if "drawn" in envs:
+        words.append(f"envs.drawn.settings.path={GOLDEN.with_name('map.txt')}")
+    return make_plan([*words, f"envs=[{','.join(envs)}]", "agents=[]", "conditions=all"])
 
 
 def version_of(target):
@@ -74,16 +76,15 @@ def digest(record, *more):
     return hash_of(json.loads(text, parse_float=lambda number: round(float(number), 6)))[:16]
 
 
-def protocol_digests(experiment):
+def protocol_digests(protocol):
     """Its definition in each profile, and what an agent is told and scores in each family."""
     found, runner = {}, f"runner-v{version_of(RUNNER)}"
-    protocol = plan_of(experiment).config.protocol
     for profile in files.options(files.BUILT_IN, "profile"):
-        pairing = plan_of(experiment, profile).pairings[0]
+        pairing = plan_of(protocol, profile).pairings[0]
         criteria = [asdict(criterion) for criterion in pairing.criteria]
         definition = [named(pairing.test).partition(":")[2], criteria, pairing.mastery]
         found[f"{protocol} {profile}"] = hash_of(definition)[:16]
-    for pairing in plan_of(experiment).pairings:
+    for pairing in plan_of(protocol).pairings:
         for variant, family in pairing.families.items():
             told = []
 
@@ -97,7 +98,7 @@ def protocol_digests(experiment):
                 def act(self, observation):
                     return self.action_space.sample()
 
-            job = plan_of(experiment).test_jobs(
+            job = plan_of(protocol).test_jobs(
                 replace(pairing, families={variant: family}), "oracle", 0, {}
             )[0]
             cell = replace(job.cell, seeds=Seeds("test" if pairing.env == "drawn" else "dev", 0, 0))
@@ -111,10 +112,10 @@ def protocol_digests(experiment):
 def agent_digests(name):
     """Its default hyperparameters, and how it acts in small cells."""
     needs, found = built_in_agents()[name].needs, {}
-    words = ["experiment=t4_transfer", "envs=[aliased_grid,landmark_grid]"]
-    words += ["test.settings.recovery=60"]
+    experiment, words = "t4_transfer", [f"envs=[{','.join(GRIDS)}]", "test.settings.recovery=60"]
     if "question" in needs or "digits" in needs:
-        words = ["experiment=conan" if "question" in needs else "experiment=halma"]
+        experiment, words = "conan" if "question" in needs else "halma", []
+    words += [f"experiment={experiment}", f"protocol={experiment}-v1"]
     plan = make_plan([*words, "profile=smoke", "split=dev", f"agents=[{name}]"])
     agent = plan.agents[name].component
     cls, title = class_of(agent), named(replace(agent, settings={}))
@@ -133,7 +134,7 @@ def release():
     agents = built_in_agents().values()
     targets = {RUNNER, *(agent.target for agent in agents)}
     targets |= {f"{agent.reproduction}.quick" for agent in agents if agent.reproduction}
-    targets |= {part.target for name in ENVS for part in plan_of(name).components}
+    targets |= {part.target for name in PROTOCOLS for part in plan_of(name).components}
     return {t: {"version": version_of(t), "code": identity.code_hash(t)} for t in targets}
 
 
@@ -145,7 +146,7 @@ def changed(digests):
 
 def main():
     digests = {}
-    for part in [*map(protocol_digests, ENVS), *map(agent_digests, built_in_agents())]:
+    for part in [*map(protocol_digests, PROTOCOLS), *map(agent_digests, built_in_agents())]:
         digests |= part
     if names := changed(digests):
         sys.exit("These have changed, and need a new version:\n  " + "\n  ".join(names))

@@ -30,9 +30,9 @@ def test_every_experiment_and_env_has_golden_cells():
     assert set().union(*versions.ENVS.values()) == set(files.options(files.BUILT_IN, "envs"))
 
 
-@pytest.mark.parametrize("experiment", versions.ENVS)
-def test_a_protocol_changes_only_with_its_version(experiment):
-    assert_golden(versions.protocol_digests(experiment))
+@pytest.mark.parametrize("protocol", versions.PROTOCOLS)
+def test_a_protocol_changes_only_with_its_version(protocol):
+    assert_golden(versions.protocol_digests(protocol))
 
 
 @pytest.mark.slow
@@ -43,7 +43,7 @@ def test_an_agent_changes_only_with_its_version(name):
 
 def test_a_changed_protocol_is_noticed(monkeypatch):
     monkeypatch.setitem(RIGHT_ROUTE, "a", 2)
-    names = versions.changed(versions.protocol_digests("t2_detour"))
+    names = versions.changed(versions.protocol_digests("t2_detour-v1"))
     assert {name.partition("-")[0] for name in names} == {"t2_detour", "Detour"}
 
 

@@ -26,11 +26,13 @@ from tolman.errors import InputError, suggest
 LIST_GROUPS = ("agents", "envs")
 """The groups from which several options are chosen at once."""
 
-BLOCKS = ("experiments", "profiles")
-"""The keys that hold values for one experiment, or for one profile."""
+BLOCKS = ("experiments", "profiles", "protocols")
+"""The keys that hold values for one experiment, profile or earlier protocol."""
 
 MAX_STUDIES = 1000
 """The limit for one multirun, whose studies are all planned before the first starts."""
+
+_IN_A_BLOCK = re.compile(r"\+\+(agents|envs)\.[^.=]+\.(experiments|profiles)\b")
 
 _UNUSED = [f"~hydra/{part}" for part in ("help", "hydra_help", "hydra_logging", "job_logging")]
 """Skips Hydra's own config files, which would double the time to compose."""
@@ -74,6 +76,8 @@ def compose(overrides: Sequence[str], folder: Path) -> dict[str, Any]:
                 final[group] = list(dict.fromkeys(final.get(group, usual) + names))
             if final != choices:
                 config = _compose(final)
+            in_blocks = [value for value in values if _IN_A_BLOCK.match(value)]
+            ConfigLoaderImpl._apply_overrides_to_config(_parse(in_blocks), config)
             overlays = dict(_overlays(config, profile, values)) if "includes" in config else {}
             _apply(config, choices["experiment"], profile, values)
             selected = {"experiment": choices["experiment"], "profile": profile}
@@ -96,7 +100,8 @@ def as_overrides(values: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
 def _apply(config: DictConfig, experiment: str, profile: str, values: Sequence[str]) -> None:
     """Apply the values for this experiment and profile, and then those of the command line."""
     bounds = _bounds(config)
-    for override in _parse([*_block_overrides(config, experiment, profile), *values]):
+    blocks = [*_block_overrides(config, experiment, profile), *_protocol(config, profile, values)]
+    for override in _parse([*blocks, *values]):
         if override.is_delete():
             override.key_or_group = _resolve_alias(config, override.key_or_group)
         # The public way, composing again with these overrides, would double the time.
@@ -187,6 +192,19 @@ def _block_overrides(config: DictConfig, experiment: str, profile: str) -> Itera
     own = _block(config, "profiles", profile)
     values = {key: v for key, v in own.items() if key not in LIST_GROUPS or isinstance(v, dict)}
     yield from as_overrides(values, "++")
+
+
+def _protocol(config: DictConfig, profile: str, values: Sequence[str]) -> Iterator[str]:
+    """The overrides that restore an earlier protocol. A null removes a key that came later."""
+    known = [*filter(None, [config.get("protocol")]), *config.get("protocols", ())]
+    asked = [str(o.value()) for o in _parse(values) if o.key_or_group == "protocol"]
+    if known and (name := [known[0], *asked][-1]) not in known:
+        raise InputError(f"protocol: this experiment has no '{name}'. {suggest(name, known)}")
+    own = _block(config, "protocols", name) if known else {}
+    own.pop("caveat", None)
+    for block in (own, own.pop("profiles", {}).get(profile, {})):
+        for line in as_overrides(block):
+            yield f"~{line.removesuffix('=null')}" if line.endswith("=null") else f"++{line}"
 
 
 def _parse(overrides: Sequence[str]) -> list[Override]:

@@ -192,7 +192,7 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _test_or_includes(self) -> Self:
-        if self.includes and (self.test or self.criteria):
+        if self.includes and (self.test or self.criteria or self.protocol):
             raise ValueError(
                 "test: this experiment includes others. Change one of them as in "
                 f"includes.{next(iter(self.includes))}.test.settings.KEY=VALUE"

@@ -44,7 +44,7 @@ class Pairing:
     columns: tuple[str, ...]
     varied: str | None
     offers: tuple[str, ...]
-    """For agents' `needs`: the keys of an observation, and `discrete_actions` if they are."""
+    """For agents' `needs`: the keys of an observation, and the kinds of its action space."""
     own_config: dict[str, Any]
     """The keys from which this pairing alone can be planned again."""
 
@@ -131,7 +131,9 @@ def _pair(config: Config, name: str, env: EnvConfig) -> Pairing:
         experiment=config.experiment,
         env=name,
         protocol=protocol_name(config, component),
-        departures=departures(config),
+        departures=departures(
+            str(config.protocol), config.profile, vars(config.test), config.criteria, config.mastery
+        ),
         test=component,
         families=families,
         worlds=config.worlds,

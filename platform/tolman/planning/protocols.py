@@ -1,14 +1,16 @@
 """The name under which a test's results are reported, and how a study departs from it."""
 
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
+
+import yaml
 
 from tolman.config import files
 from tolman.config.compose import compose
 from tolman.config.schema import Config, parse_config
 from tolman.core.cell import Component
 from tolman.core.identity import is_released
-from tolman.errors import InputError
 
 
 def protocol_name(config: Config, test: Component) -> str:
@@ -17,28 +19,51 @@ def protocol_name(config: Config, test: Component) -> str:
     return name if is_released(test.source) else f"{name}+{test.source[:8]}"
 
 
-def departures(config: Config) -> tuple[str, ...]:
-    """The keys whose values differ from those of the built-in protocol that the config names."""
-    experiment = str(config.protocol).rpartition("-v")[0]
-    if experiment not in files.options(files.BUILT_IN, "experiment"):
+def departures(
+    protocol: str,
+    profile: str,
+    test: Mapping[str, Any],
+    criteria: Mapping[str, float | None],
+    mastery: float | None,
+) -> tuple[str, ...]:
+    """The config keys that differ from a built-in protocol. `test` has `target` and `settings`."""
+    if (name := protocol.partition("+")[0]) not in built_in_protocols():
         return ()
-    known = config.profile in files.options(files.BUILT_IN, "profile")
-    usual, own = _built_in(experiment, config.profile if known else "quick"), _definition(config)
+    usual = _built_in(
+        name, profile if profile in files.options(files.BUILT_IN, "profile") else "quick"
+    )
+    own = _definition(test, criteria, mastery)
     return tuple(key for key in usual | own if usual.get(key) != own.get(key))
 
 
 @cache
-def _built_in(experiment: str, profile: str) -> dict[str, Any]:
-    overrides = [f"experiment={experiment}", f"profile={profile}", "agents=[]"]
-    return _definition(parse_config(compose(overrides, files.BUILT_IN)))
+def built_in_protocols() -> dict[str, str]:
+    """Each one's caveat: what is known to pass it without a map, if it has been superseded."""
+    found = {}
+    for path in sorted(files.BUILT_IN.glob("experiment/*.yaml")):
+        config = yaml.safe_load(path.read_bytes())
+        found |= {config["protocol"]: ""} if "protocol" in config else {}
+        found |= {name: old["caveat"] for name, old in config.get("protocols", {}).items()}
+    return found
 
 
-def _definition(config: Config) -> dict[str, Any]:
-    if config.test is None:
-        raise InputError(f"protocol: {config.experiment} is several tests. Name one of them")
+@cache
+def _built_in(protocol: str, profile: str) -> dict[str, Any]:
+    words = [
+        f"experiment={protocol.rpartition('-')[0]}",
+        f"protocol={protocol}",
+        f"profile={profile}",
+    ]
+    config = parse_config(compose([*words, "agents=[]"], files.BUILT_IN))
+    return _definition(vars(config.test), config.criteria, config.mastery)
+
+
+def _definition(
+    test: Mapping[str, Any], criteria: Mapping[str, float | None], mastery: float | None
+) -> dict[str, Any]:
     return {
-        "test._target_": config.test.target,
-        **{f"test.settings.{name}": value for name, value in config.test.settings.items()},
-        **{f"criteria.{name}": value for name, value in config.criteria.items()},
-        "mastery": config.mastery,
+        "test._target_": test["target"],
+        **{f"test.settings.{name}": value for name, value in test["settings"].items()},
+        **{f"criteria.{name}": value for name, value in criteria.items()},
+        "mastery": mastery,
     }

@@ -9,6 +9,7 @@ import pandas as pd
 
 from tolman.analysis.statistics import ENOUGH_UNITS, Estimate
 from tolman.core.manifest import CriterionEntry, PairingEntry
+from tolman.planning.protocols import built_in_protocols, departures
 from tolman.storage.folder import Study
 
 APPROXIMATE = f"~ marks an interval on fewer than {ENOUGH_UNITS} cells, which is approximate."
@@ -51,8 +52,9 @@ class Board:
 
     @property
     def provenance(self) -> str:
-        changed = ", ".join(self.pairing["departures"])
-        return f"Protocol {self.pairing['protocol']}{f', changed in {changed}' if changed else ''}."
+        name, changed = self.pairing["protocol"], ", ".join(self.pairing["departures"])
+        named = f"Protocol {name}, changed in {changed}." if changed else f"Protocol {name}."
+        return f"{named} {built_in_protocols().get(name.partition('+')[0], '')}".strip()
 
     @property
     def rule(self) -> str:
@@ -134,6 +136,9 @@ def rows_of(table: pd.DataFrame, pairing: PairingEntry, variant: str | None = No
 def boards(study: Study) -> Iterator[Board]:
     config = study.manifest["config"]
     for pairing, variant, part in parts(study):
+        if study.manifest["format_version"] == 1:  # It does not list them. Criteria may be sealed.
+            keys = departures(pairing["protocol"], config["profile"], pairing["test"], {}, None)
+            pairing["departures"] = [key for key in keys if key.startswith("test.")]
         rows = rows_of(study.summary, pairing, variant)
         criteria: dict[str, list[CriterionEntry]] = defaultdict(list, main=[])
         for criterion in pairing["criteria"]:

@@ -50,7 +50,14 @@ def _has_all_means(tables: "dict[str, pd.DataFrame]", manifest: Manifest) -> boo
     for row, pairing in product(list(wanted), manifest["pairings"]):
         for c in pairing["criteria"] if row[:2] == (pairing["experiment"], pairing["env"]) else ():
             wanted.add((*row[:-1], "-".join(filter(None, (c["condition"], c["control"])))))
-    return wanted <= set(_rows(tables["summary"], *columns))
+    summary, results = tables["summary"], tables["results"]
+    if not wanted <= set(_rows(summary, *columns)):
+        return False
+    last = summary.iloc[-1]  # Its measures may have been cut off midway.
+    own = results[(results[list(columns)] == last[list(columns)]).all(axis=1)]
+    kept = summary.measure[(summary[list(columns)] == last[list(columns)]).all(axis=1)]
+    measures = set(summary.measure[summary.experiment == last.experiment])
+    return measures & set(own.dropna(axis=1, how="all") if len(own) else ()) <= set(kept)
 
 
 def _rows(table: "pd.DataFrame", *columns: str) -> list[tuple[Any, ...]]:

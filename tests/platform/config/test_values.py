@@ -3,7 +3,7 @@
 import pytest
 
 from tolman.planning.request import make_plan
-from tolman.study.stages import first_jobs, second_jobs
+from tolman.study.stages import jobs_of_winners, tuning_and_home_jobs
 
 MODULE = """
     from tolman_agents.random import RandomAgent
@@ -40,7 +40,11 @@ def test_values_for_an_experiment_hold_in_the_battery_as_when_it_runs_alone(
     def jobs(experiment):
         own = [f"experiment={experiment}", "agents=[mine]", "envs=[grid]", "profile=smoke"]
         plan = make_plan([*own, *words], home / "conf")
-        return [job for job in first_jobs(plan) + second_jobs(plan, []) if job.agent == "mine"]
+        return [
+            job
+            for job in tuning_and_home_jobs(plan) + jobs_of_winners(plan, [])
+            if job.agent == "mine"
+        ]
 
     battery = jobs("battery")
     assert [job for job in battery if job.experiment == "t2_detour"] == jobs("t2_detour")
@@ -66,3 +70,10 @@ def test_an_old_key_means_what_its_new_name_does(home, word, old, new):
     before, after, plain = spec(word.format(old)), spec(word.format(new)), spec()
     assert (before.component, before.config.search) == (after.component, after.config.search)
     assert (after.component, after.config.search) != (plain.component, plain.config.search)
+
+
+@pytest.mark.parametrize("experiment", ["battery", "t2_detour"])
+def test_a_block_can_be_filled_from_the_command_line(home, experiment):
+    own = "+agents.q_learning.experiments.t2_detour.settings.epsilon=0.125"
+    plan = make_plan([f"experiment={experiment}", "agents=[q_learning]", "profile=smoke", own])
+    assert plan.spec("t2_detour", "q_learning").component.settings == {"epsilon": 0.125}

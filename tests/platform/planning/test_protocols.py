@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 import tolman
 from tolman.planning.request import make_plan
 
@@ -30,3 +32,28 @@ def test_a_users_test_cannot_pass_for_a_built_in_protocol(write):
     ).pairings
     assert re.fullmatch(r"c2_memory-v1\+[0-9a-f]{8}", pairing.protocol)
     assert pairing.departures == ("test._target_",)
+
+
+def test_an_earlier_protocol_is_a_few_values_in_the_experiments_file(write, home):
+    text = """
+        # @package _global_
+        defaults: [c2_memory, _self_]
+        protocol: mine-v2
+        criteria: {main-main: 0}
+        protocols:
+          mine-v1:
+            test: {settings: {trials: 7}}
+            criteria: {main-main: null}
+            profiles: {smoke: {test: {settings: {probes: 1}}}}
+    """
+    write("conf/experiment/mine.yaml", text)
+
+    def pairing(*words):
+        return make_plan(["experiment=mine", "agents=[]", *words], home / "conf").pairings[0]
+
+    new, old = pairing(), pairing("protocol=mine-v1", "profile=smoke")
+    assert (new.protocol, new.test.settings["trials"], len(new.criteria)) == ("mine-v2", 200, 2)
+    assert (old.protocol, old.test.settings["trials"], len(old.criteria)) == ("mine-v1", 7, 1)
+    assert old.test.settings["probes"] == 1
+    with pytest.raises(tolman.InputError, match="no 'mine-v3'"):
+        pairing("protocol=mine-v3")
