@@ -20,7 +20,7 @@ from tolman_envs import render
 from tolman_envs.conan import art
 from tolman_envs.conan.parser import parse
 from tolman_envs.conan.rules import Aim
-from tolman_envs.conan.scene import draw_scene
+from tolman_envs.conan.scene import sample_scene
 from tolman_envs.conan.tiles import evidence_in
 from tolman_experiments.phases import Probe
 from tolman_experiments.seeds import Seeds
@@ -72,7 +72,7 @@ def t3_shortcut(before, after):
 def t4_transfer(before, after):
     arm, (*_, probe) = probes("t4_transfer", 1)
     world, walk = probe.task.world, arm.phases[0].recordings[0].episode
-    for start in range(world.places):  # The start from which the walk hits no wall.
+    for start in range(world.places):  # Find the start from which the walk hits no wall.
         places = [start]
         for action in walk.actions:
             places.append(world.next_place[places[-1], action])
@@ -116,7 +116,7 @@ def screenshot(game, seed, moves, height):
 def conan_scene(seed, size=28):
     """A vandal that got a diamond, and a key to its traces."""
     rng = Random(seed)
-    scene = draw_scene(parse(rng, Aim("get", "diamond")), "dev", rng)
+    scene = sample_scene(parse(rng, Aim("get", "diamond")), "dev", rng)
     trail = np.array([event.at for event in scene.log])
     (top, left), (bottom, right) = (trail.min(axis=0) - 4).clip(0), trail.max(axis=0) + 5
     tiles = scene.tiles[top:bottom, left:right]

@@ -10,22 +10,33 @@ import numpy as np
 from annotated_types import Ge
 
 from tolman_envs.families import Family
-from tolman_envs.grid import Tile, lay_out, maze
+from tolman_envs.grid import Tile, lay_out, maze, moved
 from tolman_envs.sampling import Split
 from tolman_envs.text_files import read_text
 from tolman_envs.world import Layout, World, bare
 
 WALL, FLOOR = "#", "."
-LIMIT = 83
-"""Rows, and characters in a row: what a 41 × 41 maze takes with its walls drawn."""
+MAX_SIDE = 83
+"""The most rows or columns: a 41 × 41 maze with its walls drawn has this many."""
 
 
 class Drawn(Family):
-    """The map is the test world. Development and control worlds are generated, of about its size.
+    """One test world, read from a text file.
 
-    `#` is a wall and `.` a place, which gets one of `symbols` symbols or (None) its own. A letter
-    or a digit is a place that looks like every other with that character, and like no `.`.
+    Development and control worlds are generated mazes of about the same size. In the file, `#` is a
+    wall and `.` a place with a random symbol. All places marked with the same letter or digit share
+    a symbol that no `.` has.
+
+    Args:
+        path: The map's file.
+        symbols: The number of symbols that the `.` places share, or None for one each.
+
+    Raises:
+        ValueError: If the file is unreadable, or the map is ragged, too large, disconnected or has
+            an unknown character.
     """
+
+    version = 1
 
     def __init__(self, path: str, symbols: Annotated[int, Ge(2)] | None = 2) -> None:
         self.symbols = symbols
@@ -55,25 +66,20 @@ class Drawn(Family):
 
 
 def read_map(path: Path) -> tuple[Layout, list[str]]:
-    """The layout, and each place's character. Blank lines and an even indent are ignored."""
+    """Return a map's layout and each place's character, ignoring blank lines and indentation."""
     numbered = enumerate(textwrap.dedent(read_text(path)).splitlines(), start=1)
     rows = [(number, line) for number, line in numbered if line]
     for index, (number, row) in enumerate(rows):
-        if fault := _fault(index, row, rows[0]):
-            raise ValueError(f"{path}, line {number}: {fault}")
-    tiles = {
-        (r, c): mark
-        for r, (_, row) in enumerate(rows)
-        for c, mark in enumerate(row)
-        if mark != WALL
-    }
-    passages = [
-        [(r, c), there] for r, c in tiles for there in ((r, c + 1), (r + 1, c)) if there in tiles
-    ]
+        if error := _row_error(index, row, rows[0][0], len(rows[0][1])):
+            raise ValueError(f"{path}, line {number}: {error}")
+    marks = {(r, c): mark for r, (_, row) in enumerate(rows) for c, mark in enumerate(row)}
+    tiles = {tile: mark for tile, mark in marks.items() if mark != WALL}
+    adjacent = ([tile, moved(tile, action)] for tile in tiles for action in (2, 3))
+    passages = [pair for pair in adjacent if pair[1] in tiles]
     if not passages:
         raise ValueError(f"{path}: there are no joined places. Draw walls as # and places as .")
     layout, place = lay_out(passages)
-    if (stray := _cut_off(layout, place, list(tiles))) is not None:
+    if (stray := _disconnected(layout, place, list(tiles))) is not None:
         raise ValueError(
             f"{path}, line {rows[stray[0]][0]}: the place in column {stray[1] + 1} is disconnected "
             "from the rest. Places join left, right, up and down"
@@ -81,24 +87,22 @@ def read_map(path: Path) -> tuple[Layout, list[str]]:
     return layout, [tiles[tile] for tile in place]
 
 
-def _fault(index: int, row: str, first: tuple[int, str]) -> str | None:
-    if index >= LIMIT or len(row) > LIMIT:
-        return f"the map is too large: the limit is {LIMIT} rows of {LIMIT} characters"
+def _row_error(index: int, row: str, line: int, width: int) -> str | None:
+    if index >= MAX_SIDE or len(row) > MAX_SIDE:
+        return f"the map is too large: the limit is {MAX_SIDE} rows of {MAX_SIDE} characters"
     for column, mark in enumerate(row, start=1):
         if mark not in (WALL, FLOOR) and not mark.isalnum():
             return (
                 f"{mark!r} in column {column} has no meaning. Draw walls as #, and places as . or "
                 "as a letter or digit"
             )
-    if len(row) != len(first[1]):
-        return (
-            f"the map is ragged: {len(row)} characters here, but {len(first[1])} in line {first[0]}"
-        )
+    if len(row) != width:
+        return f"the map is ragged: {len(row)} characters here, but {width} in line {line}"
     return None
 
 
-def _cut_off(layout: Layout, place: dict[Tile, int], tiles: list[Tile]) -> Tile | None:
-    """The first tile outside the largest connected part."""
+def _disconnected(layout: Layout, place: dict[Tile, int], tiles: list[Tile]) -> Tile | None:
+    """Return the first tile outside the largest connected component, or None."""
     world, unreached = bare(layout), np.ones(layout.places, dtype=bool)
     largest = ~unreached
     while unreached.sum() > largest.sum():

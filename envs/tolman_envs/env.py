@@ -1,4 +1,4 @@
-"""The environment that tests need, and navigation in a world."""
+"""The base class of all environments, and the navigation environment."""
 
 from abc import abstractmethod
 from collections.abc import Collection
@@ -10,39 +10,53 @@ import numpy as np
 from gymnasium import spaces
 
 from tolman_envs import render
+from tolman_envs.sampling import check_choice
 from tolman_envs.world import Ints, World
 
 Info = dict[str, Any]
 
 
 class Task(gymnasium.Env[Any, Any]):
-    """An environment that a test can use: it also tells the runner what no agent is shown.
+    """A Gymnasium environment that a test can use.
 
-    `reset` must restore all that `step` changes. `info["place"]`, if given, is kept as the path.
+    Besides `reset`, `step` and the two spaces, a subclass implements `fingerprint` and
+    `best_action`, which the runner reads and agents never see. Tasks are reused between episodes,
+    so `reset` must restore all state that `step` changes. If `info` has a `"place"`, the runner
+    records it as the agent's path.
+
+    Args:
+        render_mode: `"ansi"`, `"rgb_array"` or None.
+
+    Raises:
+        ValueError: If `render_mode` is not supported.
     """
 
     metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}  # noqa: RUF012
 
     def __init__(self, render_mode: str | None = None) -> None:
-        if render_mode not in (None, *self.metadata["render_modes"]):
-            raise ValueError(f"render_mode is {render_mode!r}, but must be 'ansi' or 'rgb_array'")
+        check_choice("render_mode", render_mode, (*self.metadata["render_modes"], None))
         self.render_mode = render_mode
 
     @property
     @abstractmethod
     def fingerprint(self) -> str:
-        """Equal for worlds that must not appear in both splits."""
+        """An id of the world. The audit checks that no id occurs in both splits."""
 
     @abstractmethod
     def best_action(self) -> Any:
-        """What the oracle does now."""
+        """Return an optimal action in the current state. The oracle takes it."""
 
     def facts(self) -> dict[str, float]:
-        """Figures about the world, to be kept with the results."""
+        """Return statistics of the world by name, to be stored with the results."""
         return {}
 
     def sketch(self) -> dict[str, Any] | None:
-        """What a report needs to draw paths: `positions`, `passages`, `blocks` and the `goal`."""
+        """Describe the map on which the report plots paths.
+
+        Returns:
+            None if there is no map. Otherwise a dictionary with `positions`, the (row, column) of
+            each place; `passages` and `blocks`, lists of pairs of places; and the place `goal`.
+        """
         return None
 
 
@@ -82,7 +96,7 @@ class Navigation(Task):
 
     @cached_property
     def distances(self) -> Ints:
-        """The fewest steps from each place to the goal."""
+        """The length of the shortest path from each place to the goal, avoiding traps."""
         assert self.goal is not None
         return self.world.distances(self.goal, avoid=self.traps)
 
@@ -117,13 +131,8 @@ class Navigation(Task):
             raise ValueError(f"the action {action!r} is not in {self.action_space}")
         self.place = place = self.world.next_place.item(self.place, action)
         found = place == self.goal
-        return (
-            self._observation(),
-            float(found),
-            found or place in self.traps,
-            False,
-            {"place": place},
-        )
+        terminated = found or place in self.traps
+        return self._observation(), float(found), terminated, False, {"place": place}
 
     def render(self) -> Any:
         if self.render_mode is None:

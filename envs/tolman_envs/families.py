@@ -1,4 +1,4 @@
-"""Families of worlds: how layouts are drawn, and how their places look."""
+"""Families: generators of worlds, with their symbols, exploration and split."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -8,58 +8,129 @@ import numpy as np
 from annotated_types import Ge, Interval
 
 from tolman_envs.grid import maze
-from tolman_envs.sampling import Split, first_fit, split_of
-from tolman_envs.senses.symbols import ALIASING, assign_symbols
+from tolman_envs.sampling import Split, rejection_sample, split_of
+from tolman_envs.senses.symbols import MIN_ALIASING, assign_symbols
 from tolman_envs.walks import Walk, explore
 from tolman_envs.world import Layout, World, bare
 
 
 class Family(ABC):
-    """A kind of world. Only `layout` must be written; settings are its constructor's arguments."""
+    """A distribution over worlds.
+
+    A subclass must implement `layout`. The arguments of its constructor are its settings.
+
+    Attributes:
+        symbols: The number of symbols that the places share, or None for one symbol per place.
+        one_layout: Whether all worlds have the same graph. T4, which compares layouts, cannot run
+            on such a family.
+    """
 
     symbols: int | None = None
-    """How many symbols the places share. With None, each has its own."""
-
     one_layout: bool = False
-    """Whether all its worlds are connected alike, so that none can serve as another layout."""
 
     @abstractmethod
     def layout(self, rng: np.random.Generator) -> Layout:
-        """Draw a layout in which every passage can be taken both ways."""
+        """Sample a layout in which every passage can be taken in both directions.
+
+        Args:
+            rng: The only source of randomness to use.
+
+        Returns:
+            The layout, for example from `tolman_envs.grid.lay_out`.
+        """
 
     def admits(self, world: World, split: Split) -> bool:
-        """Whether a world that has no symbols yet may be used in this split."""
+        """Decide whether a sampled layout may be used in a split.
+
+        Args:
+            world: The candidate, before its symbols are assigned.
+            split: `"dev"` or `"test"`.
+
+        Returns:
+            By default, whether the layout's fingerprint belongs to `split`.
+        """
         return split_of(world.layout.fingerprint) == split
 
     def furnish(self, world: World, rng: np.random.Generator) -> World:
-        """Put symbols on a world: this family's own, or one that a test has built."""
+        """Assign symbols to the places of a world.
+
+        Args:
+            world: A world without symbols, from this family or built by a test.
+            rng: The only source of randomness to use.
+
+        Returns:
+            A copy with `symbols` and `symbol_count` set.
+        """
         return assign_symbols(world, self.symbols, rng)
 
     def explore(self, world: World, steps: int, rng: np.random.Generator) -> list[Walk]:
-        """The exploration of a world, as the walks of its episodes."""
+        """Generate the reward-free exploration that is recorded for agents.
+
+        Args:
+            world: The world to explore.
+            steps: The total number of steps.
+            rng: The only source of randomness to use.
+
+        Returns:
+            One walk per episode. By default, one random walk that takes every passage both ways.
+
+        Raises:
+            ExhaustedError: If `steps` is too few to cover the world.
+        """
         return [explore(world, steps, rng)]
 
     def world(self, rng: np.random.Generator, split: Split) -> World:
-        """Draw a world of one split."""
+        """Sample a world, with its symbols.
+
+        Args:
+            rng: The only source of randomness to use.
+            split: `"dev"` or `"test"`.
+
+        Returns:
+            A world that `admits` accepts for `split`.
+
+        Raises:
+            ExhaustedError: If no sampled layout is accepted.
+        """
         return self.another(None, rng, split)
 
     def another(self, first: World | None, rng: np.random.Generator, split: Split) -> World:
-        """Draw a world on a layout other than that of `first`, with the same spaces."""
+        """Sample a world with a different layout from `first`, for a control arm.
+
+        Args:
+            first: The world whose observation and action spaces to match, or None for any world.
+            rng: The only source of randomness to use.
+            split: `"dev"` or `"test"`.
+
+        Returns:
+            A world that `admits` accepts for `split`.
+
+        Raises:
+            ExhaustedError: If no sampled layout is suitable.
+        """
 
         def attempt() -> World | None:
             empty = bare(self.layout(rng))
             if not self.admits(empty, split):
                 return None
-            # A stream of its own, so that families which differ only in symbols share layouts.
+            # A separate stream, so that families that differ only in symbols share layouts.
             world = self.furnish(empty, rng.spawn(1)[0])
-            return world if first is None or _can_stand_in(world, first) else None
+            return world if first is None or _is_alternative(world, first) else None
 
-        return first_fit(attempt, f"{'further ' * bool(first)}distinct {split} layout")
+        return rejection_sample(attempt, f"{'further ' if first else ''}distinct {split} layout")
 
 
 @dataclass(frozen=True)
 class Grids(Family):
-    """Square mazes. `loops` is the share of a spanning tree's walls that are then removed."""
+    """Square mazes: a random spanning tree, with further walls removed to make loops.
+
+    Attributes:
+        side: The number of places along each side.
+        loops: The fraction of the spanning tree's walls that are removed.
+        symbols: The number of symbols that the places share, or None for one symbol per place.
+    """
+
+    version = 1
 
     side: Annotated[int, Interval(ge=4, le=201)] = 7
     loops: Annotated[float, Interval(ge=0, le=1)] = 0.3
@@ -69,11 +140,11 @@ class Grids(Family):
         return maze(self.side, self.loops, rng)
 
     def admits(self, world: World, split: Split) -> bool:
-        # Exits alone can give too many places away. Landmark grids refuse those layouts too,
-        # so that one seed gives one layout in both.
-        return super().admits(world, split) and world.aliasing >= ALIASING
+        # Reject layouts whose exits alone identify too many places. Landmark grids reject them
+        # too, so that a seed gives the same layout with and without aliasing.
+        return super().admits(world, split) and world.aliasing >= MIN_ALIASING
 
 
-def _can_stand_in(world: World, first: World) -> bool:
+def _is_alternative(world: World, first: World) -> bool:
     same_spaces = (world.symbol_count, world.actions) == (first.symbol_count, first.actions)
     return same_spaces and world.layout.fingerprint != first.layout.fingerprint

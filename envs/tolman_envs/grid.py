@@ -11,7 +11,7 @@ Tile = tuple[int, int]
 """(row, column), with rows counted downwards."""
 
 MOVES: tuple[Tile, ...] = ((0, -1), (-1, 0), (0, 1), (1, 0))
-"""What the actions left, up, right and down add to a tile."""
+"""The (row, column) offsets of the actions left, up, right and down."""
 
 SYMMETRIES = tuple(
     np.array(matrix)
@@ -21,8 +21,25 @@ SYMMETRIES = tuple(
 """The eight rotations and mirror images of a grid."""
 
 
+def moved(tile: Tile, action: int) -> Tile:
+    """Return the neighbour of `tile` in the direction `action`, counted modulo 4."""
+    down, right = MOVES[action % 4]
+    return tile[0] + down, tile[1] + right
+
+
 def lay_out(corridors: Iterable[Sequence[Tile]]) -> tuple[Layout, dict[Tile, int]]:
-    """The layout that joins the successive tiles of each corridor, and each tile's place."""
+    """Build a grid layout from corridors.
+
+    Args:
+        corridors: Sequences of (row, column) tiles. Successive tiles must be adjacent, and are
+            joined in both directions. Corridors meet where they share a tile.
+
+    Returns:
+        The layout, whose actions are left, up, right and down; and the place number of each tile.
+
+    Raises:
+        ValueError: If two successive tiles are not adjacent.
+    """
     passages = [passage for corridor in corridors for passage in pairwise(corridor)]
     place = {tile: i for i, tile in enumerate(sorted({t for pair in passages for t in pair}))}
     table = [[i] * len(MOVES) for i in place.values()]
@@ -34,7 +51,7 @@ def lay_out(corridors: Iterable[Sequence[Tile]]) -> tuple[Layout, dict[Tile, int
 
 
 def reoriented(layout: Layout, rng: np.random.Generator) -> Layout:
-    """The layout turned or mirrored at random. Places keep their numbers."""
+    """Return the layout rotated or mirrored at random. Places keep their numbers."""
     symmetry = SYMMETRIES[rng.integers(len(SYMMETRIES))]
     becomes = [MOVES.index(tuple(move)) for move in (np.array(MOVES) @ symmetry).tolist()]
     positions = layout.positions @ symmetry
@@ -43,14 +60,10 @@ def reoriented(layout: Layout, rng: np.random.Generator) -> Layout:
 
 
 def maze(side: int, loops: float, rng: np.random.Generator) -> Layout:
-    """A square maze: a random spanning tree, with a share `loops` of the other walls removed."""
+    """Sample a square maze: a spanning tree, with a fraction `loops` of its walls removed."""
     tiles = list(product(range(side), range(side)))
-    walls = [
-        ((row, column), (row + down, column + right))
-        for row, column in tiles
-        for down, right in ((0, 1), (1, 0))
-        if max(row + down, column + right) < side
-    ]
+    adjacent = ((tile, moved(tile, action)) for tile in tiles for action in (2, 3))
+    walls = [(here, there) for here, there in adjacent if max(there) < side]
     parent = {tile: tile for tile in tiles}
 
     def root(tile: Tile) -> Tile:
@@ -70,7 +83,7 @@ def maze(side: int, loops: float, rng: np.random.Generator) -> Layout:
 
 
 def _layout(next_place: Ints, positions: Ints) -> Layout:
-    # Twice a passage's midpoint names it; the least of the eight sorted lists names the layout.
+    # The fingerprint hashes the doubled midpoints of the passages, in a canonical orientation.
     here, action = np.nonzero(next_place > np.arange(len(next_place))[:, None])
     midpoints = positions[here] + positions[next_place[here, action]]
     forms = []

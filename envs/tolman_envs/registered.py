@@ -1,40 +1,42 @@
-"""The environments that `gymnasium.make` gives.
+"""The navigation and series environments that `gymnasium.make` returns.
 
-`reset(seed=...)` draws the world of that seed, and `reset()` stays in it. With `world_seed` the
-world never changes, and the seed of a reset decides only the start. Worlds are development ones
-unless `split="test"`. Other keyword arguments are the family's settings.
+`reset(seed=...)` switches to the world of that seed, and `reset()` stays in the current one. If the
+first reset has no seed, it picks a random world. With `world_seed` the world never changes, and the
+seed of a reset decides only the start. Worlds come from the development split unless
+`split="test"`. Other keyword arguments are the family's settings.
 """
 
-from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from tolman_envs.env import Info, Navigation
 from tolman_envs.families import Family, Grids
 from tolman_envs.relational import Relational, order
-from tolman_envs.sampling import Split, check_split
+from tolman_envs.sampling import SPLITS, Split, check_choice
 from tolman_envs.series import Comparison
 from tolman_envs.world import World
 
 
 class _Worlds:
     def __init__(self, family: Family, split: Split, world_seed: int | None) -> None:
-        check_split(split)
-        self.family, self.split, self.world_seed = family, split, world_seed
+        check_choice("split", split, SPLITS)
+        self.family, self.split, self.world_seed, self.started = family, split, world_seed, False
 
     def changed_by(self, seed: int | None) -> bool:
-        return seed is not None and self.world_seed is None
+        """Note a reset with `seed`, and return whether it calls for a new world."""
+        first, self.started = not self.started, True
+        return self.world_seed is None and (first or seed is not None)
 
-    def draw(self, seed: int | None = None) -> tuple[World, int]:
-        """A world, and a place in it."""
-        rng = np.random.default_rng(seed or self.world_seed or 0)
+    def sample(self, seed: int | None) -> tuple[World, int]:
+        """Return a world and a goal: those of `world_seed`, else of `seed`, else random ones."""
+        rng = np.random.default_rng(seed if self.world_seed is None else self.world_seed)
         world = self.family.world(rng, self.split)
         return world, int(rng.integers(world.places))
 
 
 class _Generated(Navigation):
-    family: ClassVar[Callable[..., Family]]
+    family: type[Family]
 
     def __init__(
         self,
@@ -44,12 +46,12 @@ class _Generated(Navigation):
         render_mode: str | None = None,
         **settings: Any,
     ) -> None:
-        self.worlds = _Worlds(type(self).family(**settings), split, world_seed)
-        super().__init__(*self.worlds.draw(), render_mode=render_mode)
+        self.worlds = _Worlds(self.family(**settings), split, world_seed)
+        super().__init__(*self.worlds.sample(0), render_mode=render_mode)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         if self.worlds.changed_by(seed):
-            self.world, self.goal = self.worlds.draw(seed)
+            self.world, self.goal = self.worlds.sample(seed)
             vars(self).pop("distances", None)
         return super().reset(seed=seed, options=options)
 
@@ -78,11 +80,11 @@ class SeriesEnv(Comparison):
         render_mode: str | None = None,
     ) -> None:
         self.worlds = _Worlds(Relational("chain", items), split, world_seed)
-        world, _ = self.worlds.draw()
+        world, _ = self.worlds.sample(0)
         super().__init__(order(world), items, world.layout.fingerprint, render_mode=render_mode)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         if self.worlds.changed_by(seed):
-            world, _ = self.worlds.draw(seed)
+            world, _ = self.worlds.sample(seed)
             self.series, self.name = order(world), world.layout.fingerprint
         return super().reset(seed=seed, options=options)

@@ -1,6 +1,7 @@
 """Items linked by relations instead of space: chains, trees and family trees."""
 
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Annotated, Literal
 
 import numpy as np
@@ -17,16 +18,22 @@ FAMILY = (
     *("first child", "second child", "third child"),
 )
 
-GLIMPSE = 5
-"""Steps in each episode of a chain's exploration. One long walk would show every route whole."""
+FRAGMENT = 5
+"""Steps per episode when a chain is explored. One long walk would demonstrate every route."""
 
 
 @dataclass(frozen=True)
 class Relational(Family):
-    """Each item has a symbol of its own, and each action follows one relation.
+    """Graphs in which each item has its own symbol and each action follows one relation.
 
-    A tree's fingerprint is its shape. Chains all have one shape, so theirs is the order of items.
+    A tree's fingerprint is its shape. All chains have one shape, so theirs is the order of items.
+
+    Attributes:
+        kind: `"chain"` (greater, lesser), `"tree"` (a binary tree) or `"family"` (a family tree).
+        items: The number of items.
     """
+
+    version = 1
 
     kind: Literal["chain", "tree", "family"] = "tree"
     items: Annotated[int, Interval(ge=5, le=2000)] = 40
@@ -48,17 +55,17 @@ class Relational(Family):
         if self.kind != "chain":
             return [walk]
         # Shuffled, so that the end of one episode is not the start of the next.
-        return [walk.part(t, t + GLIMPSE) for t in rng.permutation(range(0, steps, GLIMPSE))]
+        return [walk.part(t, t + FRAGMENT) for t in rng.permutation(range(0, steps, FRAGMENT))]
 
 
-def order(chain: World) -> list[int]:
-    """A chain's symbols, the greatest first."""
-    return list(chain.symbols[chain.layout.positions[:, 1].argsort()].tolist())
+def order(world: World) -> list[int]:
+    """Return the symbols of a chain from the greatest item to the least."""
+    return list(world.symbols[world.layout.positions[:, 1].argsort()].tolist())
 
 
 def _chain(items: int, rng: np.random.Generator) -> Layout:
     series = rng.permutation(items)
-    table = _unrelated(items, CHAIN)
+    table = _self_loops(items, CHAIN)
     table[series[1:], 0], table[series[:-1], 1] = series[:-1], series[1:]
     name = min(way.astype("<i8").tobytes() for way in (series, series[::-1]))
     positions = np.column_stack([np.zeros(items, dtype=np.int64), series.argsort()])
@@ -66,19 +73,19 @@ def _chain(items: int, rng: np.random.Generator) -> Layout:
 
 
 def _tree(items: int, rng: np.random.Generator) -> Layout:
-    table = _unrelated(items, TREE)
+    table = _self_loops(items, TREE)
     free = [(0, 1), (0, 2)]
     for child in range(1, items):
         parent, slot = free.pop(rng.integers(len(free)))
         table[parent, slot], table[child, 0] = child, parent
         free += [(child, 1), (child, 2)]
-    return _by_descent(table, TREE)
+    return _canonical_layout(table, TREE)
 
 
 def _family_tree(items: int, rng: np.random.Generator) -> Layout:
     """Each couple has up to three children, and a child may marry someone from outside."""
     mother, father, spouse, older, younger, first_child = range(6)
-    table = _unrelated(items, FAMILY)
+    table = _self_loops(items, FAMILY)
     single, born = [0], 1
     while born < items:
         heir, partner = single.pop(rng.integers(len(single))), born
@@ -89,23 +96,22 @@ def _family_tree(items: int, rng: np.random.Generator) -> Layout:
         table[children[1:], older], table[children[:-1], younger] = children[:-1], children[1:]
         single += children.tolist()
         born += 1 + len(children)
-    return _by_descent(table, FAMILY)
+    return _canonical_layout(table, FAMILY)
 
 
-def _unrelated(items: int, relations: tuple[str, ...]) -> Ints:
+def _self_loops(items: int, relations: tuple[str, ...]) -> Ints:
     return np.repeat(np.arange(items)[:, None], len(relations), axis=1)
 
 
-def _by_descent(table: Ints, relations: tuple[str, ...]) -> Layout:
+def _canonical_layout(table: Ints, relations: tuple[str, ...]) -> Layout:
     """Number the items generation by generation, so that one shape always gives one table."""
     beside = [action for action, name in enumerate(relations) if name == "spouse"]
     below = [action for action, name in enumerate(relations) if name.endswith("child")]
     positions: dict[int, tuple[int, int]] = {}
     generation, row = [0], 0
     while generation:
-        members = dict.fromkeys(
-            p for item in generation for p in (item, *table[item, beside].tolist())
-        )
+        couples = ((item, *table[item, beside].tolist()) for item in generation)
+        members = dict.fromkeys(chain.from_iterable(couples))
         positions |= {item: (row, 2 * i - len(members)) for i, item in enumerate(members)}
         generation = [c for item in generation for c in table[item, below].tolist() if c != item]
         row += 1

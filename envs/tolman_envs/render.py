@@ -19,7 +19,7 @@ _GRAPH = (640, 320)  # pixels, the same for every world of a family
 
 
 def text(world: World, agent: int | None = None, goal: int | None = None) -> str:
-    """Places show their symbols, `@` the agent and `*` the goal. `#` is a wall and `X` a block."""
+    """Render as text: symbols, `@` for the agent, `*` the goal, `#` a wall and `X` a block."""
     width = len(str(world.symbol_count - 1))
     names = [str(symbol) for symbol in world.symbols.tolist()]
     marks = {goal: "*", agent: "@"}
@@ -32,14 +32,14 @@ def text(world: World, agent: int | None = None, goal: int | None = None) -> str
         )
     tiles = [marks.get(place, name).rjust(width) for place, name in enumerate(names)]
     tiles += [" " * width, "X" * width, "#" * width]
-    return "".join("".join(tiles[tile] for tile in row) + "\n" for row in _plan(world).tolist())
+    return "".join("".join(tiles[tile] for tile in row) + "\n" for row in _tile_map(world).tolist())
 
 
 def pixels(world: World, agent: int | None = None, goal: int | None = None) -> Pixels:
-    """A colour per symbol, with the goal marked in green and the agent in black."""
+    """Render as RGB: a colour per symbol, the goal in green and the agent in black."""
     if world.layout.relations:
         return _graph(world, agent, goal)
-    plan = _plan(world)
+    plan = _tile_map(world)
     floors = [colour(symbol) for symbol in world.symbols.tolist()]
     palette = np.array([*floors, _PASSAGE, _BLOCK, _WALL], dtype=np.uint8)
     sizes = [np.where(np.arange(length) % 2, FLOOR, GAP) for length in plan.shape]
@@ -52,8 +52,16 @@ def pixels(world: World, agent: int | None = None, goal: int | None = None) -> P
     return image
 
 
+def centred(image: Pixels, side: int) -> Pixels:
+    """Pad the picture of a maze with walls, to the size of one with `side` × `side` places."""
+    frame = np.full((side * (FLOOR + GAP) + GAP,) * 2 + (3,), _WALL, np.uint8)
+    top, left = np.subtract(frame.shape, image.shape)[:2] // 2
+    frame[top : top + image.shape[0], left : left + image.shape[1]] = image
+    return frame
+
+
 def pair(left: int, right: int) -> Pixels:
-    """Two items side by side."""
+    """Render two items side by side."""
     image = Image.new("RGB", (128, 64), _PASSAGE)
     for x, symbol in ((32, left), (96, right)):
         _item(ImageDraw.Draw(image), (x, 32), 24, symbol)
@@ -61,11 +69,12 @@ def pair(left: int, right: int) -> Pixels:
 
 
 def colour(symbol: int) -> tuple[int, ...]:
+    """Return the RGB colour of a symbol."""
     hue = (0.58 + symbol * 0.561) % 1  # Starts with blue and yellow, and never repeats.
     return tuple(round(255 * part) for part in colorsys.hls_to_rgb(hue, 0.78, 0.7))
 
 
-def _plan(world: World) -> Ints:
+def _tile_map(world: World) -> Ints:
     """A tile per place and per gap: a place, WALL, BLOCK, or `world.places` for a passage."""
     centres, places = 2 * world.layout.positions + 1, np.arange(world.places)
     plan = np.full(centres.max(axis=0) + 2, WALL)

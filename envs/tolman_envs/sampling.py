@@ -1,22 +1,27 @@
-"""Drawing at random until a result fits, and the division of layouts between the splits."""
+"""Rejection sampling, and the assignment of layouts to the development and test splits."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal, TypeVar, get_args
+from typing import Literal, TypeVar
 
 import numpy as np
 
 T = TypeVar("T")
 Split = Literal["dev", "test"]
+SPLITS = ("dev", "test")
 
 
 class ExhaustedError(ValueError):
-    """A generator could not make what was asked of it."""
+    """Rejection sampling found no acceptable sample."""
 
 
-def first_fit(attempt: Callable[[], T | None], wanted: str, tries: int = 500) -> T:
-    """Repeat a random attempt until it gives something."""
+def rejection_sample(sample: Callable[[], T | None], wanted: str, tries: int = 500) -> T:
+    """Call `sample` until it returns something other than None, and return that.
+
+    Raises:
+        ExhaustedError: After `tries` rejections. The message names what was `wanted`.
+    """
     for _ in range(tries):
-        if (result := attempt()) is not None:
+        if (result := sample()) is not None:
             return result
     raise ExhaustedError(
         f"found no {wanted} in {tries} tries; the world or the exploration may be too small"
@@ -24,15 +29,16 @@ def first_fit(attempt: Callable[[], T | None], wanted: str, tries: int = 500) ->
 
 
 def shuffled(items: Sequence[T], rng: np.random.Generator) -> list[T]:
-    """The items themselves, which NumPy's own permutation would turn into an array."""
+    """Return the items in random order, without converting them to an array as NumPy would."""
     return [items[index] for index in rng.permutation(len(items))]
 
 
 def split_of(fingerprint: str) -> Split:
-    """Different seeds can draw one layout, so the layout itself decides its split."""
+    """Return a layout's split. It depends on the hash, since two seeds can give one layout."""
     return "dev" if int(fingerprint, 16) % 2 else "test"
 
 
-def check_split(split: object) -> None:
-    if split not in get_args(Split):
-        raise ValueError(f"split is {split!r}, but must be 'dev' or 'test'")
+def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
+    """Raise ValueError, naming the argument and its choices, unless `value` is one of them."""
+    if value not in choices:
+        raise ValueError(f"{name} is {value!r}, but must be {' or '.join(map(repr, choices))}")

@@ -1,11 +1,15 @@
-"""Text files as people save them."""
+"""Reads text files from any editor or operating system."""
 
 import codecs
 from pathlib import Path
 
 
 def read_text(path: Path) -> str:
-    """The file's text, whatever its byte order mark and line ends, without trailing blanks."""
+    """Return a UTF-8 or UTF-16 file's text, with Unix line ends and no trailing spaces.
+
+    Raises:
+        ValueError: If the file cannot be read or decoded. The message names the file.
+    """
     try:
         raw = path.read_bytes()
     except OSError as error:

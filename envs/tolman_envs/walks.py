@@ -1,4 +1,7 @@
-"""Walks through a world, from which recordings and lead-ins are made."""
+"""Trajectories through a world, from which recordings and lead-ins are made.
+
+A lead-in is the scripted walk that starts a probe. It lets the agent infer where it is.
+"""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -6,19 +9,25 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from tolman_envs.sampling import first_fit
+from tolman_envs.sampling import rejection_sample
 from tolman_envs.world import Ints, World
 
-TURN_BACK = 0.05
-"""How often a walk retraces its last step when it could go on."""
+P_BACKTRACK = 0.05
+"""The probability that a random walk reverses its last step when it could go on."""
 
 LEAD_IN = 12
-"""The fewest steps in a lead-in."""
+"""The minimum length of a lead-in, in steps."""
 
 
 @dataclass(frozen=True, eq=False)
 class Walk:
-    """The places passed, the moves between them, and the walker's probability of each move."""
+    """A trajectory of T steps. `len(walk)` is T.
+
+    Attributes:
+        places: Shape (T + 1,). The places visited, the start included.
+        actions: Shape (T,). The actions taken.
+        probabilities: Shape (T,). The behaviour policy's probability of each action.
+    """
 
     places: Ints
     actions: Ints
@@ -28,13 +37,13 @@ class Walk:
         return len(self.actions)
 
     def part(self, start: int, stop: int) -> "Walk":
-        """The steps from `start` up to `stop`."""
+        """Return the walk of the steps from `start` up to, but not including, `stop`."""
         steps = slice(start, stop)
         return Walk(self.places[start : stop + 1], self.actions[steps], self.probabilities[steps])
 
 
 def along(world: World, places: Sequence[int]) -> Walk:
-    """The scripted walk through these places."""
+    """Return the deterministic walk through `places`."""
     actions = world.actions_along(places)
     return Walk(np.array(places), np.array(actions, dtype=np.int64), np.ones(len(actions)))
 
@@ -48,7 +57,7 @@ def wander(
     avoid: Collection[int] = (),
     stop: int | None = None,
 ) -> Walk:
-    """A random walk that seldom turns back and never hits a wall. It ends early at `stop`."""
+    """Sample a random walk that seldom backtracks and never hits a wall. It ends at `stop`."""
     options = [[there for there in row if there not in avoid] for row in world.neighbours]
     places, probabilities = [start], []
     here, behind = start, -1
@@ -57,11 +66,11 @@ def wander(
         onward = len(ways) - 1
         if behind not in ways or not onward:
             there, probability = ways[int(draw * len(ways))], 1 / len(ways)
-        elif draw < TURN_BACK:
-            there, probability = behind, TURN_BACK
+        elif draw < P_BACKTRACK:
+            there, probability = behind, P_BACKTRACK
         else:
-            there = ways[int((draw - TURN_BACK) / (1 - TURN_BACK) * onward)]
-            there, probability = ways[-1] if there == behind else there, (1 - TURN_BACK) / onward
+            there = ways[int((draw - P_BACKTRACK) / (1 - P_BACKTRACK) * onward)]
+            there, probability = ways[-1] if there == behind else there, (1 - P_BACKTRACK) / onward
         behind, here = here, there
         places.append(here)
         probabilities.append(probability)
@@ -75,7 +84,7 @@ def wander(
 def explore(
     world: World, steps: int, rng: np.random.Generator, *, avoid: Collection[int] = ()
 ) -> Walk:
-    """One walk that takes every passage in both directions, outside the places to avoid."""
+    """Sample a random walk that takes every passage both ways, outside the places in `avoid`."""
     inside = world.in_use & np.isin(np.arange(world.places), list(avoid), invert=True)
     needed = world.open & inside[:, None] & inside[world.next_place]
 
@@ -85,11 +94,21 @@ def explore(
         missing[walk.places[:-1], walk.actions] = False
         return None if missing.any() else walk
 
-    return first_fit(attempt, f"walk of {steps} steps that takes every passage")
+    return rejection_sample(attempt, f"walk of {steps} steps that takes every passage")
 
 
 def forage(world: World, goal: int, steps: int, rng: np.random.Generator) -> list[Walk]:
-    """Walks from random places, each until it finds the goal, of `steps` steps in all."""
+    """Sample random walks that each start at a random place and end on reaching a goal.
+
+    Args:
+        world: The world to walk in.
+        goal: The place that ends a walk.
+        steps: The total number of steps.
+        rng: The source of randomness.
+
+    Returns:
+        The walks. The last is cut short if the steps run out before it reaches the goal.
+    """
     walks: list[Walk] = []
     while steps:
         start = int(rng.choice(np.delete(np.arange(world.places), goal)))
@@ -106,29 +125,32 @@ def lead_in(
     avoid: Collection[int] = (),
     steps: int = LEAD_IN,
 ) -> list[int]:
-    """The places of a walk that ends with `route`, and is long enough that one place fits it."""
+    """Sample the places of a walk that ends with `route` and identifies its final place.
+
+    It has at least `steps` steps, and is extended until only one place is consistent with it.
+    """
 
     def attempt() -> list[int] | None:
         backwards = wander(world, route[0], steps + 8 * LEAD_IN, rng, avoid=avoid).places.tolist()
         for extra in range(max(0, steps + 1 - len(route)), len(backwards)):
             places = [*backwards[extra:0:-1], *route]
-            if len(places_that_fit(world, places)) == 1:
+            if len(consistent_places(world, places)) == 1:
                 return places
         return None
 
-    return first_fit(attempt, "lead-in that only one place fits", tries=50)
+    return rejection_sample(attempt, "lead-in that only one place fits", tries=50)
 
 
-def places_that_fit(world: World, places: Sequence[int]) -> Ints:
-    """Where a walker who knew the world could be, having seen only what this walk shows.
+def consistent_places(world: World, places: Sequence[int]) -> Ints:
+    """Return the final places that are consistent with the actions and observations of a walk.
 
-    Exits are hidden where the symbols are new, so there only the moves count.
+    Exits are hidden only where the symbols are new to the agent, so there only the actions count.
     """
-    looks = np.zeros(world.places) if world.exits_hidden else world.appearances
-    fits = np.flatnonzero(looks == looks[places[0]])
+    classes = np.zeros(world.places) if world.exits_hidden else world.appearances
+    candidates = np.flatnonzero(classes == classes[places[0]])
     for action, place in zip(world.actions_along(places), places[1:], strict=True):
-        if len(fits) == 1:
+        if len(candidates) == 1:
             return np.array(places[-1:])
-        fits = world.next_place[fits[world.open[fits, action]], action]
-        fits = fits[looks[fits] == looks[place]]
-    return np.unique(fits)
+        candidates = world.next_place[candidates[world.open[candidates, action]], action]
+        candidates = candidates[classes[candidates] == classes[place]]
+    return np.unique(candidates)

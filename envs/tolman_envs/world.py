@@ -1,4 +1,4 @@
-"""A world: a table of moves between places, and a symbol at each place."""
+"""Worlds: a deterministic transition table over places (states), and a symbol at each place."""
 
 import hashlib
 from collections import deque
@@ -17,12 +17,16 @@ Passage = tuple[int, int]
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """How places connect.
+    """The transition graph of a world, without observations.
 
-    `next_place[place, action]` is where a move leads; a move into a wall leads to the same place.
-    `fingerprint` is equal for layouts that count as one, and decides their split.
-    `positions[place]` is (row, column). `relations` names the actions of a layout that does not
-    lie on a grid, and whose positions serve only to draw it.
+    Attributes:
+        next_place: Shape (places, actions). The place to which each action leads. An action into a
+            wall leads to the same place.
+        fingerprint: A hexadecimal hash, equal for equivalent layouts, such as a maze and its mirror
+            image. It decides whether the layout is in the development or the test split.
+        positions: Shape (places, 2). The (row, column) of each place.
+        relations: The names of the actions, if the layout is not on a grid. Its positions are then
+            used only for rendering.
     """
 
     next_place: Ints
@@ -32,12 +36,21 @@ class Layout:
 
     @property
     def places(self) -> int:
+        """The number of places."""
         return len(self.next_place)
 
 
 @dataclass(frozen=True, eq=False)
 class World:
-    """A layout with its symbols, and any passages that are closed."""
+    """A layout together with what the agent observes in it.
+
+    Attributes:
+        layout: The transition graph.
+        symbols: Shape (places,). The symbol observed at each place.
+        symbol_count: The size of the alphabet. Symbols run from 0 to `symbol_count - 1`.
+        closed: The directed passages (from, to) of the layout that are blocked.
+        exits_hidden: Whether observations show every action as open, walls included.
+    """
 
     layout: Layout
     symbols: Ints
@@ -47,14 +60,17 @@ class World:
 
     @property
     def places(self) -> int:
+        """The number of places."""
         return self.layout.places
 
     @property
     def actions(self) -> int:
+        """The number of actions."""
         return int(self.layout.next_place.shape[1])
 
     @cached_property
     def next_place(self) -> Ints:
+        """The layout's transition table, in which closed passages act as walls."""
         table = self.layout.next_place.copy()
         for here, there in self.closed:
             table[here, table[here] == there] = here
@@ -62,32 +78,32 @@ class World:
 
     @cached_property
     def open(self) -> NDArray[np.bool_]:
-        """`open[place, action]` says whether the move leads somewhere."""
-        leads_away: NDArray[np.bool_] = self.next_place != np.arange(self.places)[:, None]
-        return leads_away
+        """Shape (places, actions). Whether the action leads to another place."""
+        return np.asarray(self.next_place != np.arange(self.places)[:, None])
 
     @cached_property
     def in_use(self) -> NDArray[np.bool_]:
-        """The places that are not shut on every side."""
+        """Shape (places,). Whether the place has at least one open passage."""
         return np.asarray(self.open.any(axis=1))
 
     @cached_property
     def exits(self) -> NDArray[np.int8]:
-        """What agents are shown of `open`: all ones where exits are hidden."""
+        """Shape (places, actions). The observed action mask: `open`, or all ones if hidden."""
         return (self.open | self.exits_hidden).astype(np.int8)
 
     @cached_property
     def appearances(self) -> Ints:
-        """A number per place, equal where the whole observation is equal."""
+        """Shape (places,). An integer id that is equal where symbol and exits are both equal."""
         return row_classes(np.column_stack([self.symbols, self.exits]))
 
     @cached_property
     def aliasing(self) -> float:
-        """The share of places whose whole observation also occurs at another."""
-        return float(shared(self.appearances[self.in_use]).mean())
+        """The fraction of places in use whose observation also occurs at another place."""
+        return float(is_repeated(self.appearances[self.in_use]).mean())
 
     @cached_property
     def neighbours(self) -> list[list[int]]:
+        """For each place, the places one step away, in the order of the actions."""
         return [
             [there for there in row if there != here]
             for here, row in enumerate(self.next_place.tolist())
@@ -102,12 +118,20 @@ class World:
         return sources
 
     def blocked(self, *passages: Passage) -> "World":
-        """This world with the passages closed in both directions."""
+        """Return a copy of the world with each (from, to) passage closed in both directions."""
         both_ways = [*passages, *((there, here) for here, there in passages)]
         return replace(self, closed=(*self.closed, *both_ways))
 
     def distances(self, goal: int, avoid: Collection[int] = ()) -> Ints:
-        """The fewest steps from each place to the goal, or −1 where there is no way."""
+        """Compute the length of the shortest path from every place to a goal.
+
+        Args:
+            goal: The place to reach.
+            avoid: Places that a path may not use.
+
+        Returns:
+            An array of shape (places,), with −1 where there is no path.
+        """
         steps = [-1] * self.places
         steps[goal] = 0
         queue = deque([goal])
@@ -120,7 +144,11 @@ class World:
         return np.array(steps)
 
     def route(self, start: int, goal: int) -> list[int]:
-        """The places on a shortest way, both ends included."""
+        """Return the places on a shortest path from `start` to `goal`, both included.
+
+        Raises:
+            ValueError: If there is no path.
+        """
         steps = self.distances(goal)
         if steps[start] < 0:
             raise ValueError(f"there is no way from place {start} to place {goal}")
@@ -131,26 +159,30 @@ class World:
         return places
 
     def actions_along(self, places: Sequence[int]) -> list[int]:
-        """The moves that pass through these places, whether or not a passage is closed."""
+        """Return the actions that lead through `places` in order, ignoring closed passages.
+
+        Raises:
+            ValueError: If two successive places are not adjacent in the layout.
+        """
         table = self.layout.next_place
         return [table[here].tolist().index(there) for here, there in pairwise(places)]
 
 
 def bare(layout: Layout) -> World:
-    """The layout as a world that has no symbols yet."""
+    """Return a world on `layout` in which every place has the symbol 0."""
     return World(layout, np.zeros(layout.places, dtype=np.int64), 1)
 
 
 def row_classes(rows: NDArray[np.generic]) -> Ints:
-    """A number per row, equal for equal rows."""
+    """Return an integer id for each row, equal for equal rows."""
     return np.unique(rows, axis=0, return_inverse=True)[1].ravel().astype(np.int64)
 
 
-def shared(classes: Ints) -> NDArray[np.bool_]:
-    """Which entries have a twin."""
+def is_repeated(classes: Ints) -> NDArray[np.bool_]:
+    """Return a mask of the entries whose value occurs more than once."""
     return np.bincount(classes)[classes] > 1
 
 
 def digest(parts: Iterable[bytes]) -> str:
-    """A fingerprint that is the same in every process."""
+    """Return a short hexadecimal hash that is the same in every process."""
     return hashlib.sha256(b"\0".join(parts)).hexdigest()[:16]

@@ -15,7 +15,15 @@ from tolman_experiments.seeds import Seeds
 
 @dataclass(frozen=True)
 class Habit(Test):
-    """A goal that never moves: rewarded recordings, practice, then probes of efficiency."""
+    """Navigation to a fixed goal: rewarded recordings, practice, then probes of path efficiency.
+
+    Attributes:
+        exploration: Recorded steps per place.
+        practice: Steps of online interaction.
+        probes: The number of evaluation episodes.
+    """
+
+    version = 1
 
     exploration: Annotated[int, Ge(1)]
     practice: Annotated[int, Ge(0)]

@@ -1,4 +1,4 @@
-"""What `tolman play` needs of a game. An experiment names its own under `play`."""
+"""The interface of games for `tolman play`. An experiment names its game under `play`."""
 
 import base64
 import io
@@ -16,10 +16,22 @@ from tolman_experiments.seeds import Seeds
 
 
 class Round(ABC):
-    """One episode for a person. It is built from the family, and `seeds.world` is its number.
+    """One episode played by a person in the browser.
 
-    `page` is HTML for the console's main part. Its script defines `show(view)` and `press(key)`,
-    and calls `act(action)`.
+    `tolman play` calls a subclass's constructor with `(family, seeds)`. It builds the task and
+    passes it on to this one, which resets it.
+
+    Args:
+        task: The environment to play.
+        seeds: The episode's random streams. `seeds.world` is its number in the session.
+
+    Attributes:
+        page: An HTML file for the main part of the console. Its script defines `show(view)` and
+            `press(key)`, and calls `act(action)`.
+        number: The number of the episode, from 0.
+        observations: All observations so far, the first included.
+        attempt: The actions, rewards and infos so far.
+        over: Whether the episode has terminated or been truncated.
     """
 
     page: ClassVar[Path]
@@ -32,25 +44,30 @@ class Round(ABC):
         self.over = False
 
     def step(self, action: Any) -> None:
-        """Raises `ValueError` for an action that is none."""
+        """Take the player's `action`, and record the result.
+
+        Raises:
+            ValueError: If the task rejects the action.
+        """
         seen, _, terminated, truncated = self.attempt.step(action)
         self.observations.append(seen)
         self.over = terminated or truncated
 
     @abstractmethod
     def view(self) -> dict[str, Any]:
-        """All that reaches the browser, and so nothing that the person may not yet know."""
+        """Return JSON data for the page's `show`. The player can read all of it."""
 
     @abstractmethod
     def measures(self) -> dict[str, float]:
-        """Once it is over. The first is the score that the person is shown."""
+        """Return the finished episode's measures by name. The first is shown as the score."""
 
     def details(self) -> dict[str, Any]:
-        """What is saved beside the actions, the rewards and the measures."""
+        """Return further JSON data to save with the actions, rewards and measures."""
         return {}
 
 
 def as_url(pixels: NDArray[np.uint8]) -> str:
+    """Encode an RGB image as a PNG data URL."""
     png = io.BytesIO()
     Image.fromarray(pixels).save(png, "PNG")
     return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"

@@ -1,4 +1,4 @@
-"""Recordings that are made by playing a task."""
+"""Builds recordings by stepping an environment."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -10,8 +10,8 @@ from tolman_envs.env import Task
 from tolman_experiments.phases import Recording
 
 
-class Played(NamedTuple):
-    """An action, its player's probability of taking it, and what came of it."""
+class Transition(NamedTuple):
+    """An action, its probability under the behaviour policy, and the environment's response."""
 
     action: Any
     probability: float
@@ -21,13 +21,16 @@ class Played(NamedTuple):
     truncated: bool
 
 
-def play(task: Task, action: Any, probability: float = 1.0) -> Played:
+def play(task: Task, action: Any, probability: float = 1.0) -> Transition:
+    """Take `action` in `task`, and return the transition."""
     observation, reward, terminated, truncated, _ = task.step(action)
-    return Played(action, probability, observation, float(reward), terminated, truncated)
+    return Transition(action, probability, observation, float(reward), terminated, truncated)
 
 
-def recorded(task: Task, first: Any, steps: Iterable[Played], *, new_world: bool) -> Recording:
-    """The episode that began with the observation `first`."""
+def to_recording(
+    task: Task, first: Any, steps: Iterable[Transition], *, new_world: bool
+) -> Recording:
+    """Return the recording of an episode, from its `first` observation and its transitions."""
     actions, probabilities, seen, rewards, ends, _ = zip(*steps, strict=True)
     columns = np.array(actions), np.array(rewards), np.array(probabilities)
     episode = Episode(_stacked([first, *seen]), *columns, ends[-1], new_world)

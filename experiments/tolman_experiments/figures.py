@@ -1,4 +1,4 @@
-"""Each test's own figure, kept apart from the test so that no edit here makes a cell stale."""
+"""The base class of a test's own figure in the report, and the figures of T2 to T5."""
 
 import json
 import math
@@ -12,13 +12,23 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 BLUE, ORANGE, GREEN, PALE = "#0072b2", "#e69f00", "#009e73", "#c4c9ce"
+_ROUTES = {0: ("route 1", ORANGE), 1: ("route 2", BLUE), 2: ("route 3", GREEN), -1: ("none", PALE)}
 
 
 @dataclass(frozen=True)
 class TestFigure(ABC):
-    """Named by an experiment's `figure`. It gets one variant's rows, and the test's settings.
+    """A figure for the report, which an experiment names under `figure`.
 
-    `styles` has the keyword arguments of `plot` for each agent; lines drawn with them get a legend.
+    A subclass sets `title` and implements `draw`. The report creates one for each variant.
+
+    Attributes:
+        title: The heading of the figure.
+        summary: The variant's rows of the study's `summary`, with the columns `agent`, `condition`,
+            `measure`, `mean`, `low` and `high`.
+        probes: The variant's rows of the study's `probes`.
+        settings: The test's settings.
+        styles: For each agent, keyword arguments for matplotlib's `plot`. Lines drawn with them
+            appear in a legend.
     """
 
     title: ClassVar[str]
@@ -29,10 +39,20 @@ class TestFigure(ABC):
     styles: dict[str, dict[str, Any]]
 
     @abstractmethod
-    def draw(self) -> Figure: ...
+    def draw(self) -> Figure:
+        """Return the figure. Create it with `matplotlib.figure.Figure`, not with pyplot."""
 
     def lines(self, rows: pd.DataFrame, xlabel: str, ylabel: str) -> Figure:
-        """Each agent's means with their intervals, over the column `x`."""
+        """Plot each agent's mean and confidence interval as a line.
+
+        Args:
+            rows: Rows of `summary`, with an added numeric column `x`.
+            xlabel: The label of the horizontal axis.
+            ylabel: The label of the vertical axis.
+
+        Returns:
+            The figure.
+        """
         figure = Figure(figsize=(6.5, 2.8))
         axes = figure.subplots()
         for number, (agent, style) in enumerate(self.styles.items()):
@@ -44,7 +64,12 @@ class TestFigure(ABC):
         return figure
 
     def first_choices(self) -> pd.DataFrame:
-        """Main's probes, with the number of the first of their `entrances` that the agent took."""
+        """Find the route that the agent entered first in each probe.
+
+        Returns:
+            The probes of the `main` condition that have the label `entrances`, with a column
+            `choice`: the index of the first entrance on the agent's path, or −1 for none.
+        """
         probes = self.probes[(self.probes.condition == "main") & (self.probes.entrances != "")]
         ways = zip(map(json.loads, probes.path), map(json.loads, probes.entrances), strict=True)
         chosen = [next((doors.index(p) for p in path if p in doors), -1) for path, doors in ways]
@@ -52,37 +77,33 @@ class TestFigure(ABC):
 
 
 class RouteChoices(TestFigure):
+    """T2: how often each agent entered each route first, under each block."""
+
     title = "The first route entered"
 
     def draw(self) -> Figure:
         probes, agents = self.first_choices(), list(self.styles)
-        routes = {
-            0: ("route 1", ORANGE),
-            1: ("route 2", BLUE),
-            2: ("route 3", GREEN),
-            -1: ("none", PALE),
-        }
         figure = Figure(figsize=(6.5, 1.1 + 0.24 * len(agents)))
-        for axes, block, right in zip(
-            figure.subplots(1, 2, sharey=True), "ab", (2, 3), strict=True
-        ):
+        panels = figure.subplots(1, 2, sharey=True)
+        for axes, block, right in zip(panels, "ab", (2, 3), strict=True):
             own = probes[probes.block == block]
             shares = pd.crosstab(own.agent, own.choice, normalize="index")
-            shares = shares.reindex(index=agents, columns=list(routes), fill_value=0)
-            for choice, (label, colour) in routes.items():
+            shares = shares.reindex(index=agents, columns=list(_ROUTES), fill_value=0)
+            for choice, (label, colour) in _ROUTES.items():
                 left = shares.cumsum(axis=1)[choice] - shares[choice]
                 axes.barh(
                     agents, shares[choice], left=left, color=colour, label=label, edgecolor="white"
                 )
-            axes.set(
-                title=f"Block {block.upper()}: route {right} is right", xlabel="share of probes"
-            )
+            axes.set_title(f"Block {block.upper()}: route {right} is right")
+            axes.set_xlabel("share of probes")
         axes.invert_yaxis()
         figure.legend(*axes.get_legend_handles_labels(), loc="outside right center", frameon=False)
         return figure
 
 
 class Sunburst(TestFigure):
+    """T3: how often each agent entered each of the eight arms first."""
+
     title = "The first arm entered; the goal's points up"
 
     def draw(self) -> Figure:
@@ -95,13 +116,8 @@ class Sunburst(TestFigure):
             shares = [(choices == arm).mean() for arm in range(8)]
             angles = np.pi / 2 - np.arange(8) * np.pi / 4
             axes.bar(angles, np.sqrt(shares), width=0.6, color=[GREEN] + [BLUE] * 7)  # by area
-            axes.set(
-                title=f"{agent}\n{shares[0]:.0%}",
-                ylim=(0, 1),
-                xticks=[],
-                yticks=[8**-0.5],
-                yticklabels=[],
-            )
+            axes.set_title(f"{agent}\n{shares[0]:.0%}")
+            axes.set(ylim=(0, 1), xticks=[], yticks=[8**-0.5], yticklabels=[])
         figure.supxlabel(
             "Area is the share of probes; the inner ring is chance.", fontsize="medium"
         )
@@ -109,18 +125,21 @@ class Sunburst(TestFigure):
 
 
 class LearningSet(TestFigure):
+    """T4: efficiency against the number of earlier worlds with the same layout."""
+
     title = "The learning set"
 
     def draw(self) -> Figure:
         series = self.settings["series"]
         worlds = {"fresh": 0, "main": series} | {f"after_{n}": n for n in range(1, series)}
         rows = self.summary[(self.summary.measure == "score") & self.summary.condition.isin(worlds)]
-        return self.lines(
-            rows.assign(x=rows.condition.map(worlds)), "earlier worlds of this layout", "efficiency"
-        )
+        rows = rows.assign(x=rows.condition.map(worlds))
+        return self.lines(rows, "earlier worlds of this layout", "efficiency")
 
 
 class SymbolicDistance(TestFigure):
+    """T5: accuracy against the distance between the two items in the series."""
+
     title = "Accuracy by symbolic distance"
 
     def draw(self) -> Figure:

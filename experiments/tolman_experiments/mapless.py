@@ -1,4 +1,4 @@
-"""Search without a map: the reference that a gain in efficiency has to beat."""
+"""Search without a map: the baseline that a gain in efficiency has to beat."""
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
@@ -9,20 +9,25 @@ import numpy as np
 from gymnasium import Space
 
 from tolman_agents.base import Agent, Context, Episode, Step
-from tolman_envs.grid import MOVES
+from tolman_envs.grid import MOVES, moved
 from tolman_envs.world import World
 from tolman_experiments.phases import Arm, Phase
 
 
 def mapless_arm(world: World, phases: Sequence[Phase]) -> Arm:
+    """Return a control arm in which `MaplessSearch`, not the agent, runs through `phases`."""
     return Arm(phases, reference=partial(MaplessSearch, on_grid=not world.layout.relations))
 
 
 class MaplessSearch(Agent):
-    """Goes where it has been least in this episode. It keeps nothing from one to the next.
+    """Count-based exploration: moves to the neighbour visited least in this episode.
 
-    On a grid it counts its steps to know where it has been; elsewhere it goes by symbols. Where
-    exits are hidden, it takes a move of its own that changes nothing for a wall.
+    It learns nothing across episodes. Where exits are hidden, it treats an action of its own that
+    leaves the symbol unchanged as hitting a wall.
+
+    Args:
+        on_grid: Whether to identify places by path integration instead of by their symbols. By
+            default, true if there are four actions.
     """
 
     def __init__(
@@ -38,7 +43,7 @@ class MaplessSearch(Agent):
         self.on_grid = self.actions == len(MOVES) if on_grid is None else on_grid
 
     def learn(self, episodes: Sequence[Episode]) -> None:
-        pass
+        """Ignore the recordings."""
 
     def begin(self, observation: Any, context: Context) -> None:
         self.here: Any = (0, 0) if self.on_grid else observation.get("symbol")
@@ -49,9 +54,8 @@ class MaplessSearch(Agent):
     def observe(self, step: Step) -> None:
         exits, symbol = self._exits(step.observation), step.next_observation.get("symbol")
         self.exits_hidden &= len(exits) == self.actions
-        unchanged = (
-            self.exits_hidden and self.in_control and step.observation.get("symbol") == symbol
-        )
+        same_symbol = step.observation.get("symbol") == symbol
+        unchanged = self.exits_hidden and self.in_control and same_symbol
         there = self._beyond(step.action) if self.on_grid else symbol
         there = self.here if unchanged or step.action not in exits else there
         self.led_to[self.here, step.action] = there
@@ -72,6 +76,4 @@ class MaplessSearch(Agent):
         return list(observation["exits"].nonzero()[0].tolist())
 
     def _beyond(self, action: int) -> Hashable:
-        if not self.on_grid:
-            return "unvisited"
-        return self.here[0] + MOVES[action][0], self.here[1] + MOVES[action][1]
+        return moved(self.here, action) if self.on_grid else "unvisited"

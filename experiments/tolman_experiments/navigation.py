@@ -1,4 +1,4 @@
-"""The pieces from which the tests of navigation are scripted."""
+"""Recordings, probes, practice and scorers for the navigation tests."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
@@ -12,30 +12,30 @@ from tolman_envs.walks import LEAD_IN, Walk, along, lead_in
 from tolman_envs.world import World
 from tolman_experiments.phases import Attempt, Labels, Practice, Probe, Recording, Scorer
 
-PATIENCE = 4
+STEP_LIMIT_FACTOR = 4
 """A goal reached in more than this many times the fewest steps counts as not reached."""
 
-ROUNDABOUT = 2.5
-"""Where a route must be new, any that was shown is at least this many times as long."""
+DETOUR_RATIO = 2.5
+"""Where a route must be new, any recorded path is at least this many times the shortest."""
 
-SHOWN = 3
-"""A run that shows the goal ends with this many steps of a shortest route, for mastery."""
+MASTERY_STEPS = 3
+"""A demonstration ends with this many steps of a shortest path, which mastery probes repeat."""
 
 
 def why_not_navigable(family: Any) -> str | None:
-    """The objection of a test that can do with any family of worlds made of places."""
+    """Return why `family` cannot be used for navigation, or None if it can."""
     return None if isinstance(family, Family) else "it needs a world of places and symbols"
 
 
 def efficiency(attempt: Attempt) -> float:
-    """The fewest steps to the goal ÷ the steps taken; 0 if it was not reached in time."""
+    """Return shortest path length ÷ steps taken, or 0 if the goal was not reached in time."""
     fewest, taken = int(attempt.task.distances[attempt.places[0]]), len(attempt.actions)
-    reached = attempt.places[-1] == attempt.task.goal and taken <= PATIENCE * fewest
+    reached = attempt.places[-1] == attempt.task.goal and taken <= STEP_LIMIT_FACTOR * fewest
     return fewest / taken if reached else 0.0
 
 
 def entered_first(entrances: Collection[int], right: int, attempt: Attempt) -> float:
-    """1 if the first of the entrances that the agent stepped on was the right one."""
+    """Return 1 if the first of the `entrances` that the agent visited was `right`, else 0."""
     return float(next((place for place in attempt.places if place in entrances), None) == right)
 
 
@@ -47,7 +47,7 @@ def record(
     traps: Collection[int] = (),
     new_world: bool = False,
 ) -> Recording:
-    """The episode that `Navigation` would give for this walk."""
+    """Return the episode that `Navigation` would produce for `walk`."""
     episode = Episode(
         observations={"symbol": world.symbols[walk.places], "exits": world.exits[walk.places]},
         actions=walk.actions,
@@ -60,21 +60,30 @@ def record(
 
 
 def record_series(world: World, walks: Sequence[Walk], goal: int | None = None) -> list[Recording]:
-    """The episodes of an agent's first walks in a world."""
+    """Convert an agent's first walks in a world to recordings for `Replay`.
+
+    Args:
+        world: The world that gives the observations.
+        walks: One walk per episode.
+        goal: The place that gives a reward of 1 and terminates an episode, or None for no reward.
+
+    Returns:
+        One recording per walk. The first is marked as starting a new world.
+    """
     return [record(world, walk, goal, new_world=i == 0) for i, walk in enumerate(walks)]
 
 
 def run_to(
     goal: int, start: int, world: World, rng: np.random.Generator, steps: int = LEAD_IN
 ) -> Walk:
-    """A run that shows the goal, and ends as a shortest route from `start` would."""
-    ending = world.route(start, goal)[-1 - SHOWN :]
+    """Sample a demonstration that reaches `goal`, ending as a shortest path from `start` does."""
+    ending = world.route(start, goal)[-1 - MASTERY_STEPS :]
     return along(world, lead_in(world, ending, rng, avoid={goal}, steps=steps))
 
 
-def mastery_of(run: Walk, world: World, rng: np.random.Generator) -> list[Probe]:
-    """Probes of whether the agent can finish the run that it was shown."""
-    near, goal = run.places[[-1 - SHOWN, -1]].tolist()
+def mastery_probes(run: Walk, world: World, rng: np.random.Generator) -> list[Probe]:
+    """Return probes of whether the agent can repeat the last steps of the demonstration `run`."""
+    near, goal = run.places[[-1 - MASTERY_STEPS, -1]].tolist()
     return probes_from([near] * 2, world, goal, rng, measure="mastery")
 
 
@@ -86,7 +95,24 @@ def probes_from(
     *,
     measure: str = "score",
 ) -> list[Probe]:
-    """A probe of efficiency from each start, after a lead-in that shows where that is."""
+    """Build probes that score path efficiency: shortest path length ÷ steps taken.
+
+    Each begins with a lead-in, a scripted walk to the start from which the agent can infer where it
+    is. A probe scores 0 if the agent takes more than four times the fewest steps.
+
+    Args:
+        starts: The places at which the agent takes control, one per probe.
+        world: The world to navigate.
+        goal: The rewarded place. Lead-ins avoid it.
+        rng: The source of randomness for the lead-ins.
+        measure: The name under which the efficiency is reported.
+
+    Returns:
+        The probes, in the order of `starts`.
+
+    Raises:
+        ExhaustedError: If no lead-in identifies a start.
+    """
     limit = step_limit(world, goal)
     leads = (lead_in(world, [start], rng, avoid={goal}) for start in starts)
     return [probe(world, goal, lead, limit, {measure: efficiency}) for lead in leads]
@@ -100,18 +126,18 @@ def probe(
     scorers: Mapping[str, Scorer],
     labels: Labels | None = None,
 ) -> Probe:
-    """A probe whose lead-in passes through the places of `lead`."""
+    """Return a probe whose lead-in passes through the places in `lead`."""
     task = Navigation(world, goal, lead[0])
     return Probe(task, world.actions_along(lead), limit, scorers, labels or {})
 
 
 def practice(name: str, world: World, goal: int, starts: Sequence[int], steps: int) -> Practice:
-    """Practice from each of the starts in turn."""
+    """Return a phase of `steps` online steps, whose episodes cycle through `starts`."""
     tasks = [Navigation(world, goal, start) for start in starts]
-    limit = PATIENCE * int(world.distances(goal)[list(starts)].max())
+    limit = STEP_LIMIT_FACTOR * int(world.distances(goal)[list(starts)].max())
     return Practice(name, tasks, steps, limit, efficiency)
 
 
 def step_limit(world: World, goal: int) -> int:
-    """Enough for every start, and so no hint of how far the goal is from this one."""
-    return PATIENCE * int(world.distances(goal).max())
+    """Return one step limit for all starts, so that it does not reveal the distance to the goal."""
+    return STEP_LIMIT_FACTOR * int(world.distances(goal).max())

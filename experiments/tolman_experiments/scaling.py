@@ -19,11 +19,16 @@ SHARES = {"main": 1, "half": 1 / 2, "quarter": 1 / 4, "eighth": 1 / 8, "sixteent
 
 @dataclass(frozen=True)
 class Scaling(LatentLearning):
-    """T1's main arm, and the same after only the first part of its exploration.
+    """T1's main arm, repeated with a half, a quarter, an eighth and a sixteenth of the walk.
 
-    `solved` says whether any of them scored `enough`. Only then is there an `exploration_needed`:
-    the steps per place of the shortest that did.
+    The measure `solved` says whether any of these arms scored `enough`. If so, `exploration_needed`
+    is the steps per place of the shortest that did. The other settings are T1's.
+
+    Attributes:
+        enough: The score at which an arm counts as solved.
     """
+
+    version = 1
 
     enough: Annotated[float, Interval(gt=0, le=1)]
 
@@ -40,9 +45,7 @@ class Scaling(LatentLearning):
     def across(self, conditions: Mapping[str, Measures]) -> Measures:
         if not conditions.keys() >= SHARES.keys():
             return {}
-        sufficient = [
-            part for name, part in SHARES.items() if conditions[name]["score"] >= self.enough
-        ]
+        sufficient = [SHARES[name] for name in SHARES if conditions[name]["score"] >= self.enough]
         if not sufficient:
             return {"solved": 0.0}
         return {"solved": 1.0, "exploration_needed": self.exploration * min(sufficient)}

@@ -1,4 +1,4 @@
-"""T1, latent learning: is structure learned without reward there to use once a goal appears?"""
+"""T1, latent learning: can structure learned without reward be used once a goal appears?"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,27 +10,28 @@ from annotated_types import Ge
 from numpy.typing import NDArray
 
 from tolman_envs.families import Family
-from tolman_envs.sampling import Split, first_fit
+from tolman_envs.sampling import Split, rejection_sample
 from tolman_envs.walks import Walk, forage
 from tolman_envs.world import World
 from tolman_experiments import navigation
 from tolman_experiments.mapless import mapless_arm
-from tolman_experiments.navigation import (
-    ROUNDABOUT,
-    SHOWN,
-    record,
-    record_series,
-    why_not_navigable,
-)
+from tolman_experiments.navigation import DETOUR_RATIO, MASTERY_STEPS, record, record_series
 from tolman_experiments.phases import Arm, Phase, Recording, Replay, Test
 from tolman_experiments.seeds import Seeds
 
-FEWEST_STARTS = 3
+MIN_STARTS = 3
 
 
 @dataclass(frozen=True)
 class Script:
-    """What the arms of one cell share: the world, its exploration, and all that follows it."""
+    """What all arms of a cell share.
+
+    Attributes:
+        world: The world of the probes.
+        walks: Its reward-free exploration.
+        run: The demonstration that shows the goal.
+        afterwards: The probes and practice that follow the recordings.
+    """
 
     world: World
     walks: list[Walk]
@@ -38,17 +39,25 @@ class Script:
     afterwards: list[Phase]
 
     def after(self, exploration: list[Recording]) -> Arm:
+        """Return the arm that replays `exploration` and the demonstration, and then probes."""
         shown = record(self.world, self.run, int(self.run.places[-1]))
         return Arm([Replay([*exploration, shown]), *self.afterwards])
 
 
 @dataclass(frozen=True)
 class LatentLearning(Test):
-    """A walk without reward, one short run to a goal, then probes from distant starts.
+    """Reward-free exploration, one short demonstration of a goal, then probes from far away.
 
-    Each recorded way from those starts to the goal is roundabout, so copying one does not pay.
-    Mastery is the efficiency over the last steps of the run that was shown.
+    Every recorded path from a probe's start to the goal is a long detour, so imitating one scores
+    poorly. Mastery is the efficiency over the last steps of the demonstration.
+
+    Attributes:
+        exploration: Recorded steps per place.
+        probes: The number of scored evaluation episodes.
+        recovery: Steps of online practice after the probes, for a learning curve.
     """
+
+    version = 1
 
     exploration: Annotated[int, Ge(1)]
     probes: Annotated[int, Ge(1)]
@@ -57,7 +66,7 @@ class LatentLearning(Test):
     conditions: ClassVar[tuple[str, ...]] = ("main", "other_world", "fresh", "mapless", "rewarded")
 
     def objection(self, family: Any) -> str | None:
-        return why_not_navigable(family)
+        return navigation.why_not_navigable(family)
 
     def arms(self, family: Family, seeds: Seeds) -> dict[str, Arm]:
         script, rng = self.script(family, seeds), seeds.rng("t1 controls")
@@ -73,36 +82,37 @@ class LatentLearning(Test):
         }
 
     def script(self, family: Family, seeds: Seeds) -> Script:
-        drawing, rng = seeds.rng("t1 world"), seeds.rng("t1")
-        world, walks, run, distant = first_fit(
-            lambda: self._draw(family, seeds.split, drawing),
+        """Sample the world, recordings and probes that the arms of one cell share."""
+        world_rng, rng = seeds.rng("t1 world"), seeds.rng("t1")
+        world, walks, run, distant = rejection_sample(
+            lambda: self._sample(family, seeds.split, world_rng),
             "distant starts from which no recording leads fairly straight to a goal",
         )
-        goal, starts = int(run.places[-1]), _in_turn(distant, self.probes, rng)
+        goal, starts = int(run.places[-1]), _round_robin(distant, self.probes, rng)
         afterwards: list[Phase] = [
-            *navigation.mastery_of(run, world, rng),
+            *navigation.mastery_probes(run, world, rng),
             *navigation.probes_from(starts, world, goal, rng),
             navigation.practice("recovery", world, goal, starts, self.recovery),
         ]
         return Script(world, walks, run, afterwards)
 
-    def _draw(
+    def _sample(
         self, family: Family, split: Split, rng: np.random.Generator
     ) -> tuple[World, list[Walk], Walk, list[list[int]]] | None:
-        """A world, its exploration, the run that shows the goal, and the starts on each side."""
+        """Sample a world, its exploration, a demonstration, and the starts on each side."""
         world = family.world(rng, split)
         walks = family.explore(world, self.exploration * world.places, rng)
-        own = rng.spawn(1)[0]  # A run's length depends on symbols; the layouts drawn must not.
+        own = rng.spawn(1)[0]  # Separate stream: the symbols must not affect later layouts.
         for goal in rng.permutation(world.places)[:50].tolist():
             fewest = world.distances(goal)
-            distant = fewest >= max(2 * SHOWN, fewest.max() / 2)
-            distant &= _fewest_recorded(world, walks, goal) >= ROUNDABOUT * fewest
-            if distant.sum() >= FEWEST_STARTS:
+            distant = fewest >= max(2 * MASTERY_STEPS, fewest.max() / 2)
+            distant &= _fewest_recorded(world, walks, goal) >= DETOUR_RATIO * fewest
+            if distant.sum() >= MIN_STARTS:
                 run = navigation.run_to(goal, own.choice(distant.nonzero()[0]), world, own)
-                distant &= _fewest_recorded(world, [run], goal) >= ROUNDABOUT * fewest
+                distant &= _fewest_recorded(world, [run], goal) >= DETOUR_RATIO * fewest
                 sides = _by_side(world, distant.nonzero()[0].tolist(), goal)
-                # From one side of a chain, repeating the rewarded move would always be right.
-                if distant.sum() >= FEWEST_STARTS and (len(sides) > 1 or not family.one_layout):
+                # On a chain, use both sides, or repeating the rewarded action is always correct.
+                if distant.sum() >= MIN_STARTS and (len(sides) > 1 or not family.one_layout):
                     return world, walks, run, sides
         return None
 
@@ -114,8 +124,8 @@ def _by_side(world: World, starts: list[int], goal: int) -> list[list[int]]:
     return [np.compress(sides == side, starts).tolist() for side in np.unique(sides)]
 
 
-def _in_turn(sides: list[list[int]], count: int, rng: np.random.Generator) -> list[int]:
-    """Starts from each side in turn."""
+def _round_robin(sides: list[list[int]], count: int, rng: np.random.Generator) -> list[int]:
+    """Sample `count` starts, from each side in turn."""
     queues = [cycle(rng.permutation(side).tolist()) for side in sides]
     return [next(queues[turn % len(queues)]) for turn in range(count)]
 

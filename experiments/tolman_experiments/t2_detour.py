@@ -1,4 +1,4 @@
-"""T2, detour: when the known route is blocked, is the right one of the others taken at once?"""
+"""T2, detour: when the known route is blocked, does the agent take the best other one at once?"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,28 +14,12 @@ from annotated_types import Ge
 from tolman_envs.env import Navigation
 from tolman_envs.families import Grids
 from tolman_envs.mazes.detour import DetourMaze, detour_maze
-from tolman_envs.sampling import first_fit, shuffled
+from tolman_envs.sampling import rejection_sample, shuffled
 from tolman_envs.walks import along, explore, lead_in
 from tolman_envs.world import World, bare
-from tolman_experiments.navigation import (
-    PATIENCE,
-    efficiency,
-    entered_first,
-    practice,
-    probe,
-    record,
-)
-from tolman_experiments.phases import (
-    Arm,
-    Labels,
-    Measures,
-    Phase,
-    Probe,
-    ProbeResult,
-    Replay,
-    Scorer,
-    Test,
-)
+from tolman_experiments import navigation
+from tolman_experiments.navigation import STEP_LIMIT_FACTOR, efficiency, entered_first, record
+from tolman_experiments.phases import Arm, Measures, Phase, Probe, ProbeResult, Replay, Scorer, Test
 from tolman_experiments.seeds import Seeds
 
 RIGHT_ROUTE = {"a": 1, "b": 2}
@@ -44,12 +28,20 @@ RIGHT_ROUTE = {"a": 1, "b": 2}
 
 @dataclass(frozen=True)
 class Detour(Test):
-    """A walk over three routes that never enters the goal, rewarded runs, and then a block.
+    """Exploration of three routes without entering the goal, rewarded runs, and then a block.
 
-    The runs take the shortest route, or in `classic` each route in turn. A trial is two probes
-    that differ only in the block; it scores 1 if the first route entered is right in both.
-    Mastery is the efficiency from the start while nothing is blocked.
+    The runs take the shortest route, or in the `classic` condition each route in turn. A trial is
+    two probes that differ only in the block. It scores 1 if the first route entered is correct in
+    both. Mastery is the efficiency from the start while nothing is blocked.
+
+    Attributes:
+        exploration: Recorded reward-free steps per place.
+        runs: The number of recorded rewarded runs.
+        trials: The number of pairs of probes.
+        recovery: Steps of online practice under block B, for a learning curve.
     """
+
+    version = 1
 
     conditions = ("main", "classic")
 
@@ -66,12 +58,11 @@ class Detour(Test):
         rng = seeds.rng("t2")
         walk = explore(world, self.exploration * world.places, rng, avoid={maze.goal})
         trials = [p for trial in range(self.trials) for p in _trial(trial, maze, world, rng)]
+        blocked = world.blocked(maze.blocks["b"])
         afterwards: list[Phase] = [
             *(_mastery(maze, world, rng) for _ in range(3)),
-            *shuffled(trials, rng),  # Their order must give no hint.
-            practice(
-                "recovery", world.blocked(maze.blocks["b"]), maze.goal, [maze.start], self.recovery
-            ),
+            *shuffled(trials, rng),  # The order must not reveal the block.
+            navigation.practice("recovery", blocked, maze.goal, [maze.start], self.recovery),
         ]
 
         def rewarding(routes: Sequence[list[int]]) -> Arm:
@@ -83,13 +74,14 @@ class Detour(Test):
         return {"main": rewarding(maze.routes[:1]), "classic": rewarding(maze.routes[::-1])}
 
     def world(self, family: Grids, seeds: Seeds) -> tuple[DetourMaze, World]:
+        """Sample the cell's maze, and return it with its unblocked world."""
         rng = seeds.rng("t2 world")
 
         def attempt() -> DetourMaze | None:
             maze = detour_maze(family.side, rng)
             return maze if family.admits(bare(maze.layout), seeds.split) else None
 
-        maze = first_fit(attempt, f"{seeds.split} maze with three routes")
+        maze = rejection_sample(attempt, f"{seeds.split} maze with three routes")
         return maze, family.furnish(bare(maze.layout), rng)
 
     def measures(self, probes: Iterable[ProbeResult]) -> Measures:
@@ -102,26 +94,26 @@ class Detour(Test):
 
 
 def _to_start(maze: DetourMaze, world: World, rng: np.random.Generator) -> list[int]:
-    """A lead-in to the start that keeps off the first route, and so sees neither block."""
+    """Sample a lead-in to the start that avoids the first route, and so sees neither block."""
     return lead_in(world, [maze.start], rng, avoid=set(maze.routes[0][1:]))
 
 
 def _to_fork(maze: DetourMaze, world: World, rng: np.random.Generator) -> list[int]:
-    """The same, and on up the stem. Each route begins with the fork itself."""
+    """Extend that lead-in up the stem, to just before the fork, where each route begins."""
     return _to_start(maze, world, rng) + maze.stem[1:-1]
 
 
 def _limit(maze: DetourMaze) -> int:
-    return PATIENCE * (len(maze.routes[2]) - 1)
+    return STEP_LIMIT_FACTOR * (len(maze.routes[2]) - 1)
 
 
 def _mastery(maze: DetourMaze, world: World, rng: np.random.Generator) -> Probe:
     lead = _to_start(maze, world, rng)
-    return probe(world, maze.goal, lead, _limit(maze), {"mastery": efficiency})
+    return navigation.probe(world, maze.goal, lead, _limit(maze), {"mastery": efficiency})
 
 
 def _trial(trial: int, maze: DetourMaze, world: World, rng: np.random.Generator) -> Iterator[Probe]:
-    """For each block: up the first route, against the block once, and back to the fork."""
+    """Yield a probe per block. Its lead-in walks into the block, and returns to the fork."""
     to_fork = _to_fork(maze, world, rng)
     entrances = [route[1] for route in maze.routes]
     for name, (before, beyond) in maze.blocks.items():
@@ -132,5 +124,5 @@ def _trial(trial: int, maze: DetourMaze, world: World, rng: np.random.Generator)
             "efficiency": efficiency,
         }
         task = Navigation(world.blocked((before, beyond)), maze.goal, to_fork[0])
-        labels: Labels = {"trial": trial, "block": name, "entrances": str(entrances)}
+        labels: dict[str, Any] = {"trial": trial, "block": name, "entrances": str(entrances)}
         yield Probe(task, actions, _limit(maze), scorers, labels)

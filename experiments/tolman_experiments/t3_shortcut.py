@@ -1,7 +1,8 @@
-"""T3, shortcut: when new paths open, is the one that points at the goal taken?"""
+"""T3, shortcut: when new paths open, does the agent take the one that points at the goal?"""
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import Annotated, Any
 
 import numpy as np
@@ -9,23 +10,38 @@ from annotated_types import Ge
 
 from tolman_envs.families import Grids
 from tolman_envs.mazes.sunburst import Sunburst, sunburst
-from tolman_envs.sampling import first_fit
+from tolman_envs.sampling import rejection_sample
 from tolman_envs.walks import Walk, along, explore, lead_in
 from tolman_envs.world import World, bare
 from tolman_experiments import navigation
-from tolman_experiments.navigation import PATIENCE, efficiency, entered_first, probe, record
+from tolman_experiments.navigation import (
+    STEP_LIMIT_FACTOR,
+    efficiency,
+    entered_first,
+    probe,
+    record,
+)
 from tolman_experiments.phases import Arm, Attempt, Phase, Replay, Scorer, Test
 from tolman_experiments.seeds import Seeds
 
 
 @dataclass(frozen=True)
 class Shortcut(Test):
-    """A walk, and rewarded runs from a room along a corridor. Then it closes and eight arms open.
+    """Exploration and rewarded runs along a corridor. Then it closes, and eight arms open.
 
-    The score is whether the first arm entered leads to the goal. In `stitched` the arms are open
-    from the start, and two walks between them cover the goal's arm, though neither covers it all.
-    Mastery is the efficiency from the room's centre before the change, by the corridor's length.
+    The score is whether the first arm entered leads to the goal. In the `stitched` condition the
+    arms are open from the start, and two walks together cover the goal's arm, though neither does
+    alone. Mastery is the efficiency from the room's centre before the change, relative to the
+    corridor's length.
+
+    Attributes:
+        exploration: Recorded reward-free steps per place.
+        runs: The number of recorded rewarded runs.
+        probes: The number of scored evaluation episodes.
+        recovery: Steps of online practice after the probes, for a learning curve.
     """
+
+    version = 1
 
     exploration: Annotated[int, Ge(1)]
     runs: Annotated[int, Ge(1)]
@@ -40,9 +56,9 @@ class Shortcut(Test):
     def arms(self, family: Grids, seeds: Seeds) -> dict[str, Arm]:
         maze, before = self.world(family, seeds)
         both = World(maze.layout, before.symbols, before.symbol_count)
-        after, rng = both.blocked(*maze.corridor_passages), seeds.rng("t3")
+        after, rng = both.blocked(*pairwise(maze.corridor)), seeds.rng("t3")
         route = before.route(maze.centre, maze.goal)
-        limit = PATIENCE * len(route)
+        limit = STEP_LIMIT_FACTOR * len(route)
         entrances = [arm[1] for arm in maze.arms]
         scorers: dict[str, Scorer] = {
             "score": partial(entered_first, entrances, entrances[0]),
@@ -55,9 +71,9 @@ class Shortcut(Test):
             navigation.practice("recovery", after, maze.goal, [maze.centre], self.recovery),
         ]
 
-        def kept_up(attempt: Attempt) -> float:
+        def route_efficiency(attempt: Attempt) -> float:
             arrived = attempt.places[-1] == maze.goal
-            return min(1, (len(route) - 1) / len(attempt.actions)) * arrived
+            return min(1, (len(route) - 1) / len(attempt.actions)) if arrived else 0.0
 
         def training(world: World, walks: list[Walk]) -> Arm:
             def to_centre() -> list[int]:
@@ -66,22 +82,23 @@ class Shortcut(Test):
             runs = [along(world, to_centre() + route[1:]) for _ in range(self.runs)]
             rewarded = [record(world, run, maze.goal) for run in runs]
             leads = [to_centre() for _ in range(3)]
-            mastery = [probe(world, maze.goal, lead, limit, {"mastery": kept_up}) for lead in leads]
-            return Arm(
-                [Replay(navigation.record_series(world, walks) + rewarded), *mastery, *changed]
-            )
+            mastery = [
+                probe(world, maze.goal, lead, limit, {"mastery": route_efficiency})
+                for lead in leads
+            ]
+            exploration = navigation.record_series(world, walks)
+            return Arm([Replay(exploration + rewarded), *mastery, *changed])
 
         steps = self.exploration * int(before.in_use.sum())
-        halves = [
-            explore(both, steps // 2, rng, avoid={end}) for end in (maze.goal, maze.arms[0][0])
-        ]
+        arm_ends = maze.goal, maze.arms[0][0]
+        halves = [explore(both, steps // 2, rng, avoid={end}) for end in arm_ends]
         return {
             "main": training(before, [explore(before, steps, rng, avoid={maze.goal})]),
             "stitched": training(both, halves),
         }
 
     def world(self, family: Grids, seeds: Seeds) -> tuple[Sunburst, World]:
-        """The maze, and its world before the change."""
+        """Sample the cell's maze, and return it with its world before the arms open."""
         rng = seeds.rng("t3 world")
 
         def attempt() -> tuple[Sunburst, World] | None:
@@ -89,10 +106,10 @@ class Shortcut(Test):
             world = bare(maze.layout).blocked(*maze.arm_passages)
             return (maze, family.furnish(world, rng)) if family.admits(world, seeds.split) else None
 
-        return first_fit(attempt, f"{seeds.split} maze with a winding corridor")
+        return rejection_sample(attempt, f"{seeds.split} maze with a winding corridor")
 
 
 def _tour(maze: Sunburst, world: World, rng: np.random.Generator) -> list[int]:
-    """Once round the room from anywhere, either way, and on to its centre."""
+    """Sample a lead-in that goes once around the room, and then to its centre."""
     rim = np.roll(maze.rim[:: rng.choice([1, -1])], rng.integers(len(maze.rim))).tolist()
     return [*rim[:-1], *world.route(rim[-1], maze.centre)]

@@ -9,32 +9,36 @@ import numpy as np
 from annotated_types import Ge, Interval
 
 from tolman_envs.families import Family
-from tolman_envs.sampling import first_fit
+from tolman_envs.sampling import rejection_sample
 from tolman_envs.senses.symbols import assign_symbols
 from tolman_envs.walks import LEAD_IN, Walk, lead_in
 from tolman_envs.world import Ints, World
 from tolman_experiments import navigation
 from tolman_experiments.mapless import mapless_arm
-from tolman_experiments.navigation import (
-    ROUNDABOUT,
-    SHOWN,
-    efficiency,
-    probe,
-    record,
-    why_not_navigable,
-)
+from tolman_experiments.navigation import DETOUR_RATIO, MASTERY_STEPS, efficiency, probe, record
 from tolman_experiments.phases import Arm, Phase, Recording, Replay, Test
 from tolman_experiments.seeds import Seeds
 
 
 @dataclass(frozen=True)
 class Transfer(Test):
-    """Walks in a `series` of worlds of one layout. Then new symbols, and one run to a goal.
+    """Exploration of worlds that share a layout. Then new symbols, and one run to a goal.
 
-    Exits are hidden throughout, since they would survive the change. Each probe's shortest route
-    needs passages not yet seen with the new symbols. `after_1`, `after_2` and so on stop the series
-    early: with `fresh` and `main` they make the learning-set curve.
+    Exits are hidden throughout, since they would stay the same when the symbols change. Each
+    probe's shortest path needs passages not yet seen with the new symbols. The conditions
+    `after_1`, `after_2` and so on stop the series early. With `fresh` and `main` they show how
+    transfer grows with the number of earlier worlds.
+
+    Attributes:
+        exploration: Recorded steps per place in each earlier world.
+        series: The number of earlier worlds.
+        symbols: The number of symbols in each world, if the family is aliased.
+        run: The length of the demonstration in the new world. Small worlds shorten it.
+        probes: The number of scored evaluation episodes.
+        recovery: Steps of online practice after the probes, for a learning curve.
     """
+
+    version = 1
 
     exploration: Annotated[int, Ge(1)]
     series: Annotated[int, Ge(1)]
@@ -49,34 +53,33 @@ class Transfer(Test):
         return ("main", "other_layout", "fresh", "mapless", *earlier)
 
     def objection(self, family: Any) -> str | None:
-        if objection := why_not_navigable(family):
+        if objection := navigation.why_not_navigable(family):
             return objection
         return "there is no other layout to compare with" if family.one_layout else None
 
     def arms(self, family: Family, seeds: Seeds) -> dict[str, Arm]:
-        drawing, rng = seeds.rng("t4 world"), seeds.rng("t4")
-        known = family.world(drawing, seeds.split)
-        other = family.another(known, drawing, seeds.split)
+        world_rng, rng = seeds.rng("t4 world"), seeds.rng("t4")
+        known = family.world(world_rng, seeds.split)
+        other = family.another(known, world_rng, seeds.split)
         count = self.symbols if family.symbols else None
         alphabets = rng.permutation((self.series + 1) * (count or known.symbol_count))
         *old, new = alphabets.reshape(self.series + 1, -1)
 
-        def dressed(world: World, alphabet: Ints) -> World:
+        def with_symbols(world: World, alphabet: Ints) -> World:
             world = assign_symbols(replace(world, exits_hidden=True), count, rng)
             return replace(world, symbols=alphabet[world.symbols], symbol_count=len(alphabets))
 
         def series_in(layout: World) -> list[list[Recording]]:
-            worlds, steps = [dressed(layout, a) for a in old], self.exploration * known.places
+            worlds, steps = [with_symbols(layout, a) for a in old], self.exploration * known.places
             return [navigation.record_series(w, family.explore(w, steps, rng)) for w in worlds]
 
-        world = dressed(known, new)
-        run, leads = first_fit(
-            lambda: self._draw(world, rng), "route that the run leaves unseen", 100
-        )
+        world = with_symbols(known, new)
+        wanted = "route that the run leaves unseen"
+        run, leads = rejection_sample(lambda: self._sample(world, rng), wanted, tries=100)
         goal, starts = int(run.places[-1]), [lead[-1] for lead in leads]
         limit = navigation.step_limit(world, goal)
         afterwards: list[Phase] = [
-            *navigation.mastery_of(run, world, rng),
+            *navigation.mastery_probes(run, world, rng),
             *(probe(world, goal, lead, limit, {"score": efficiency}) for lead in leads),
             navigation.practice("recovery", world, goal, starts, self.recovery),
         ]
@@ -93,25 +96,27 @@ class Transfer(Test):
             "mapless": mapless_arm(world, afterwards),
         } | {f"after_{count}": after(series[:count]) for count in range(1, self.series)}
 
-    def _draw(self, world: World, rng: np.random.Generator) -> tuple[Walk, list[list[int]]] | None:
-        """The run that shows the goal, and the probes' lead-ins."""
+    def _sample(
+        self, world: World, rng: np.random.Generator
+    ) -> tuple[Walk, list[list[int]]] | None:
+        """Sample the demonstration and the probes' lead-ins, or return None to reject."""
         goal = int(rng.integers(world.places))
         fewest = world.distances(goal)
-        distant = np.flatnonzero(fewest >= max(SHOWN + 1, fewest.max() / 2))
+        distant = np.flatnonzero(fewest >= max(MASTERY_STEPS + 1, fewest.max() / 2))
         if not len(distant):
             return None
-        # In a small part cut off by the goal, moves alone may never show where one is.
+        # If the goal cuts off a small region, no action sequence may identify a place in it.
         around = world.distances(rng.choice(distant), avoid={goal}) >= 0
         if 2 * around.sum() < world.places:
             return None
         distant = distant[around[distant]]
-        steps = min(self.run, max(LEAD_IN, 5 * world.places // 6))  # Or little would stay unseen.
+        steps = min(self.run, max(LEAD_IN, 5 * world.places // 6))  # Leave passages unseen.
         run = navigation.run_to(goal, rng.choice(distant), world, rng, steps)
         leads = []
         for start in np.resize(rng.permutation(distant), 4 * self.probes).tolist():
             lead = lead_in(world, [start], rng, avoid={goal})
             by_seen = _only_seen(world, run.places.tolist(), lead).distances(goal)[start]
-            if by_seen < 0 or by_seen >= ROUNDABOUT * fewest[start]:
+            if by_seen < 0 or by_seen >= DETOUR_RATIO * fewest[start]:
                 leads.append(lead)
             if len(leads) == self.probes:
                 return run, leads

@@ -1,4 +1,4 @@
-"""T5, transitive inference: are pairs learned one at a time joined into an order?"""
+"""T5, transitive inference: does the agent combine separately learned pairs into an order?"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from annotated_types import Ge
 from tolman_envs.relational import Relational, order
 from tolman_envs.sampling import shuffled
 from tolman_envs.series import Comparison
-from tolman_experiments.episodes import play, recorded
+from tolman_experiments.episodes import play, to_recording
 from tolman_experiments.phases import Arm, Practice, Probe, Recording, Replay, Test, reward
 from tolman_experiments.seeds import Seeds
 
@@ -20,18 +20,25 @@ Pair = tuple[int, int]
 """Two ranks in the series, the greater item first."""
 
 MASSING = 4
-"""The massed pair gets this many times its training again."""
+"""The over-trained pair gets this many times its normal training in addition."""
 
 
 @dataclass(frozen=True)
 class TransitiveInference(Test):
-    """Rewarded choices between adjacent items. Then other pairs, each in a probe of its own.
+    """Rewarded choices between adjacent items of a series, then probes of the other pairs.
 
-    The score leaves out the end items, which always won or always lost. `list_linking` trains two
-    lists, then the one pair that joins them, and probes across the lists. `massed` ends by
-    over-training one pair, and probes where that makes the record of rewards point the wrong way.
-    Mastery is the accuracy on the trained pairs.
+    The score excludes the two end items, which always won or always lost. The condition
+    `list_linking` trains two lists and then the pair that joins them, and probes across the lists.
+    `massed` over-trains one pair, and probes where reward counts then contradict the order. Mastery
+    is the accuracy on the trained pairs.
+
+    Attributes:
+        items: The length of the series.
+        repeats: The number of recorded blocks. A block has four trials of each adjacent pair.
+        recovery: Online trials after the probes, for a learning curve.
     """
+
+    version = 1
 
     items: Annotated[int, Ge(6)]
     repeats: Annotated[int, Ge(1)]
@@ -60,7 +67,7 @@ class TransitiveInference(Test):
         def trials(pairs: Sequence[Pair], repeats: int) -> list[Recording]:
             """In each block, each choice is made once on each side of each pair."""
             block = [_record(task(ranks), side) for ranks in _both_sides(pairs) for side in (0, 1)]
-            return _rounds(block, repeats, rng)
+            return _shuffled_blocks(block, repeats, rng)
 
         def probes(pairs: Iterable[Pair], *measures: str) -> list[Probe]:
             return [
@@ -81,7 +88,9 @@ class TransitiveInference(Test):
                     *probes(trained, "mastery"),
                     *probes(asked, "score", "distance_{distance}"),
                     *probes([p for p in apart if ends & set(p) and not extra], "end_pairs"),
-                    Practice("recovery", _rounds(tasks, 20, rng), self.recovery, 1, reward),
+                    Practice(
+                        "recovery", _shuffled_blocks(tasks, 20, rng), self.recovery, 1, reward
+                    ),
                 ]
             )
 
@@ -89,7 +98,7 @@ class TransitiveInference(Test):
         inner = [(a, b) for a, b in combinations(range(1, last), 2) if b > a + 1]
         two_lists = [pair for pair in pairwise(range(2 * half)) if pair != link]
         across = list(product(range(1, half - 1), range(half + 1, 2 * half - 1)))
-        # In turn a low pair's winner and a high pair's loser, or familiarity alone would tell.
+        # Alternate between a low and a high pair, so that familiarity does not predict the answer.
         low = (seeds.seed + seeds.world) % 2
         massed = (last - 2, last - 1) if low else (1, 2)
         against = [(a, b) for a, b in inner if (b == massed[0] if low else a == massed[1])]
@@ -104,10 +113,10 @@ def _both_sides(pairs: Iterable[Pair]) -> list[Pair]:
     return [sides for a, b in pairs for sides in ((a, b), (b, a))]
 
 
-def _rounds(items: Sequence[T], count: int, rng: np.random.Generator) -> list[T]:
-    """Each in a new order, so that one answer does not predict the next."""
+def _shuffled_blocks(items: Sequence[T], count: int, rng: np.random.Generator) -> list[T]:
+    """Repeat `items` `count` times, each in a new order, so that the sequence is unpredictable."""
     return [item for _ in range(count) for item in shuffled(items, rng)]
 
 
 def _record(task: Comparison, choice: int) -> Recording:
-    return recorded(task, task.observation(), [play(task, choice, 0.5)], new_world=False)
+    return to_recording(task, task.observation(), [play(task, choice, 0.5)], new_world=False)

@@ -9,7 +9,7 @@ import numpy as np
 from worlds import seconds
 
 from tolman_envs.conan.parser import parse
-from tolman_envs.conan.scene import draw_scene
+from tolman_envs.conan.scene import sample_scene
 
 
 def steps_per_second(reset, step, actions):
@@ -26,7 +26,7 @@ def main():
     peer, rng = crafter.Env(seed=0), Random(0)
     peer.reset()  # Compiles.
     theirs = seconds(peer.reset, 9)
-    ours = seconds(lambda: [draw_scene(parse(rng), "dev", rng) for _ in range(100)]) / 100
+    ours = seconds(lambda: [sample_scene(parse(rng), "dev", rng) for _ in range(100)]) / 100
     print(
         f"A scene: {ours * 1000:.1f} ms, 1/{theirs / ours:.0f} of a reset's {theirs * 1000:.0f} ms"
     )

@@ -12,6 +12,13 @@ from tolman_envs.grid import lay_out
 from tolman_envs.world import World
 
 IDS = sorted(name for name in gymnasium.registry if name.startswith("tolman/"))
+STAYING = [name for name in IDS if "Halma" not in name and "Conan" not in name]
+"""The environments that keep their world from one episode to the next."""
+
+
+def world_after(env, seed):
+    env.reset(seed=seed)
+    return env.unwrapped.fingerprint
 
 
 def play(env, steps):
@@ -78,7 +85,35 @@ def test_an_observation_gives_no_way_into_the_world():
     assert observation["exits"].base is None
 
 
-def test_a_world_seed_pins_the_world():
-    env = gymnasium.make("tolman/AliasedGrid-v0", world_seed=3).unwrapped
-    prints = {(env.reset(seed=seed), env.fingerprint)[1] for seed in range(4)}
-    assert len(prints) == 1
+@pytest.mark.parametrize("world_seed", [0, 3])
+@pytest.mark.parametrize("name", STAYING)
+def test_a_world_seed_pins_the_world_of_that_seed(name, world_seed):
+    free, pinned = gymnasium.make(name), gymnasium.make(name, world_seed=world_seed)
+    assert {world_after(pinned, seed) for seed in (None, 0, 1)} == {world_after(free, world_seed)}
+
+
+@pytest.mark.parametrize("name", STAYING)
+def test_a_reset_without_a_seed_stays_in_the_world(name):
+    env = gymnasium.make(name)
+    assert world_after(env, None) == world_after(env, None)
+    assert world_after(env, 1) == world_after(env, None) != world_after(env, 2)
+
+
+@pytest.mark.parametrize("name", IDS)
+def test_unseeded_copies_get_worlds_of_their_own(name):
+    """There are only about 1,260 development series, so two of the eight may coincide."""
+    envs = gymnasium.make_vec(name, 8)
+    envs.reset()
+    assert len({env.unwrapped.fingerprint for env in envs.envs}) > 4
+
+
+@pytest.mark.parametrize("name", IDS)
+def test_frames_keep_one_size_across_resets(name):
+    """`RecordVideo` needs this."""
+    env, shapes = gymnasium.make(name, render_mode="rgb_array"), set()
+    for seed in range(8):
+        env.reset(seed=seed)
+        shapes.add(env.render().shape)
+        play(env, 3)
+        shapes.add(env.render().shape)
+    assert len(shapes) == 1

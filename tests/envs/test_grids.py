@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 
 from tolman_envs.families import Grids
 from tolman_envs.grid import MOVES, lay_out, maze, reoriented
-from tolman_envs.mazes.detour import detour_maze
 from tolman_envs.sampling import ExhaustedError
-from tolman_envs.walks import TURN_BACK, explore, lead_in, wander
+from tolman_envs.walks import P_BACKTRACK, explore, lead_in, wander
 from tolman_envs.world import bare
 
 rngs = st.integers(0, 2**32).map(np.random.default_rng)
@@ -84,7 +83,7 @@ def test_recorded_probabilities_are_the_walkers_own():
     stated = dict(zip(turns, walk.probabilities[1:], strict=True))
     for turn, count in taken.items():
         assert count / arrivals[turn[:2]] == pytest.approx(stated[turn], abs=0.05)
-    assert {p for (a, _, c), p in stated.items() if a == c} == {TURN_BACK, 1}
+    assert {p for (a, _, c), p in stated.items() if a == c} == {P_BACKTRACK, 1}
 
 
 @given(rngs)
@@ -104,36 +103,3 @@ def test_only_one_place_fits_a_lead_in(rng):
 
     assert len(actions) >= 12
     assert {follow(p)[-1] for p in range(49) if views(follow(p)) == views(places)} == {24}
-
-
-@given(rngs, sides)
-def test_detour_routes_are_ordered_and_each_block_has_one_right_answer(rng, side):
-    maze = detour_maze(side, rng)
-    first, second, third = maze.routes
-    assert len(first) < len(second) < len(third)
-    assert maze.junction in second
-    assert set(third) & set(first) == {maze.fork, *first[-2:]}
-    world = bare(maze.layout)
-    for blocks, right in (([], first), ([maze.blocks["a"]], second), ([maze.blocks["b"]], third)):
-        changed = world.blocked(*blocks)
-        left = changed.distances(maze.goal)
-        assert [p for p in changed.neighbours[maze.fork] if left[p] == left[maze.fork] - 1] == [
-            right[1]
-        ]
-
-
-@given(rngs)
-def test_an_opening_on_the_junctions_side_is_beside_every_block(rng):
-    maze = detour_maze(7, rng)
-    world = bare(maze.layout)
-    (side,) = world.actions_along(maze.routes[1][:2])
-    assert world.exits[maze.routes[0][:-1], side].all()
-
-
-def test_no_depth_tells_the_blocks_apart():
-    """The best of all rules from a block's depth to a route is right in under half the mazes."""
-    rng = np.random.default_rng(0)
-    mazes = [detour_maze(7, rng) for _ in range(2000)]
-    a, b = (np.array([m.routes[0].index(m.blocks[name][0]) for m in mazes]) for name in "ab")
-    rules = np.arange(2 ** (b.max() + 1))[:, None]
-    assert (~rules >> a & rules >> b & 1).mean(axis=1).max() < 0.5

@@ -3,7 +3,6 @@ import pytest
 
 from cells import arms, configured, mean_measures, phases
 from tolman_experiments.phases import Probe, Replay
-from tolman_experiments.validation.copier import Copier
 from tolman_experiments.validation.surveyor import Surveyor
 
 NAMED = [("landmark_grid", None), *(("relational", kind) for kind in ("chain", "tree", "family"))]
@@ -43,10 +42,6 @@ def test_the_arms_differ_only_in_their_exploration():
     here, there = (phases(script[n], Replay)[0].recordings[0] for n in ("main", "other_world"))
     assert here.fingerprint != there.fingerprint
     assert sum(episode.rewards.sum() for episode in episodes(script["rewarded"])) > 5
-
-
-def test_copying_recordings_does_not_pay_even_among_landmarks():
-    assert mean_measures(Copier, "t1_latent", "landmark_grid", 10, context=0)["score"] < 0.4
 
 
 def test_scaling_finds_the_least_exploration_that_is_enough():

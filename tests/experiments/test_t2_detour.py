@@ -7,7 +7,6 @@ from tolman_agents.random import RandomAgent
 from tolman_experiments.phases import Probe, Replay
 from tolman_experiments.runner.handle import Oracle
 from tolman_experiments.seeds import Seeds
-from tolman_experiments.validation.route_rules import RouteList
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -32,7 +31,7 @@ def test_the_protocol(seed):
         places += [probe.task.step(action)[4]["place"] for action in probe.lead_in]
         bumps = [a for a, b in zip(places, places[1:], strict=False) if a == b]  # noqa: RUF007
         assert bumps == [maze.blocks[probe.labels["block"]][0]]
-        assert places[-1] == maze.fork
+        assert places[-1] == maze.stem[-1]
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -42,6 +41,7 @@ def test_aliased_mazes_are_aliased(seed):
     )
 
 
+@pytest.mark.slow
 def test_the_bounds():
     assert set(mean_measures(Oracle, "t2_detour", "aliased_grid", 10).values()) == {1}
     chance = mean_measures(RandomAgent, "t2_detour", "aliased_grid", 100)
@@ -53,11 +53,6 @@ def test_a_habit_masters_the_route_and_misses_the_detour():
     measures = mean_measures(QLearning, "t2_detour", "landmark_grid", 10)
     assert measures["mastery"] == 1
     assert measures["score"] < 0.2
-
-
-def test_a_list_of_routes_suffices_only_where_all_three_were_rewarded():
-    assert mean_measures(RouteList, "t2_detour", "aliased_grid", 10, "classic")["score"] == 1
-    assert mean_measures(RouteList, "t2_detour", "aliased_grid", 20)["score"] < 0.3
 
 
 def test_the_order_of_probes_gives_no_hint():

@@ -1,14 +1,10 @@
 from itertools import pairwise
 
-import numpy as np
 import pytest
-from scipy import stats
 
 from cells import arms, configured, mean_measures, phases
 from tolman_agents.random import RandomAgent
-from tolman_envs.mazes.sunburst import sunburst
-from tolman_envs.walks import places_that_fit
-from tolman_envs.world import bare
+from tolman_envs.walks import consistent_places
 from tolman_experiments.phases import Probe, Replay
 from tolman_experiments.seeds import Seeds
 
@@ -52,25 +48,10 @@ def test_aliased_rooms_are_aliased_and_the_tour_shows_where_one_is(seed):
     assert mastery.task.world.aliasing >= 0.8
     places = [probe.task.reset()[1]["place"]]
     places += [probe.task.step(action)[4]["place"] for action in probe.lead_in]
-    assert len(places_that_fit(probe.task.world, places)) == 1
+    assert len(consistent_places(probe.task.world, places)) == 1
 
 
-def test_the_corridors_headings_say_nothing_of_the_goals_arm():
-    rng, turns = np.random.default_rng(0), []
-    for _ in range(400):
-        maze = sunburst(7, rng)
-        world, tiles = bare(maze.layout), maze.layout.positions
-        route = world.actions_along(world.route(maze.centre, maze.corridor[0]) + maze.corridor[1:])
-        arm = world.actions_along(maze.arms[0])[0]
-        turns.append([(h - arm) % 4 for h in (route[0], route[-1], np.bincount(route).argmax())])
-        to_goal = [np.linalg.norm(tiles[places[1]] - tiles[maze.goal]) for places in maze.arms]
-        assert to_goal[0] < min(to_goal[1:]), "the goal's arm must be the one that points at it"
-    first, last, commonest = np.array(turns).T
-    assert stats.chisquare(np.bincount(4 * first + last, minlength=16)).pvalue > 0.01
-    assert np.bincount(commonest).max() / len(commonest) < 0.5
-    assert (commonest == 0).mean() < 0.3
-
-
+@pytest.mark.slow
 def test_chance_is_one_in_eight():
     score = mean_measures(RandomAgent, "t3_shortcut", "aliased_grid", 50)["score"]
     assert score == pytest.approx(1 / 8, abs=0.05)

@@ -47,11 +47,7 @@ def _spare(thing: str) -> list[Shape]:
     return shapes[thing.split()[-1]]
 
 
-_TREE: list[Shape] = [
-    *_fill(_GRASS),
-    ("rectangle", _BARK, (7, 9, 9, 16)),
-    *_dots("#26703a", 6, (8, 6)),
-]
+_TREE = [*_fill(_GRASS), ("rectangle", _BARK, (7, 9, 9, 16)), *_dots("#26703a", 6, (8, 6))]
 _SPOTS = (4.5, 5), (11.5, 6.5), (7, 11.5)
 _SHAPES: dict[str, list[Shape]] = {
     "": [],
@@ -109,7 +105,7 @@ _SHAPES |= {f"spare {t}": _SHAPES[str(RECIPES[t].station)] + _spare(t) for t in 
 
 @cache
 def sprite(name: str, size: int) -> Image.Image:
-    """The dead lie on their side, struck through."""
+    """Return the RGBA image of one name. Dead creatures are rotated and crossed out."""
     image = Image.new("RGBA", (16 * _SCALE,) * 2)
     turns = FOOTPRINTS.index(name) - 1 if name in FOOTPRINTS[1:5] else int(name.startswith("dead "))
     pen: Any = ImageDraw.Draw(image)
@@ -132,13 +128,13 @@ def tile(names: tuple[str, ...], size: int) -> Codes:
 
 
 def named(codes: list[int]) -> tuple[str, ...]:
-    """What to draw for a tile, from the ground up. A mark covers a footprint."""
+    """Return the names to draw for a tile, from the ground up. A mark covers a footprint."""
     ground, footprint, mark, creature = (names[c] for names, c in zip(LAYERS, codes, strict=True))
     return ground, mark or footprint, creature
 
 
 def picture(tiles: Codes, size: int) -> Codes:
-    """From shape (height, width, layers) to RGB, with tiles of `size` pixels."""
+    """Render codes of shape (height, width, layers) as RGB, with `size` pixels per tile."""
     kinds, which = np.unique(np.ascontiguousarray(tiles).view(np.uint32), return_inverse=True)
     codes = kinds.view(np.uint8).reshape(-1, len(LAYERS)).tolist()
     drawn = np.stack([tile(named(own), size) for own in codes])[which.reshape(tiles.shape[:2])]

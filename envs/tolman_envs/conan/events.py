@@ -5,13 +5,23 @@ from typing import NamedTuple
 from tolman_envs.conan.rules import SOURCES
 from tolman_envs.grid import Tile
 
+_TRACES = {
+    "place": "{}",
+    "leave": "spare {}",
+    "defeat": "dead {}",
+    "drink": "puddle",
+    "sleep": "hollow",
+    "stop": "vandal",
+    "die": "dead vandal",
+}
+
 
 class Event(NamedTuple):
-    """The vandal stands `at` a tile, and acts `on` that one or on one beside it.
+    """One entry of the log. The vandal stands `at` a tile, and acts `on` it or a neighbour.
 
-    Verbs: `step`, `get`, `make`, `leave`, `place`, `defeat`, `bleed`, `drink`, `eat`, `sleep`, and
-    at the end `stop` or `die`. What is got to be eaten has the `purpose` "food", and a monster that
-    attacked "defence".
+    The verbs are `step`, `get`, `make`, `leave`, `place`, `defeat`, `bleed`, `drink`, `eat`,
+    `sleep`, and finally `stop` or `die`. `purpose` is "food" for something gathered to eat, and
+    "defence" for a fight with an attacker.
     """
 
     verb: str
@@ -22,24 +32,9 @@ class Event(NamedTuple):
 
 
 def traces_of(verb: str, thing: str) -> tuple[str, ...]:
-    """Footprints apart."""
-    match verb:
-        case "get":
-            return (SOURCES[thing].trace,)
-        case "place":
-            return (thing,)
-        case "leave":
-            return (f"spare {thing}",)
-        case "defeat":
-            return (f"dead {thing}",)
-        case "bleed":
-            return ("blood", "arrow") if thing == "skeleton" else ("blood",)
-    return _OTHERS.get(verb, ())
-
-
-_OTHERS = {
-    "drink": ("puddle",),
-    "sleep": ("hollow",),
-    "stop": ("vandal",),
-    "die": ("dead vandal",),
-}
+    """Return the traces that an event leaves, other than footprints."""
+    if verb == "get":
+        return (SOURCES[thing].trace,)
+    if verb == "bleed":
+        return ("blood", "arrow") if thing == "skeleton" else ("blood",)
+    return (_TRACES[verb].format(thing),) if verb in _TRACES else ()

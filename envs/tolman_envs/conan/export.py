@@ -9,14 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from tolman_envs.conan.cases import draw_case
+from tolman_envs.conan.cases import sample_case
 from tolman_envs.sampling import Split
 
 
 def questions(count: int, seed: int, split: Split) -> Iterator[dict[str, Any]]:
-    """A longer set extends a shorter. `reset(seed=...)` with a line's seed gives its case."""
+    """Yield `count` questions. A longer set extends a shorter one with the same seed.
+
+    Passing a question's own `seed` to the environment's `reset` gives its case.
+    """
     for own in np.random.default_rng(seed).integers(2**52, size=count).tolist():
-        case = draw_case(np.random.default_rng(own), split)
+        case = sample_case(np.random.default_rng(own), split)
         yield {
             "format": 1,
             "split": split,

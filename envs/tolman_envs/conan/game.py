@@ -1,4 +1,4 @@
-"""The detective's side: look about, and answer."""
+"""Conan's environments and family: the agent is a detective who explores, and then answers."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,31 +10,22 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from tolman_envs.conan import art
-from tolman_envs.conan.cases import Case, draw_case
+from tolman_envs.conan.cases import Case, sample_case
 from tolman_envs.conan.questions import ANSWER, CHOICES, TOKENS, WORDS
 from tolman_envs.conan.templates import CATEGORIES
-from tolman_envs.conan.tiles import (
-    GROUND,
-    LAYERS,
-    SIDE,
-    SIGHT,
-    TERRAIN,
-    WALKABLE,
-    Codes,
-    has_trace,
-)
+from tolman_envs.conan.tiles import CODES, GROUND, LAYERS, SIDE, SIGHT, WALKABLE, Codes, has_trace
 from tolman_envs.env import Info, Task
-from tolman_envs.grid import MOVES
-from tolman_envs.sampling import Split, check_split
+from tolman_envs.grid import moved
+from tolman_envs.sampling import SPLITS, Split, check_choice
 
 LIMIT = 400
-"""Steps, the answer among them."""
+"""The default step limit of an episode, including the answer."""
 
-FIND = 0.01
+TRACE_REWARD = 0.01
 """The reward for each tile with a trace that comes into view."""
 
 TILE = 12
-"""Pixels."""
+"""The side of a tile, in pixels."""
 
 _ACROSS = 2 * SIGHT + 1
 _LETTERS = ' ..,~#^TAcid"'
@@ -89,7 +80,7 @@ class Inquiry(Task):
     @cached_property
     def bordered(self) -> Codes:
         tiles = np.zeros((SIDE + 2 * SIGHT, SIDE + 2 * SIGHT, len(LAYERS)), np.uint8)
-        tiles[..., GROUND] = TERRAIN.index("edge")
+        tiles[..., GROUND] = CODES["edge"][1]
         tiles[SIGHT:-SIGHT, SIGHT:-SIGHT] = self.case.scene.tiles
         return tiles
 
@@ -101,7 +92,7 @@ class Inquiry(Task):
         return self.bordered[row : row + _ACROSS, column : column + _ACROSS]
 
     def seen_as(self, size: int) -> Codes:
-        """The view in pixels, with the detective in the middle."""
+        """Render the view with `size` pixels per tile, and the detective in the middle."""
         pixels, middle = art.picture(self.view(), size), slice(SIGHT * size, (SIGHT + 1) * size)
         here = art.named(self.view()[SIGHT, SIGHT].tolist())
         pixels[middle, middle] = art.tile((*here, "detective"), size)
@@ -114,10 +105,8 @@ class Inquiry(Task):
         self.answered = False
         self.unfound: NDArray[np.bool_] = has_trace(self.bordered)
         self._find()
-        return self._observation(), {
-            "question": question.template.text,
-            "choices": question.choices,
-        }
+        info = {"question": question.template.text, "choices": question.choices}
+        return self._observation(), info
 
     def step(self, action: int) -> tuple[Any, float, bool, bool, Info]:
         if not self.action_space.contains(action):
@@ -129,8 +118,8 @@ class Inquiry(Task):
             self.answered = True
             return self._observation(), float(action - ANSWER == self.case.answer), True, False, {}
         if self._is_open(action):
-            self.place = (self.place[0] + MOVES[action][0], self.place[1] + MOVES[action][1])
-        return self._observation(), FIND * self._find(), False, self.steps >= self.limit, {}
+            self.place = moved(self.place, action)
+        return self._observation(), TRACE_REWARD * self._find(), False, self.steps >= self.limit, {}
 
     def render(self) -> Any:
         if self.render_mode != "ansi":
@@ -141,10 +130,8 @@ class Inquiry(Task):
         return "\n".join([*map("".join, letters), question.template.text, *question.choices, ""])
 
     def _is_open(self, direction: int) -> bool:
-        (row, column), (down, right) = self.place, MOVES[direction]
-        return bool(
-            WALKABLE[self.bordered.item(row + SIGHT + down, column + SIGHT + right, GROUND)]
-        )
+        row, column = moved(self.place, direction)
+        return bool(WALKABLE[self.bordered.item(row + SIGHT, column + SIGHT, GROUND)])
 
     def _find(self) -> int:
         row, column = self.place
@@ -166,27 +153,39 @@ class Inquiry(Task):
 
 @dataclass(frozen=True)
 class Inquiries:
-    """The family."""
+    """Conan's family.
+
+    Attributes:
+        visual: Whether observations have `pixels` instead of the tile codes in `view`.
+    """
+
+    version = 1
 
     visual: bool = False
 
 
 class ConanEnv(Inquiry):
-    """What `gymnasium.make` gives: a new case of the `split` and the `category` at each reset."""
+    """Conan for `gymnasium.make`. Each reset samples a new case.
+
+    Args:
+        split: The split of the scenes, `"dev"` or `"test"`.
+        category: `"goal"`, `"intent"` or `"survival"`, or None for all three.
+        **settings: `visual`, `limit` and `render_mode`, as for `Inquiry`.
+
+    Raises:
+        ValueError: If an argument has an invalid value.
+    """
 
     def __init__(
         self, *, split: Split = "dev", category: str | None = None, **settings: Any
     ) -> None:
-        check_split(split)
-        if category not in (None, *CATEGORIES):
-            raise ValueError(
-                f"category is {category!r}, but must be one of {', '.join(CATEGORIES)}"
-            )
+        check_choice("split", split, SPLITS)
+        check_choice("category", category, (*CATEGORIES, None))
         self.split, self.category = split, category
-        super().__init__(draw_case(np.random.default_rng(0), split, category), **settings)
+        super().__init__(sample_case(np.random.default_rng(0), split, category), **settings)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         Task.reset(self, seed=seed)
-        self.case = draw_case(self.np_random, self.split, self.category)
+        self.case = sample_case(self.np_random, self.split, self.category)
         vars(self).pop("bordered", None)
         return super().reset(options=options)

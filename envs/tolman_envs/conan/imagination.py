@@ -1,10 +1,10 @@
-"""Vandals without a world: the same planner, with each distance drawn at random."""
+"""Simulates vandals without a map: the same planner, with each distance sampled at random."""
 
 from random import Random
 
 from tolman_envs.conan.events import Event
 from tolman_envs.conan.parser import Script
-from tolman_envs.conan.vandal import live
+from tolman_envs.conan.vandal import simulate
 
 DISTANCES = {
     "clearing": 0,
@@ -21,7 +21,7 @@ DISTANCES = {
 FAR = 16
 
 
-class _Nowhere:
+class _MaplessGround:
     def __init__(self, rng: Random) -> None:
         self.rng = rng
         self.log: list[Event] = []
@@ -31,11 +31,12 @@ class _Nowhere:
         return round(mean if thing == "elsewhere" else mean * self.rng.expovariate(1))
 
     def walk(self, steps: int) -> None:
-        pass
+        """There is no position to update."""
 
     def note(self, verb: str, thing: str = "", purpose: str = "") -> None:
         self.log.append(Event(verb, thing, purpose))
 
 
-def imagine(script: Script, rng: Random) -> list[Event]:
-    return live(script, _Nowhere(rng), rng)
+def simulate_mapless(script: Script, rng: Random) -> list[Event]:
+    """Return the event log of `script`, without steps or positions."""
+    return simulate(script, _MaplessGround(rng), rng)

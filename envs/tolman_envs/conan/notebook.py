@@ -1,33 +1,24 @@
-"""What a detective has seen, and where the trail goes on. It is made from observations alone."""
+"""The detective's map of what it has observed, and a policy that follows the traces."""
 
 from typing import Any
 
 import numpy as np
 
-from tolman_envs.conan import regions
+from tolman_envs.conan import regions, tiles
 from tolman_envs.conan.regions import Region, around
-from tolman_envs.conan.tiles import (
-    GROUND,
-    HARD,
-    LAYERS,
-    SIDE,
-    SIGHT,
-    WALKABLE,
-    Codes,
-    Evidence,
-    evidence_in,
-    has_trace,
-)
+from tolman_envs.conan.tiles import GROUND, HARD, LAYERS, SIDE, SIGHT, WALKABLE, Codes, Evidence
 from tolman_envs.grid import MOVES, Tile
 
 MARGIN = 8
-"""Tiles of paper about the world, so that a window near its edge needs no special care."""
+"""Padding around the map, so that a window near its edge needs no special case."""
 
 GAP = 12
 """How far hard ground is searched beyond a trace."""
 
 
 class Notebook:
+    """A map built from observations alone. Unseen tiles have the code 0."""
+
     def __init__(self) -> None:
         self.paper = np.zeros((SIDE + 2 * MARGIN, SIDE + 2 * MARGIN, len(LAYERS)), np.uint8)
         self.place = (0, 0)
@@ -37,11 +28,13 @@ class Notebook:
         return self.paper[MARGIN:-MARGIN, MARGIN:-MARGIN]
 
     def see(self, observation: Any) -> None:
+        """Add an observation's `view` to the map, at its `place`."""
         row, column = observation["place"].tolist()
         self.place = row, column
         self.window(SIGHT)[:] = observation["view"]
 
     def window(self, reach: int) -> Codes:
+        """Return a view of the tiles within `reach` of the detective."""
         top, left = (at + MARGIN - reach for at in self.place)
         return self.paper[top : top + 2 * reach + 1, left : left + 2 * reach + 1]
 
@@ -51,7 +44,8 @@ class Notebook:
         return [(row + y, column + x) if WALKABLE[ground[1 + y, 1 + x]] else None for y, x in MOVES]
 
     def evidence(self) -> Evidence:
-        return evidence_in(self.tiles)
+        """Count the traces of each kind that have been seen."""
+        return tiles.evidence_in(self.tiles)
 
     def lead(self) -> int | None:
         """The trace follower's next move, or None once it has seen the whole trail.
@@ -60,7 +54,7 @@ class Notebook:
         searches the hard ground that the traces adjoin, where footprints would not show.
         """
         ground = np.ascontiguousarray(self.tiles[..., GROUND])
-        traces = regions.region(has_trace(self.tiles))
+        traces = regions.region(tiles.has_trace(self.tiles))
         walkable = regions.region(WALKABLE.take(ground))
         by_unseen = around(regions.region(ground == 0))
         if (move := self._towards(traces & by_unseen, walkable)) is not None:

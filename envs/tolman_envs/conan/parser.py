@@ -5,21 +5,10 @@ from itertools import permutations
 from random import Random
 from typing import NamedTuple
 
-from tolman_envs.conan.rules import (
-    AIMS,
-    DEATHS,
-    FULL,
-    LOW,
-    MONSTERS,
-    PERIODS,
-    RECIPES,
-    SOURCES,
-    STATIONS,
-    WOUND_ODDS,
-    Aim,
-)
+from tolman_envs.conan import rules
+from tolman_envs.conan.rules import AIMS, MONSTERS, RECIPES, SOURCES, WOUND_ODDS, Aim
 
-DOOM_ODDS, AMBUSH_ODDS = 0.25, 0.3
+P_DEATH, P_AMBUSH = 0.25, 0.3
 
 
 class Subgoal(NamedTuple):
@@ -34,9 +23,14 @@ Path = tuple[Subgoal, ...]
 
 
 class Script(NamedTuple):
-    """What a vandal sets out to do, and what awaits it.
+    """A vandal's plan, and the random events that it will meet.
 
-    `fate` is a cause of death or None. `ambushes` has the subgoal before which a monster attacks.
+    Attributes:
+        aim: Its final goal.
+        path: The subgoals that lead there.
+        fate: The cause of its death, or None if it survives.
+        ambushes: For each attacking monster, the index of the subgoal before which it attacks.
+        needs: The initial level of each need.
     """
 
     aim: Aim
@@ -47,12 +41,14 @@ class Script(NamedTuple):
 
 
 def parse(rng: Random, aim: Aim | None = None) -> Script:
+    """Sample a script for `aim`, or for a random aim."""
     aim = aim or rng.choice(AIMS)
     path = rng.choice(paths(aim, rng.choice(weapons(aim))))
-    fate = rng.choice(DEATHS) if rng.random() < DOOM_ODDS else None
-    attackers = [monster for monster in MONSTERS if monster == fate or rng.random() < AMBUSH_ODDS]
+    fate = rng.choice(rules.DEATHS) if rng.random() < P_DEATH else None
+    attackers = [monster for monster in MONSTERS if monster == fate or rng.random() < P_AMBUSH]
     ambushes = {monster: rng.randrange(len(path)) for monster in attackers}
-    return Script(aim, path, fate, ambushes, {need: rng.randint(LOW, FULL) for need in PERIODS})
+    needs = {need: rng.randint(rules.LOW, rules.FULL) for need in rules.PERIODS}
+    return Script(aim, path, fate, ambushes, needs)
 
 
 def weapons(aim: Aim) -> tuple[str | None, ...]:
@@ -61,7 +57,7 @@ def weapons(aim: Aim) -> tuple[str | None, ...]:
 
 @cache
 def paths(aim: Aim, weapon: str | None) -> tuple[Path, ...]:
-    """They differ in the order in which ingredients are gathered."""
+    """Return all subgoal sequences for an aim. They differ in the order of gathering."""
     orders = permutations(("wood", "stone", "coal", "iron"))
     return tuple(dict.fromkeys(_path(aim, weapon, (*order, "beef")) for order in orders))
 
@@ -75,7 +71,7 @@ def _path(aim: Aim, weapon: str | None, order: tuple[str, ...]) -> Path:
     path: list[Subgoal] = []
 
     def have(thing: str | None) -> None:
-        """Tools and stations last."""
+        """Append the subgoals that produce `thing`, unless the path already has it."""
         if thing is None or any(done.thing == thing for done in path):
             return
         needs, station = RECIPES[thing]
@@ -84,7 +80,7 @@ def _path(aim: Aim, weapon: str | None, order: tuple[str, ...]) -> Path:
         have(station)
         for ingredient in order:
             path.extend([Subgoal("get", ingredient, thing)] * needs.get(ingredient, 0))
-        path.append(Subgoal("place" if thing in STATIONS else "make", thing))
+        path.append(Subgoal("place" if thing in rules.STATIONS else "make", thing))
 
     have(weapon)
     if aim.verb != "defeat":

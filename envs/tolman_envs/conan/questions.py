@@ -10,7 +10,7 @@ from tolman_envs.conan.tiles import Codes, Evidence
 from tolman_envs.grid import MOVES
 
 ANSWER = len(MOVES)
-"""The action that gives the first choice. Those below it are moves."""
+"""The action that selects the first choice. Lower actions are moves."""
 
 CHOICES = 4
 QUESTION_WORDS, CHOICE_WORDS = 12, 4
@@ -24,6 +24,13 @@ _NAMES = {template.text: name for name, template in TEMPLATES.items()}
 
 
 class Question(NamedTuple):
+    """A multiple-choice question.
+
+    Attributes:
+        name: The name of its template, whose `text` is the question itself.
+        choices: The four possible answers, in the order of their actions.
+    """
+
     name: str
     choices: tuple[str, ...]
 
@@ -38,7 +45,7 @@ class Question(NamedTuple):
         return np.array([WORDS.index(word) for word in words], np.uint8)
 
     def unseen(self, seen: Evidence) -> list[float]:
-        """For each choice, the fewest further traces with which it could be right."""
+        """Return, for each choice, the fewest unseen traces needed to make it correct."""
         fewest = dict.fromkeys(self.choices, float("inf"))
         for story, count in explanations(seen):
             if (answer := self.template.answer(story)) in fewest:
@@ -47,7 +54,17 @@ class Question(NamedTuple):
 
 
 def read(tokens: Codes) -> Question:
-    """The question that an observation's tokens spell."""
+    """Decode the `question` of an observation.
+
+    Args:
+        tokens: The 28 word tokens.
+
+    Returns:
+        The question. Its text is `template.text`, and its four answers are `choices`.
+
+    Raises:
+        KeyError: If the tokens do not spell one of Conan's questions.
+    """
     parts = np.split(tokens, range(QUESTION_WORDS, TOKENS, CHOICE_WORDS))
     text, *choices = (" ".join(WORDS[token] for token in part if token) for part in parts)
     return Question(_NAMES[text], tuple(choices))

@@ -1,4 +1,4 @@
-"""Sets of tiles as the bits of an integer, so that a search advances a whole front at a time."""
+"""Sets of tiles as bitboards, so that breadth-first search expands a whole frontier at once."""
 
 from collections.abc import Iterator
 
@@ -11,14 +11,14 @@ from tolman_envs.grid import Tile
 Region = int
 
 ROW = SIDE + 8
-"""Bits. The spare ones keep a step off one side from arriving at the other."""
+"""Bits per row. The spare bits keep a step off one edge from wrapping to the other."""
 
 STEPS = (-1, -ROW, 1, ROW)
 """What left, up, right and down add to a tile's number."""
 
 
 def region(mask: NDArray[np.bool_]) -> Region:
-    """From shape (SIDE, SIDE)."""
+    """Convert a mask of shape (SIDE, SIDE) to a bitboard."""
     rows = np.zeros((SIDE, ROW // 8), np.uint8)
     rows[:, : SIDE // 8] = np.packbits(mask, axis=1, bitorder="little")
     return int.from_bytes(rows.tobytes(), "little")
@@ -39,7 +39,7 @@ def beside(tiles: Region) -> Region:
 
 
 def around(tiles: Region, reach: int = 1) -> Region:
-    """The squares of this reach about each. It may hold spare bits, and `reach` is at most 8."""
+    """Dilate by `reach` tiles, at most 8, diagonals included. The result may set spare bits."""
     for _ in range(reach):
         tiles |= tiles << 1 | tiles >> 1
         tiles |= tiles << ROW | tiles >> ROW
@@ -47,7 +47,7 @@ def around(tiles: Region, reach: int = 1) -> Region:
 
 
 def fronts(start: Region, within: Region) -> Iterator[Region]:
-    """The tiles at each distance from the start, for as long as there are any."""
+    """Yield the breadth-first frontiers from `start`, staying inside `within`."""
     front, within = start, within & ~start
     while front:
         yield front

@@ -56,13 +56,13 @@ AIMS = (
 )
 
 WOUND_ODDS = {None: 0.8, "wood sword": 0.6, "stone sword": 0.4, "iron sword": 0.2}
-"""That a monster draws blood before it falls, by the vandal's weapon."""
+"""The probability that a monster wounds the vandal before it dies, by the vandal's weapon."""
 
 LEFTOVER_ODDS = 0.3
-"""That a spare of what was crafted stays on a station that has none yet."""
+"""The probability that crafting leaves a spare on a station that has none yet."""
 
 FULL, LOW = 9, 3
-"""Health and each need run from 0 to `FULL`. A need at `LOW` is seen to before the next subgoal."""
+"""Health and needs run from 0 to `FULL`. A need at `LOW` is satisfied before the next subgoal."""
 
 PERIODS = {"drink": 8, "food": 11, "energy": 13}
 """The steps in which each need falls by 1."""

@@ -1,4 +1,4 @@
-"""A scene: a world after its vandal has lived in it, and the log of what happened."""
+"""A scene: the world after the vandal has acted in it, and the log of what happened."""
 
 from dataclasses import dataclass
 from random import Random
@@ -9,32 +9,19 @@ from tolman_envs.conan import regions
 from tolman_envs.conan.events import Event, traces_of
 from tolman_envs.conan.parser import Script
 from tolman_envs.conan.regions import ROW, STEPS, Region, beside
-from tolman_envs.conan.rules import MONSTERS, SOURCES
-from tolman_envs.conan.terrain import draw_world
-from tolman_envs.conan.tiles import (
-    CREATURE,
-    CREATURES,
-    FOOTPRINTS,
-    GROUND,
-    MARK,
-    MARKS,
-    PRINT,
-    SIGHT,
-    SOFT,
-    TERRAIN,
-    WALKABLE,
-    Codes,
-)
-from tolman_envs.conan.vandal import live
+from tolman_envs.conan.rules import SOURCES
+from tolman_envs.conan.terrain import sample_terrain
+from tolman_envs.conan.tiles import CODES, CREATURE, GROUND, PRINT, SIGHT, SOFT, WALKABLE, Codes
+from tolman_envs.conan.vandal import simulate
 from tolman_envs.grid import MOVES, Tile
-from tolman_envs.sampling import Split, first_fit, split_of
+from tolman_envs.sampling import Split, rejection_sample, split_of
 from tolman_envs.world import digest
 
-LONGEST = 300
-"""Steps of a vandal."""
+MAX_STEPS = 300
+"""The most steps that a vandal may take."""
 
-STROLL = 10
-"""The fewest steps to `elsewhere`."""
+FIRST_WALK = 10
+"""The minimum length of a walk to `elsewhere`, with which every vandal begins."""
 
 _LEFT_BEHIND = {"tree": "grass", "apple tree": "tree"} | dict.fromkeys(
     ("stone", "coal", "iron", "diamond"), "cave floor"
@@ -45,7 +32,7 @@ _UNDERFOOT = ("puddle", "scorch", "blood", "hollow", "vandal", "dead vandal")
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """`draw_world` makes the world as it was before from a generator with the `seed`."""
+    """The final tiles and the event log. `seed` gives the initial tiles, by `sample_terrain`."""
 
     seed: int
     script: Script
@@ -64,22 +51,22 @@ class Scene:
         return [MOVES.index((e.on[0] - e.at[0], e.on[1] - e.at[1])) for e in steps]
 
 
-def draw_scene(script: Script, split: Split, rng: Random) -> Scene:
-    """In the first world of the split in which the vandal meets the fate that the script gives."""
+def sample_scene(script: Script, split: Split, rng: Random) -> Scene:
+    """Sample worlds of `split` until the script runs to its intended fate in one."""
 
     def attempt() -> Scene | None:
         while split_of(_fingerprint(seed := rng.getrandbits(63))) != split:
             pass
-        tiles, start = draw_world(np.random.default_rng(seed))
+        tiles, start = sample_terrain(np.random.default_rng(seed))
         try:
-            log = live(script, _World(tiles, start, rng), rng)
+            log = simulate(script, _World(tiles, start, rng), rng)
         except _StuckError:
             return None
         tiles.flags.writeable = False
         met = (log[-1].thing or None) == script.fate
         return Scene(seed, script, tiles, start, tuple(log)) if met else None
 
-    return first_fit(attempt, "world for the vandal")
+    return rejection_sample(attempt, "world for the vandal")
 
 
 def _fingerprint(seed: int) -> str:
@@ -87,11 +74,11 @@ def _fingerprint(seed: int) -> str:
 
 
 class _StuckError(Exception):
-    pass
+    """The script cannot be completed in this world."""
 
 
 class _World:
-    """The vandal's ground. It never acts where a trace lies, so that none is covered."""
+    """The tile world of a vandal. It never acts where a trace lies, so that none is covered."""
 
     def __init__(self, tiles: Codes, start: Tile, rng: Random) -> None:
         self.tiles, self.rng = tiles, rng
@@ -105,7 +92,7 @@ class _World:
         self.stations: dict[str, Region] = {}
 
     def head_for(self, thing: str) -> int:
-        if self.log:  # It has strolled off, and never comes back within sight of its start.
+        if self.log:  # After its first walk, it stays out of sight of the start.
             self.open &= ~self.first_view
         free = self.open & ~self.marked & ~self.first_view
         targets = free if thing in ("clearing", "elsewhere") else self._find(thing)
@@ -114,7 +101,7 @@ class _World:
             goals &= ~regions.around(self.first_view, 2)
         for front in regions.fronts(1 << self.here, self.open):
             passed.append(front)
-            if front & goals and (thing != "elsewhere" or len(passed) > STROLL):
+            if front & goals and (thing != "elsewhere" or len(passed) > FIRST_WALK):
                 end = self.rng.choice([*regions.numbers(front & goals)])
                 self.target = self.rng.choice([*regions.numbers(beside(1 << end) & targets)])
                 self.way = regions.way_back(passed, end)
@@ -123,14 +110,14 @@ class _World:
 
     def walk(self, steps: int) -> None:
         self.steps += steps
-        if self.steps > LONGEST:
+        if self.steps > MAX_STEPS:
             raise _StuckError
         tiles = self.tiles
         for direction in self.way[:steps]:
             at = divmod(self.here, ROW)
             if SOFT[tiles.item(*at, GROUND)]:
                 smudged = tiles.item(*at, PRINT)
-                tiles[*at, PRINT] = FOOTPRINTS.index("smudged") if smudged else 1 + direction
+                tiles[*at, PRINT] = CODES["smudged"][1] if smudged else 1 + direction
             self.here += STEPS[direction]
             self.log.append(Event("step", at=at, on=divmod(self.here, ROW)))
 
@@ -140,21 +127,23 @@ class _World:
             raise _StuckError
         self.log.append(Event(verb, thing, purpose, at, on))
         if verb == "bleed" and purpose:  # A monster that ambushes comes out of hiding.
-            self.tiles[*on, CREATURE] = CREATURES.index(thing)
+            self._put(thing, on)
         if verb == "place":
             self.stations[thing] = 1 << self.target
         if verb == "get" and (after := _LEFT_BEHIND.get(SOURCES[thing].found_in)):
-            self.tiles[*on, GROUND] = TERRAIN.index(after)
+            self._put(after, on)
         for trace in traces_of(verb, thing):
             tile = at if trace in _UNDERFOOT else on
-            layer, names = (MARK, MARKS) if trace in MARKS else (CREATURE, CREATURES)
-            self.tiles[*tile, layer] = names.index(trace)
+            self._put(trace, tile)
             self.marked |= (bit := 1 << regions.number(tile))
-            self.open |= bit * bool(WALKABLE[self.tiles[*tile, GROUND]])
+            self.open |= bit if WALKABLE[self.tiles[*tile, GROUND]] else 0
+
+    def _put(self, name: str, tile: Tile) -> None:
+        layer, code = CODES[name]
+        self.tiles[*tile, layer] = code
 
     def _find(self, thing: str) -> Region:
         if thing in self.stations:
             return self.stations[thing]
-        layer, names = (CREATURE, CREATURES) if thing in ("cow", *MONSTERS) else (GROUND, TERRAIN)
-        found = regions.region(self.tiles[..., layer] == names.index(thing))
-        return found & ~self.marked & ~self.first_view
+        layer, code = CODES[thing]
+        return regions.region(self.tiles[..., layer] == code) & ~self.marked & ~self.first_view

@@ -1,4 +1,4 @@
-"""What happened, in short: as the log tells it, and as the traces allow."""
+"""Stories: summaries of what happened, read from the event log or inferred from traces."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -10,15 +10,13 @@ from tolman_envs.conan.parser import Path, Subgoal, every_path
 from tolman_envs.conan.rules import FOODS, MONSTERS, SOURCES, Aim
 from tolman_envs.conan.tiles import Evidence
 
-OF_SURVIVAL = (
-    *("puddle", "hollow", "picked tree", "dead cow"),
-    *("blood", "arrow", "dead zombie", "dead skeleton", "vandal", "dead vandal"),
-)
-"""The traces that staying alive can leave, whatever the aim."""
+FIGHTS = ("blood", "arrow", "dead zombie", "dead skeleton", "vandal", "dead vandal")
+NEEDS = ("puddle", "hollow", "picked tree", "dead cow")
+"""The traces that fighting and satisfying needs can leave, whatever the aim."""
 
 
 class Story(NamedTuple):
-    """`deeds` are the subgoals that were reached, and `death` is a cause or None."""
+    """What questions ask about. `deeds` are the completed subgoals; `death` is a cause or None."""
 
     aim: Aim
     deeds: Path
@@ -55,13 +53,14 @@ def evidence_of(events: Iterable[Event | Subgoal]) -> Evidence:
 
 
 def explanations(seen: Evidence) -> Iterator[tuple[Story, int]]:
-    """Each story that would leave these traces, with how many more it would leave.
+    """Yield each story consistent with `seen`, and how many of its traces are still unseen.
 
-    The rest of a story is read from the traces that its deeds do not account for.
+    Eating, drinking, sleeping and fights are inferred from the traces that the subgoals leave
+    unexplained.
     """
-    telling = [(trace, n) for trace, n in seen.items() if n and trace not in OF_SURVIVAL]
-    for aim, deeds, whole, traces, spares in _lives():
-        if not all(traces[trace] >= count or trace in spares for trace, count in telling):
+    informative = [(trace, n) for trace, n in seen.items() if n and trace not in FIGHTS + NEEDS]
+    for aim, deeds, whole, traces, spares in _histories():
+        if not all(traces[trace] >= count or trace in spares for trace, count in informative):
             continue
         rest, unseen = seen - traces, (traces - seen).total()
         wounds = {"zombie": seen["blood"] - seen["arrow"], "skeleton": seen["arrow"]}
@@ -70,33 +69,24 @@ def explanations(seen: Evidence) -> Iterator[tuple[Story, int]]:
         killed = tuple(monster for monster in MONSTERS if seen[f"dead {monster}"])
         # A fight that was won leaves a body, and at most one wound.
         bodiless = [m for m in MONSTERS if wounds[m] > seen[f"dead {m}"]]
-        neglected = {
-            "thirst": not rest["puddle"],
-            "hunger": not ate,
-            "exhaustion": not rest["hollow"],
-        }
-        deaths = [*(cause for cause in neglected if neglected[cause]), *hurt_by]
-        ends = [None] * (whole and not seen["dead vandal"]) + deaths * (not seen["vandal"])
-        for death in ends:
+        relief = {"thirst": rest["puddle"], "hunger": ate, "exhaustion": rest["hollow"]}
+        deaths = [*(cause for cause in relief if not relief[cause]), *hurt_by]
+        survived = [None] if whole and not seen["dead vandal"] else []
+        for death in survived if seen["vandal"] else [*survived, *deaths]:
             story = Story(aim, deeds, death, rest["puddle"], rest["hollow"], ate, hurt_by, killed)
             missing = not (seen["vandal"] or seen["dead vandal"])
             yield story, unseen + missing + len(set(bodiless) - {death})
 
 
 @cache
-def _lives() -> list[tuple[Aim, Path, bool, Evidence, set[str]]]:
-    """Each aim with the whole of each of its paths; and, for those who die, each other part."""
+def _histories() -> list[tuple[Aim, Path, bool, Evidence, set[str]]]:
+    """List each aim's complete paths, and their prefixes for vandals that die on the way."""
     wholes = [(aim, path, True) for aim, path in every_path()]
     begun = [(aim, path[:end], False) for aim, path, _ in wholes for end in range(len(path))]
-    # The aim of one who dies on the way is never asked, so one path stands for all with its traces.
+    # No question asks for a dead vandal's aim, so keep one prefix for each multiset of subgoals.
     parts = [*wholes, *{frozenset(Counter(part[1]).items()): part for part in begun}.values()]
-    return [
-        (
-            aim,
-            deeds,
-            whole,
-            evidence_of(deeds),
-            {f"spare {d.thing}" for d in deeds if d.verb == "make"},
-        )
-        for aim, deeds, whole in parts
-    ]
+    return [(aim, deeds, whole, evidence_of(deeds), _spares(deeds)) for aim, deeds, whole in parts]
+
+
+def _spares(deeds: Path) -> set[str]:
+    return {f"spare {deed.thing}" for deed in deeds if deed.verb == "make"}

@@ -1,4 +1,4 @@
-"""The kinds of question, each with its possible answers and the way to read the right one."""
+"""Question templates, each with its possible answers and a function that finds the right one."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -17,7 +17,7 @@ _ENDS = ("it reached its aim", "it wasted away", *(f"a {m} killed it" for m in M
 
 
 class Template(NamedTuple):
-    """`read` gives None for a story of which the question cannot be asked."""
+    """A kind of question. `read` returns a story's answer, or None if it does not apply."""
 
     category: str
     text: str
@@ -25,7 +25,7 @@ class Template(NamedTuple):
     read: Callable[[Story], str | None]
 
     def answer(self, story: Story) -> str | None:
-        """What a dead vandal had meant to do is never asked."""
+        """Return the answer, or None. Only survival questions apply to a dead vandal."""
         return None if story.death and self.category != "survival" else self.read(story)
 
 

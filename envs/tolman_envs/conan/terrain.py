@@ -1,9 +1,9 @@
-"""Draws a world: lakes and beaches, woods and meadows, and mountains with caves."""
+"""Samples terrain: lakes and beaches, woods and meadows, and mountains with caves."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tolman_envs.conan.tiles import CREATURE, CREATURES, GROUND, LAYERS, SIDE, TERRAIN, Codes
+from tolman_envs.conan.tiles import CODES, LAYERS, SIDE, Codes
 from tolman_envs.grid import Tile
 
 Mask = NDArray[np.bool_]
@@ -14,18 +14,18 @@ _BLUR /= np.linalg.norm(_BLUR, axis=1, keepdims=True)
 """It turns white noise at the knots into smooth noise of unit variance."""
 
 _ORES = {"coal": 0.14, "iron": 0.12, "lava": 0.05, "diamond": 0.08}
-"""Shares of the walls of caves."""
+"""The fraction of cave walls that hold each ore."""
 
 
-def draw_world(rng: np.random.Generator) -> tuple[Codes, Tile]:
+def sample_terrain(rng: np.random.Generator) -> tuple[Codes, Tile]:
     """Tiles of shape (SIDE, SIDE, layers), and a start on grass near the middle."""
     height, veins, woods = _BLUR @ rng.standard_normal((3, len(_KNOTS), len(_KNOTS))) @ _BLUR.T
-    luck = rng.random((SIDE, SIDE))
+    noise = rng.random((SIDE, SIDE))
     tiles = np.zeros((SIDE, SIDE, len(LAYERS)), np.uint8)
 
     def put(name: str, where: Mask) -> None:
-        layer = GROUND if name in TERRAIN else CREATURE
-        tiles[..., layer][where] = (TERRAIN if layer == GROUND else CREATURES).index(name)
+        layer, code = CODES[name]
+        tiles[..., layer][where] = code
 
     mountain, meadow = height > 0.75, (height <= 0.75) & (height > -0.95)
     cave = mountain & (np.abs(veins) < 0.4)
@@ -36,14 +36,14 @@ def draw_world(rng: np.random.Generator) -> tuple[Codes, Tile]:
     put("stone", mountain)
     put("cave floor", cave)
     for ore, share in zip(reversed(_ORES), np.cumsum([*_ORES.values()])[::-1], strict=True):
-        put(ore, wall & (luck < share))
-    put("tree", meadow & (luck < np.where(woods > 0, 0.13, 0.04)))
-    put("apple tree", meadow & (luck < 0.01))
-    put("cow", meadow & (luck > 0.985))
-    put("zombie", meadow & (luck > 0.995))
-    put("skeleton", cave & (luck > 0.97))
+        put(ore, wall & (noise < share))
+    put("tree", meadow & (noise < np.where(woods > 0, 0.13, 0.04)))
+    put("apple tree", meadow & (noise < 0.01))
+    put("cow", meadow & (noise > 0.985))
+    put("zombie", meadow & (noise > 0.995))
+    put("skeleton", cave & (noise > 0.97))
 
-    bare = meadow & (luck > 0.13) & (luck < 0.985)
+    bare = meadow & (noise > 0.13) & (noise < 0.985)
     apart = np.abs(np.arange(SIDE) - SIDE // 2)
     row, column = divmod(int(np.where(bare, apart[:, None] + apart, 2 * SIDE).argmin()), SIDE)
     return tiles, (row, column)

@@ -9,10 +9,10 @@ from tolman_envs.conan.rules import CRAFTED, MONSTERS, RECIPES, SOURCES
 
 Codes = NDArray[np.uint8]
 Evidence = Counter[str]
-"""How many there are of each kind of trace, footprints apart."""
+"""The number of traces of each kind, other than footprints."""
 
 SIDE, SIGHT = 64, 4
-"""Of the world; and how far the detective sees each way."""
+"""The side of the world, and how far the detective sees in each direction, in tiles."""
 
 TERRAIN = (
     *("unseen", "grass", "sand", "cave floor", "water", "stone", "lava", "tree", "apple tree"),
@@ -25,32 +25,40 @@ MARKS = (
     *("blood", "arrow", "hollow", "table", "furnace", "bed"),
     *(f"spare {thing}" for thing in CRAFTED),
 )
-"""A spare lies on the station at which it was made, and so stands for that as well."""
+"""A spare lies on the station where it was made, so its mark implies that station too."""
 
 _ALIVE = ("cow", *MONSTERS, "vandal")
 CREATURES = ("", *_ALIVE, *(f"dead {creature}" for creature in _ALIVE))
 LAYERS = (TERRAIN, FOOTPRINTS, MARKS, CREATURES)
+"""The names of the codes in an observation's `view`, which has shape (9, 9, 4).
+
+The layers are terrain, footprint, mark and creature. `LAYERS[layer][view[row, column, layer]]` is
+the name of what is there, or "" for nothing.
+"""
 GROUND, PRINT, MARK, CREATURE = range(len(LAYERS))
+CODES = {name: (i, code) for i, names in enumerate(LAYERS) for code, name in enumerate(names)}
+"""The layer and the code of each name."""
 
 SOFT = np.isin(TERRAIN, ("grass", "sand"))
 HARD = np.isin(TERRAIN, "cave floor")
 WALKABLE = SOFT | HARD
-TELLING = ~np.isin(CREATURES, ("", "cow", *MONSTERS))
+IS_TRACE = ~np.isin(CREATURES, ("", "cow", *MONSTERS))
 """Which creatures are traces."""
 
-TRACES = (*MARKS[1:], *np.array(CREATURES)[TELLING].tolist())
+TRACES = (*MARKS[1:], *np.array(CREATURES)[IS_TRACE].tolist())
 
 
 def has_trace(tiles: Codes) -> NDArray[np.bool_]:
-    """From shape (..., layers) to (...)."""
+    """Return which tiles have a trace. The shape (..., layers) becomes (...)."""
     marked = (tiles[..., PRINT] | tiles[..., MARK]) > 0
-    return np.asarray(marked | TELLING.take(tiles[..., CREATURE]))
+    return np.asarray(marked | IS_TRACE.take(tiles[..., CREATURE]))
 
 
 def evidence_in(tiles: Codes) -> Evidence:
+    """Count the traces of each kind in `tiles`."""
     marks, creatures = tiles[..., MARK], tiles[..., CREATURE]
     found = Counter(MARKS[code] for code in marks[marks > 0].tolist())
-    found.update(CREATURES[code] for code in creatures[TELLING.take(creatures)].tolist())
+    found.update(CREATURES[code] for code in creatures[IS_TRACE.take(creatures)].tolist())
     spares = [name.removeprefix("spare ") for name in found.elements() if "spare" in name]
     found.update(str(RECIPES[thing].station) for thing in spares)
     return found

@@ -1,4 +1,4 @@
-"""The planner: it carries a script out, and keeps the vandal alive unless that says otherwise."""
+"""The planner: it executes a script, and keeps the vandal alive unless its fate is to die."""
 
 from contextlib import suppress
 from random import Random
@@ -10,38 +10,41 @@ from tolman_envs.conan.parser import Script, Subgoal
 
 
 class Ground(Protocol):
-    """Where a vandal lives: a world of tiles, or one that is only imagined."""
+    """The world in which a vandal acts: a tile map, or a simulation without one."""
 
     log: list[Event]
 
     def head_for(self, thing: str) -> int:
-        """Find the way to the nearest such thing, to a `clearing` or `elsewhere`, in steps."""
+        """Plan a path to the nearest `thing`, a `clearing` or `elsewhere`. Return its length."""
 
     def walk(self, steps: int) -> None:
-        """Go so much of that way."""
+        """Take the first `steps` steps of the planned path."""
 
     def note(self, verb: str, thing: str = "", purpose: str = "") -> None:
-        """Log an event on what it last headed for, and leave its traces."""
+        """Log an event on the target of the last path, and leave its traces."""
 
 
 class _DeadError(Exception):
-    pass
+    """Ends the simulation when the vandal dies."""
 
 
-def live(script: Script, ground: Ground, rng: Random) -> list[Event]:
-    """It first strolls out of sight, so that nothing near its start tells what it went on to do."""
+def simulate(script: Script, ground: Ground, rng: Random) -> list[Event]:
+    """Execute a script and return the log. The vandal first walks out of sight of its start.
+
+    That way the detective's first observation reveals nothing about the answer.
+    """
     vandal = _Vandal(script, ground, rng)
     with suppress(_DeadError):
         vandal.go("elsewhere")
         for number, subgoal in enumerate(script.path):
-            vandal.see_to_needs()
+            vandal.satisfy_needs()
             for monster in (m for m, before in script.ambushes.items() if before == number):
                 vandal.go("clearing")
                 vandal.fight(monster, "defence")
             vandal.do(subgoal)
         while script.fate:
             vandal.go("elsewhere")
-            vandal.see_to_needs()
+            vandal.satisfy_needs()
         ground.note("stop")
     return ground.log
 
@@ -66,7 +69,7 @@ class _Vandal:
         self.left = {need: left - steps for need, left in self.left.items()}
         self.health -= max(0, -self.left[need]) // rules.WASTING - wasted // rules.WASTING
 
-    def see_to_needs(self) -> None:
+    def satisfy_needs(self) -> None:
         for cause, need in rules.NEGLECTS.items():
             if cause == self.fate or self.left[need] > rules.LOW * rules.PERIODS[need]:
                 continue

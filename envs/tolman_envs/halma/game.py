@@ -1,4 +1,4 @@
-"""The rules: moves, trials, rewards and limits."""
+"""HALMA's environments and family: actions, trials, rewards and step limits."""
 
 import math
 from dataclasses import dataclass
@@ -12,25 +12,25 @@ from gymnasium import spaces
 
 from tolman_envs import render
 from tolman_envs.env import Info, Navigation, Task
-from tolman_envs.halma.generator import draw_maze
+from tolman_envs.halma.generator import sample_maze
 from tolman_envs.halma.maze import SIDE, Maze, Move
 from tolman_envs.halma.mnist import Pool, handwriting
 from tolman_envs.halma.painter import COLOURS, SIZE, Painter
-from tolman_envs.sampling import Split, check_split
+from tolman_envs.sampling import SPLITS, Split, check_choice
 from tolman_envs.world import Ints
 
 TRIALS, TRIAL_STEPS, EPISODE_STEPS = 3, 200, 500
-GOAL, UNAFFORDABLE = 100, -5
+GOAL_REWARD, WALL_REWARD = 100, -5
 
 STRIDE = 3
-"""The longest primitive."""
+"""The length of the longest primitive. An action is a direction and several primitives."""
 
-MOST_DIGITS = 10
+MAX_DIGITS = 10
 """Two for each direction, and two for the goal."""
 
 
 def move_of(action: list[int]) -> Move:
-    """A primitive of 0 is the end token, after which none counts."""
+    """Decode an action as (direction, length). Primitives after the end token, 0, are ignored."""
     direction, *primitives = action
     return direction, sum(primitives[: primitives.index(0)] if 0 in primitives else primitives)
 
@@ -70,7 +70,7 @@ class Halma(Task):
             spaces.Box(0, 255, (SIZE, SIZE, 3), np.uint8)
             if painter
             else spaces.Dict(
-                digits=spaces.MultiDiscrete(np.tile([len(COLOURS), SIDE], (MOST_DIGITS, 1))),
+                digits=spaces.MultiDiscrete(np.tile([len(COLOURS), SIDE], (MAX_DIGITS, 1))),
                 hint=spaces.Discrete(5),
             )
         )
@@ -81,15 +81,16 @@ class Halma(Task):
 
     @cached_property
     def reach(self) -> int:
+        """The length of the longest move."""
         return STRIDE * self.max_opt_len
 
     @property
     def fewest_steps(self) -> int:
-        """Of a trial."""
+        """The number of steps in an optimal trial."""
         return sum(math.ceil(length / self.reach) for _, length in self.maze.route(self.maze.start))
 
     def action(self, direction: int, length: int) -> Ints:
-        """The action that makes this move, or as much of it as one action can."""
+        """Encode a move as an action, shortened to `reach` if necessary."""
         return np.array([direction, *np.clip(length - np.arange(0, self.reach, STRIDE), 0, STRIDE)])
 
     def best_action(self) -> Ints:
@@ -113,10 +114,11 @@ class Halma(Task):
         if valid := 0 < length <= len(ray):
             self.place = ray[length - 1]
         found = self.place == maze.goal
-        reward = sum(maze.offsets[before]) - sum(maze.offsets[self.place]) + GOAL * found
-        reward += UNAFFORDABLE * (length > len(ray))
+        reward = sum(maze.offsets[before]) - sum(maze.offsets[self.place])
+        reward += GOAL_REWARD if found else 0
+        reward += WALL_REWARD if length > len(ray) else 0
         info: Info = {"trial": self.trial, "valid": valid, "goal": found}
-        if self.trial == 0:  # A path that is drawn cannot show the jump back to the start.
+        if self.trial == 0:  # Later trials jump back to the start, which a plot cannot show.
             info["place"] = self.place
 
         self.steps += 1
@@ -130,22 +132,22 @@ class Halma(Task):
         return self._observation(), float(reward), terminated, truncated, info
 
     def render(self) -> Any:
-        """The map, which no agent sees."""
+        """Render the map, which no agent sees. RGB frames have the same size in every maze."""
         if self.render_mode is None:
             return None
         if self.render_mode == "ansi":
             return render.text(self.maze.world, self.place, self.maze.goal).replace("0", ".")
-        return render.pixels(self.maze.world, self.place, self.maze.goal)
+        return render.centred(render.pixels(self.maze.world, self.place, self.maze.goal), SIDE)
 
     def _observation(self) -> Any:
         if self.place not in self.panels:
             digits = self.maze.digits(self.place)
-            rows = np.array(digits + [(0, 0)] * (MOST_DIGITS - len(digits)))
+            rows = np.array(digits + [(0, 0)] * (MAX_DIGITS - len(digits)))
             self.panels[self.place] = digits if self.painter else rows, self.maze.hint(self.place)
         shown, hint = self.panels[self.place]
         if self.painter:
             return self.painter.paint(shown, hint, self.np_random)
-        return {"digits": shown.take(self.np_random.permutation(MOST_DIGITS), 0), "hint": hint}
+        return {"digits": shown.take(self.np_random.permutation(MAX_DIGITS), 0), "hint": hint}
 
 
 @cache
@@ -155,7 +157,18 @@ def _moves(primitives: int) -> dict[tuple[int, ...], Move]:
 
 @dataclass(frozen=True)
 class Games:
-    """The family. `mnist` is a folder of IDX files, to use in place of the packaged digits."""
+    """HALMA's family.
+
+    Attributes:
+        max_opt_len: The number of primitives in an action, from 1 to 5.
+        visual: Whether observations are pixels instead of symbols.
+        mnist: A folder of MNIST's IDX files to use instead of the packaged digits.
+
+    Raises:
+        ValueError: If `max_opt_len` is out of range, or the files in `mnist` are unusable.
+    """
+
+    version = 1
 
     max_opt_len: Annotated[int, Interval(ge=1, le=5)] = 3
     visual: bool = False
@@ -168,16 +181,26 @@ class Games:
             handwriting("training", self.mnist)
 
     def painter(self, pool: Pool) -> Painter | None:
+        """Return the renderer of panels with digits from `pool`, or None for symbols."""
         return Painter(pool, self.mnist) if self.visual else None
 
     def game(self, maze: Maze, pool: Pool) -> Halma:
+        """Return the environment for `maze`, with handwriting from `pool` if it is visual."""
         return Halma(maze, self.max_opt_len, self.painter(pool))
 
 
 class HalmaEnv(Halma):
-    """What `gymnasium.make` gives: a new maze at each reset, unless `world_seed` pins one.
+    """HALMA for `gymnasium.make`. Each reset samples a new maze, unless `world_seed` is given.
 
-    Mazes are of the `split`, and digits of the `handwriting` pool. Other settings are the family's.
+    Args:
+        split: The split of the mazes, `"dev"` or `"test"`.
+        handwriting: The pool of digit images, `"training"`, `"dev"` or `"test"`.
+        world_seed: The seed of one maze to use in every episode.
+        render_mode: `"ansi"`, `"rgb_array"` or None.
+        **settings: The settings of `Games`.
+
+    Raises:
+        ValueError: If an argument has an invalid value.
     """
 
     def __init__(
@@ -189,15 +212,14 @@ class HalmaEnv(Halma):
         render_mode: str | None = None,
         **settings: Any,
     ) -> None:
-        check_split(split)
-        if handwriting not in ("training", "dev", "test"):
-            raise ValueError(f"handwriting is {handwriting!r}, not 'training', 'dev' or 'test'")
-        family, maze = Games(**settings), draw_maze(np.random.default_rng(world_seed or 0), split)
+        check_choice("split", split, SPLITS)
+        check_choice("handwriting", handwriting, ("training", *SPLITS))
+        family, maze = Games(**settings), sample_maze(np.random.default_rng(world_seed or 0), split)
         super().__init__(maze, family.max_opt_len, family.painter(handwriting), render_mode)
         self.split, self.pinned = split, world_seed is not None
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         Task.reset(self, seed=seed)
         if not self.pinned:
-            self.maze, self.panels = draw_maze(self.np_random, self.split), {}
+            self.maze, self.panels = sample_maze(self.np_random, self.split), {}
         return super().reset(options=options)

@@ -1,4 +1,4 @@
-"""Draws mazes: a staircase to the goal, with dead ends that also seem to lead there."""
+"""Samples mazes: a staircase-shaped path to the goal, and dead ends that also approach it."""
 
 from collections.abc import Callable
 from itertools import pairwise
@@ -7,29 +7,35 @@ import numpy as np
 
 from tolman_envs.grid import Tile, lay_out, reoriented
 from tolman_envs.halma.maze import SIDE, Maze, Pair
-from tolman_envs.sampling import Split, first_fit, split_of
+from tolman_envs.sampling import Split, rejection_sample, split_of
 
 RIGHT, DOWN = (0, 1), (1, 0)
-"""A maze is drawn with its goal this way, and then turned or mirrored."""
+"""A maze is built with its goal in these directions, and then rotated or mirrored."""
 
 
-def draw_maze(
+def sample_maze(
     rng: np.random.Generator,
     split: Split,
     opening: Pair | None = None,
-    suits: Callable[[Maze], bool] = lambda maze: True,
+    accept: Callable[[Maze], bool] = lambda maze: True,
 ) -> Maze:
-    """A path of 2 to 6 segments, each towards the goal, with 1 to 4 crossings.
+    """Sample a maze with 1 to 4 crossings, whose path has 2 to 6 segments towards the goal.
 
-    With `opening` (a, b), the first turn is a crossing a cells ahead, and the wall is b ahead. The
-    goal then lies further than a, so that its digit does not say where to stop.
+    Args:
+        rng: The source of randomness.
+        split: The split that the maze must belong to.
+        opening: (a, b) puts the first turn at a crossing a cells ahead, and the wall b ahead. The
+            goal is then further than a, so that its digit does not reveal where to stop.
+        accept: A further condition on the maze.
     """
 
     def attempt() -> Maze | None:
         maze = _attempt(rng, opening)
-        return maze if maze and split_of(maze.layout.fingerprint) == split and suits(maze) else None
+        return (
+            maze if maze and split_of(maze.layout.fingerprint) == split and accept(maze) else None
+        )
 
-    return first_fit(attempt, f"{split} maze", tries=5000)
+    return rejection_sample(attempt, f"{split} maze", tries=5000)
 
 
 def _attempt(rng: np.random.Generator, opening: Pair | None) -> Maze | None:
@@ -58,7 +64,7 @@ def _attempt(rng: np.random.Generator, opening: Pair | None) -> Maze | None:
             crossings += branch(inner[rng.integers(len(inner))], (-1, 0))
     steps = [(b[0] - a[0], b[1] - a[1]) for a, b in pairwise(path)]
     spots = np.arange(turn + 1 if opening else 1, len(steps))
-    # Corners come first more often than not: only there is it wrong to go straight on.
+    # Prefer corners for crossings: only there is going straight on a mistake.
     odds = [rng.random() * (3 if steps[i] != steps[i - 1] else 1) for i in spots]
     for spot in spots[np.argsort(odds)[::-1]].tolist():
         if crossings < wanted:
@@ -69,10 +75,10 @@ def _attempt(rng: np.random.Generator, opening: Pair | None) -> Maze | None:
             branch(end, step)
     layout, place = lay_out(corridors)
     maze = Maze(reoriented(layout, rng), place[path[0]], place[path[-1]])
-    return maze if _deceives(maze) else None
+    return maze if _has_misleading_branch(maze) else None
 
 
-def _deceives(maze: Maze) -> bool:
+def _has_misleading_branch(maze: Maze) -> bool:
     """Whether at some crossing a wrong way leads nearer to the goal."""
     return any(
         maze.rays[place][way] and maze.offsets[place][way] and way != maze.ways[place]
@@ -84,10 +90,9 @@ def _deceives(maze: Maze) -> bool:
 def _staircase(rng: np.random.Generator, opening: Pair | None) -> tuple[list[Tile], int]:
     """Segments that go right and down in turn, and the length of the first."""
     first, wall = opening or (0, 0)
-    segments = int(
-        rng.integers(3, min(6, 2 * (SIDE - first)) + 1) if opening else rng.integers(2, 7)
-    )
-    across = [first] * bool(opening)
+    fewest, most = (3, min(6, 2 * (SIDE - first))) if opening else (2, 6)
+    segments = int(rng.integers(fewest, most + 1))
+    across = [first] if opening else []
     across += _lengths((segments + 1) // 2 - len(across), SIDE - 1 - first, rng)
     down = _lengths(segments // 2, SIDE - 1, rng)
     path = [(int(rng.integers(SIDE - sum(down))), int(rng.integers(SIDE - max(sum(across), wall))))]
@@ -100,8 +105,7 @@ def _staircase(rng: np.random.Generator, opening: Pair | None) -> tuple[list[Til
 def _lengths(count: int, most: int, rng: np.random.Generator) -> list[int]:
     """Lengths of 1 or more, with a sum of `most` or less."""
     ends = np.sort(rng.choice(most, count, replace=False)) + 1
-    lengths: list[int] = np.diff(ends, prepend=0).tolist()
-    return lengths
+    return list(np.diff(ends, prepend=0).tolist())
 
 
 def _free_run(tile: Tile, step: Tile, taken: set[Tile]) -> list[Tile]:

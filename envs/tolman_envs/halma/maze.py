@@ -1,4 +1,4 @@
-"""A maze, and what its panel says at each place."""
+"""A maze, and the digits and hint that are observed at each place."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,7 +7,7 @@ from itertools import groupby
 from tolman_envs.world import Layout, World, bare
 
 Digit = tuple[int, int]
-"""A colour and a value. Colours 0 to 3 tell of crossings and walls, and 4 to 7 of the goal."""
+"""A colour and a value. Colours 0 to 3 are for crossings and walls, and 4 to 7 for the goal."""
 
 Pair = tuple[int, int]
 """The distances to a crossing and to the wall beyond it."""
@@ -48,10 +48,7 @@ class Maze:
     @cached_property
     def ways(self) -> list[int]:
         """The direction in which the path to the goal leaves each place."""
-        ways: list[int] = (
-            self.world.distances(self.goal)[self.layout.next_place].argmin(axis=1).tolist()
-        )
-        return ways
+        return list(self.world.distances(self.goal)[self.layout.next_place].argmin(1).tolist())
 
     @cached_property
     def offsets(self) -> list[tuple[int, int, int, int]]:
@@ -70,12 +67,12 @@ class Maze:
         return max(len(ray) for rays in self.rays for ray in rays)
 
     def distances(self, place: int, direction: int) -> Pair:
-        """To the nearest crossing, or 0 without one, and to the wall."""
+        """Return the distances to the nearest crossing (0 if there is none) and to the wall."""
         ray = self.rays[place][direction]
         return next((n for n, p in enumerate(ray, 1) if p in self.crossings), 0), len(ray)
 
     def digits(self, place: int) -> list[Digit]:
-        """Zeros are not drawn. A crossing at the wall gives the same digit twice."""
+        """Return the panel's digits, without zeros. A crossing at the wall repeats a digit."""
         ahead = [(d, value) for d in range(4) for value in self.distances(place, d)]
         goal = [(4 + d, value) for d, value in enumerate(self.offsets[place])]
         return [digit for digit in ahead + goal if digit[1]]
@@ -85,7 +82,7 @@ class Maze:
         return self.ways[place] + 1 if place in self.crossings and place != self.goal else 0
 
     def route(self, place: int) -> list[Move]:
-        """The straight runs from this place to the goal."""
+        """Return the straight segments from `place` to the goal, as (direction, length)."""
         steps = []
         while place != self.goal:
             steps.append(self.ways[place])

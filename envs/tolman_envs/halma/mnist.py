@@ -1,4 +1,4 @@
-"""Handwritten digits from MNIST (LeCun and Cortes), in three pools that share none."""
+"""Handwritten digits from MNIST (LeCun and Cortes), in three disjoint pools."""
 
 import gzip
 import math
@@ -49,7 +49,7 @@ def _from_idx(folder: Path) -> tuple[Bytes, Bytes]:
 
 
 def _read_idx(folder: Path, name: str, axes: int) -> Bytes:
-    """Gzipped or not, whatever its name says: browsers unpack such files and keep the suffix."""
+    """Read an IDX file. Gzip is detected by content: browsers may unpack and keep the suffix."""
     path = min((p for p in folder.glob(f"{name}[-.]idx{axes}-ubyte*") if p.is_file()), default=None)
     if path is None:
         raise ValueError(f"there is no file {name}-idx{axes}-ubyte in the folder {folder}")

@@ -34,6 +34,8 @@ _GREY = (170, 170, 170)
 
 @dataclass(frozen=True)
 class Painter:
+    """Renders panels with handwriting from `pool`, read from the folder `mnist` if given."""
+
     pool: Pool
     mnist: str | None = None
 

@@ -1,1 +1,1 @@
-"""The mazes that single tests build for themselves."""
+"""Mazes that are specific to one test."""

@@ -19,7 +19,6 @@ class DetourMaze:
     layout: Layout
     stem: list[int]
     routes: tuple[list[int], list[int], list[int]]
-    junction: int
     blocks: dict[str, Passage]
 
     @property
@@ -27,22 +26,18 @@ class DetourMaze:
         return self.stem[0]
 
     @property
-    def fork(self) -> int:
-        return self.stem[-1]
-
-    @property
     def goal(self) -> int:
         return self.routes[0][-1]
 
 
 def detour_maze(side: int, rng: np.random.Generator) -> DetourMaze:
-    """Draw a maze whose routes grow with `side`. At side 7 it has about 55 places.
+    """Sample a maze whose routes grow with `side`. At side 7 it has about 55 places.
 
-    Nothing that can be seen on the way to a block tells on which side of the junction it lies.
-    Every place on the first route has an opening on the junction's side, all but one of them
-    blind. The junction's depth and its distance from the goal both vary. In half of the mazes
-    one block stands a place further off: were both always next to the junction, the parity of a
-    block's depth would be right about both in every second maze.
+    No observation on the way to a block reveals which side of the junction the block is on. Every
+    place on the first route has an opening on the junction's side, and all but one are dead ends.
+    The junction's depth and its distance from the goal both vary. In half of the mazes one block is
+    a place further from the junction. Otherwise the parity of a block's depth would predict both
+    answers in every second maze.
     """
 
     def between(low: int, high: int) -> int:
@@ -66,17 +61,13 @@ def detour_maze(side: int, rng: np.random.Generator) -> DetourMaze:
     first, second, third = ([place[tile] for tile in route] for route in routes)
     earlier, later = ((0, 0), (0, 0), (1, 0), (0, 1))[between(0, 3)]
     before, after = depth - 1 - earlier, depth + later
-    return DetourMaze(
-        reoriented(layout, rng),
-        [place[tile] for tile in stem],
-        (first, second, third),
-        first[depth],
-        {"a": (first[before], first[before + 1]), "b": (first[after], first[after + 1])},
-    )
+    blocks = {"a": (first[before], first[before + 1]), "b": (first[after], first[after + 1])}
+    to_fork = [place[tile] for tile in stem]
+    return DetourMaze(reoriented(layout, rng), to_fork, (first, second, third), blocks)
 
 
 def _through(*corners: Tile) -> list[Tile]:
-    """The tiles on straight lines from corner to corner."""
+    """Return the tiles on the straight lines between successive corners."""
     tiles = [corners[0]]
     for corner in corners[1:]:
         while tiles[-1] != corner:

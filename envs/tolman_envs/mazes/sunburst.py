@@ -8,21 +8,26 @@ from itertools import pairwise, product
 import numpy as np
 
 from tolman_envs.grid import MOVES, Tile, lay_out, reoriented
-from tolman_envs.sampling import first_fit
+from tolman_envs.sampling import rejection_sample
 from tolman_envs.world import Layout, Passage
 
-HALF = 2
-"""The room reaches this far from its centre."""
+RADIUS = 2
+"""The distance from the room's centre to its edge."""
 
 UP, DOWN = MOVES[1], MOVES[3]
 
 
 @dataclass(frozen=True)
 class Sunburst:
-    """One layout for both sides of the change; the test closes the corridor or the arms.
+    """The layout for training and probes. The test closes either the arms or the corridor.
 
-    `corridor` runs from the room's edge to the goal. Each of `arms` starts at its door, in the
-    room; they go round in order from the goal's, which ends there. `rim` passes every door.
+    Attributes:
+        layout: The room, the corridor and all arms.
+        centre: The place in the middle of the room.
+        rim: The places around the room's edge, which pass every door.
+        corridor: The places from the room's edge to the goal.
+        arms: The places of each arm from its door, in order around the room. The first arm ends at
+            the goal.
     """
 
     layout: Layout
@@ -36,58 +41,50 @@ class Sunburst:
         return self.corridor[-1]
 
     @property
-    def corridor_passages(self) -> list[Passage]:
-        return list(pairwise(self.corridor))
-
-    @property
     def arm_passages(self) -> list[Passage]:
         return [passage for arm in self.arms for passage in pairwise(arm)]
 
 
 def sunburst(side: int, rng: np.random.Generator) -> Sunburst:
-    """Draw a maze whose arms and corridor grow with `side`. Two arms leave each wall of the room.
+    """Sample a maze whose arms and corridor grow with `side`. Two arms leave each wall.
 
-    The corridor's first and last headings are drawn independently of the goal's arm. Its commonest
-    heading is the arm's only when it sets off the opposite way, and so no more often than chance.
+    The corridor's first and last headings are independent of the goal's arm. Its most common
+    heading matches the arm only if it starts in the opposite direction, so no more often than
+    chance.
     """
-    tip = HALF + max(2, side // 3)
+    tip = RADIUS + max(2, side // 3)
     first, last = (MOVES[action] for action in rng.integers(4, size=2))
 
     # Built with the goal's arm pointing up, then turned. That arm goes on for one more tile. A
     # corridor cannot arrive heading up at a goal straight above it, so then the goal lies beside.
     arms = [
-        [_tile(out, way, across) for out in range(HALF, tip + 1)]
+        [_tile(out, way, across) for out in range(RADIUS, tip + 1)]
         for way in (UP, DOWN, MOVES[0], MOVES[2])
         for across in (1, -1)
     ]
     goal = _tile(tip + 1, UP, 2) if last == UP else _tile(tip + 2, UP, 1)
     arms[0] += [_tile(tip + 1, UP, 1), goal]
-    arms.sort(key=lambda arm: (_bearing(arm[1]) - _bearing(_tile(HALF + 1, UP, 1))) % (2 * np.pi))
-    span = range(-HALF, HALF + 1)
+    arms.sort(key=lambda arm: (_bearing(arm[1]) - _bearing(_tile(RADIUS + 1, UP, 1))) % (2 * np.pi))
+    span = range(-RADIUS, RADIUS + 1)
     room = [[(a, b) for b in span] for a in span] + [[(b, a) for b in span] for a in span]
     taken = {tile for line in (*room, *arms) for tile in line}
 
     def attempt() -> list[Tile] | None:
         doorstep = (goal[0] - last[0], goal[1] - last[1])
-        way = _winding(_tile(HALF, first, 0), doorstep, taken, tip + 5, rng)
+        way = _winding_path(_tile(RADIUS, first, 0), doorstep, taken, tip + 5, rng)
         if way is None or len(way) > 9 * tip:
             return None
-        tiles = [*(_tile(out, first, 0) for out in range(HALF)), *way, goal]
+        tiles = [*(_tile(out, first, 0) for out in range(RADIUS)), *way, goal]
         headings = Counter((b[0] - a[0], b[1] - a[1]) for a, b in pairwise(tiles))
         sideways = max(headings[MOVES[0]], headings[MOVES[2]]) > headings[UP]
-        return tiles[HALF:] if first == DOWN or sideways else None
+        return tiles[RADIUS:] if first == DOWN or sideways else None
 
-    corridor = first_fit(attempt, "winding corridor", tries=5000)
+    corridor = rejection_sample(attempt, "winding corridor", tries=5000)
     layout, place = lay_out([*room, *arms, corridor])
-    rim = [tile for tile in product(span, span) if HALF in map(abs, tile)]
+    rim = [tile for tile in product(span, span) if RADIUS in map(abs, tile)]
     rim.sort(key=_bearing)
-    return Sunburst(
-        reoriented(layout, rng),
-        place[0, 0],
-        [place[tile] for tile in rim],
-        [place[tile] for tile in corridor],
-        [[place[tile] for tile in arm] for arm in arms],
-    )
+    rim_places, way, *spokes = ([place[tile] for tile in line] for line in (rim, corridor, *arms))
+    return Sunburst(reoriented(layout, rng), place[0, 0], rim_places, way, spokes)
 
 
 def _bearing(tile: Tile) -> float:
@@ -98,25 +95,25 @@ def _tile(out: int, way: Tile, across: int) -> Tile:
     return out * way[0] + across * way[1], out * way[1] - across * way[0]
 
 
-def _winding(
+def _winding_path(
     start: Tile, end: Tile, taken: Collection[Tile], reach: int, rng: np.random.Generator
 ) -> list[Tile] | None:
-    """A way through one random tile that never meets itself."""
+    """Sample a self-avoiding path through a random waypoint, or return None."""
     row, column = rng.integers(-reach, reach + 1, size=2).tolist()
     way = [start]
-    for target, shunned in (((row, column), {end}), (end, set())):
+    for target, avoided in (((row, column), {end}), (end, set())):
         moves = [MOVES[action] for action in rng.permutation(4)]
-        leg = _straightest(way[-1], target, {*taken, *way, *shunned}, reach, moves)
+        leg = _shortest_path(way[-1], target, {*taken, *way, *avoided}, reach, moves)
         if leg is None:
             return None
         way += leg
     return way
 
 
-def _straightest(
+def _shortest_path(
     start: Tile, end: Tile, taken: set[Tile], reach: int, moves: list[Tile]
 ) -> list[Tile] | None:
-    """A shortest way after `start`, by breadth-first search."""
+    """Return the tiles after `start` on a shortest path, by breadth-first search, or None."""
     came_from = {start: start}
     queue = deque([start] if end not in taken else [])
     while queue and end not in came_from:

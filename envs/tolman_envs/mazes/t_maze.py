@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tolman_envs.grid import MOVES, Tile, lay_out
+from tolman_envs.grid import Tile, lay_out, moved
 from tolman_envs.world import Layout
 
 
@@ -18,11 +18,7 @@ class TMaze:
 
 
 def t_maze(length: int, rng: np.random.Generator) -> TMaze | None:
-    """Draw a maze whose corridor takes `length` steps, or None if it ran into itself."""
-
-    def moved(tile: Tile, heading: int) -> Tile:
-        return tile[0] + MOVES[heading % 4][0], tile[1] + MOVES[heading % 4][1]
-
+    """Sample a maze whose corridor has `length` steps. Return None if it crosses itself."""
     corridor: list[Tile] = [(0, 0)]
     heading = int(rng.integers(4))
     for turn in rng.integers(-1, 2, size=length).tolist():

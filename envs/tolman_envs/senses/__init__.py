@@ -1,1 +1,1 @@
-"""What lies between a place and its observation."""
+"""Observation models: how a place becomes an observation."""

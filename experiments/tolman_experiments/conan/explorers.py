@@ -1,46 +1,59 @@
-"""The fixed explorers. Each gives the moves with which it would look into a case."""
+"""The fixed exploration policies, and the demonstrations that are made with them."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from tolman_envs.conan.cases import Case
+from tolman_envs.conan.cases import Case, sample_case
 from tolman_envs.conan.game import LIMIT, Inquiry
 from tolman_envs.conan.notebook import Notebook
 from tolman_envs.conan.questions import ANSWER
-from tolman_experiments.episodes import Played, play, recorded
+from tolman_experiments.episodes import Transition, play, to_recording
 from tolman_experiments.phases import Recording
+from tolman_experiments.seeds import Seeds
 
-WANDER = 200
-"""Steps of the random explorer. Few vandals take so many."""
+RANDOM_STEPS = 200
+"""The length of the random explorer's walk. Few vandals walk further."""
 
 
 def follower(case: Case) -> list[int]:
-    """Follows the traces, from what it sees."""
+    """Return the moves of a policy that follows the traces, using only its observations."""
     inquiry = Inquiry(case)
     return [step.action for step in _follow(inquiry, inquiry.reset()[0])]
 
 
-def wanderer(case: Case, rng: np.random.Generator) -> list[int]:
+def random_walk(case: Case, rng: np.random.Generator) -> list[int]:
+    """Return the moves of a uniform random walk over the open directions."""
     inquiry, moves = Inquiry(case), []
     seen, _ = inquiry.reset()
-    for draw in rng.random(WANDER).tolist():
+    for draw in rng.random(RANDOM_STEPS).tolist():
         exits = seen["exits"][:ANSWER].nonzero()[0].tolist()
         moves.append(exits[int(draw * len(exits))])
         seen = inquiry.step(moves[-1])[0]
     return moves
 
 
-def solved(case: Case, *, visual: bool) -> Recording:
-    """The follower's walk, and then the right answer."""
+@lru_cache(maxsize=6)
+def demonstrations(count: int, visual: bool, seeds: Seeds) -> list[tuple[Case, Recording]]:
+    """Return `count` cases with their solutions. Cached, since every agent gets the same."""
+    rng = seeds.rng("solved cases")
+    cases = (sample_case(rng, seeds.split) for _ in range(count))
+    return [(case, _demonstration(case, visual=visual)) for case in cases]
+
+
+def _demonstration(case: Case, *, visual: bool) -> Recording:
+    """Record the trace follower's walk, followed by the correct answer."""
     inquiry = Inquiry(case, visual=visual)
     first, _ = inquiry.reset()
     walk = (play(inquiry, move) for move in follower(case)) if visual else _follow(inquiry, first)
-    return recorded(inquiry, first, [*walk, play(inquiry, ANSWER + case.answer)], new_world=True)
+    return to_recording(
+        inquiry, first, [*walk, play(inquiry, ANSWER + case.answer)], new_world=True
+    )
 
 
-def _follow(inquiry: Inquiry, first: Any) -> Iterator[Played]:
+def _follow(inquiry: Inquiry, first: Any) -> Iterator[Transition]:
     notebook = Notebook()
     notebook.see(first)
     while inquiry.steps < LIMIT - 1 and (move := notebook.lead()) is not None:

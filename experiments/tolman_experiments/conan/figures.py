@@ -1,4 +1,4 @@
-"""Conan's figure, kept apart from its protocol so that no edit here makes a cell stale."""
+"""Conan's figure in the report."""
 
 from matplotlib.figure import Figure
 
@@ -9,6 +9,8 @@ _MEASURES = {"decidable": "decidable", "ambiguous": "ambiguous", "steps_used": "
 
 
 class Explorers(TestFigure):
+    """A table of each agent's accuracy and steps under each exploration policy."""
+
     title = "Each reasoner with each explorer: accuracy, and steps"
 
     def draw(self) -> Figure:

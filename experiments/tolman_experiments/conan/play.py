@@ -1,4 +1,4 @@
-"""Conan for a person."""
+"""Conan for a human player."""
 
 from functools import cache
 from itertools import groupby
@@ -6,18 +6,18 @@ from pathlib import Path
 from typing import Any
 
 from tolman_envs.conan import art
-from tolman_envs.conan.cases import draw_case
+from tolman_envs.conan.cases import sample_case
 from tolman_envs.conan.events import Event
 from tolman_envs.conan.game import Inquiries, Inquiry
 from tolman_envs.conan.questions import ANSWER
 from tolman_envs.conan.rules import RECIPES, SOURCES
 from tolman_envs.conan.scene import Scene
 from tolman_envs.conan.tiles import CREATURES, MARKS, TERRAIN
-from tolman_experiments.conan.protocol import right, steps_used
+from tolman_experiments.conan.protocol import is_correct, steps_used
 from tolman_experiments.console import Round, as_url
 from tolman_experiments.seeds import Seeds
 
-_TOLD = {
+_SENTENCES = {
     "get": "got {thing}",
     "make": "made: {thing}",
     "leave": "left a spare {thing}",
@@ -40,7 +40,7 @@ class ConanRound(Round):
     def __init__(self, family: Inquiries, seeds: Seeds) -> None:
         if not isinstance(family, Inquiries):
             raise ValueError("it is played in Conan's own worlds")
-        self.inquiry = Inquiry(draw_case(seeds.rng("case"), seeds.split))
+        self.inquiry = Inquiry(sample_case(seeds.rng("case"), seeds.split))
         super().__init__(self.inquiry, seeds)
 
     def view(self) -> dict[str, Any]:
@@ -50,12 +50,12 @@ class ConanRound(Round):
             "question": question.template.text,
             "choices": question.choices,
             "left": inquiry.limit - inquiry.steps,
-            "knowledge": _knowledge(),
+            "knowledge": _legend_and_recipes(),
             "solution": self._solution() if self.over else None,
         }
 
     def measures(self) -> dict[str, float]:
-        return {"accuracy": float(right(self.attempt)), "steps_used": steps_used(self.attempt)}
+        return {"accuracy": float(is_correct(self.attempt)), "steps_used": steps_used(self.attempt)}
 
     def details(self) -> dict[str, Any]:
         case = self.inquiry.case
@@ -71,28 +71,31 @@ class ConanRound(Round):
         case = self.inquiry.case
         return {
             "answer": case.answer,
-            "right": right(self.attempt),
+            "right": is_correct(self.attempt),
             "given": self.attempt.actions[-1] - ANSWER,
             "trail": [event.at for event in case.scene.log],
             "decidable": case.decidable,
             "map": as_url(art.picture(case.scene.tiles, 16)),
             "aim": " ".join(case.scene.script.aim),
-            "story": told(case.scene),
+            "story": narrate(case.scene),
         }
 
 
-def told(scene: Scene) -> list[str]:
+def narrate(scene: Scene) -> list[str]:
+    """Return the vandal's story as a list of short sentences."""
+
     def line(event: Event) -> str:
-        why = f", for the {event.purpose}" * (event.purpose in RECIPES)
-        return _TOLD[event.verb].format(thing=event.thing) + why
+        why = f", for the {event.purpose}" if event.purpose in RECIPES else ""
+        return _SENTENCES[event.verb].format(thing=event.thing) + why
 
     runs = groupby(line(event) for event in scene.log if event.verb != "step")
-    return [text + f" ({n} times)" * (n > 1) for text, run in runs for n in [len(list(run))]]
+    counted = ((text, len(list(run))) for text, run in runs)
+    return [f"{text} ({n} times)" if n > 1 else text for text, n in counted]
 
 
 @cache
-def _knowledge() -> dict[str, Any]:
-    """The same in every case."""
+def _legend_and_recipes() -> dict[str, Any]:
+    """Return the page's legend of tiles and list of recipes, which no case changes."""
     under = {"picked tree": "tree", **{name: "cave floor" for name in MARKS if "chips" in name}}
     names = {"right": "footprint", "smudged": "smudged footprints"}
     shown = [*names, *MARKS[1:], *CREATURES[1:], *TERRAIN[1:-1]]
@@ -105,7 +108,7 @@ def _knowledge() -> dict[str, Any]:
             *(f"{thing} needs: {source.tool}" for thing, source in SOURCES.items() if source.tool),
             *(
                 f"{thing}: {', '.join(f'{n} {part}' for part, n in needs.items())}"
-                + f", at a {station}" * bool(station)
+                + (f", at a {station}" if station else "")
                 for thing, (needs, station) in RECIPES.items()
             ),
         ],

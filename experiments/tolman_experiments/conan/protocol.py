@@ -1,4 +1,4 @@
-"""Solved cases and practice; then new cases, with each explorer and with the agent's own search."""
+"""Conan's protocol: demonstrations and practice, then new cases under each explorer."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -8,34 +8,32 @@ from typing import Annotated, Any, ClassVar, Self
 import numpy as np
 from annotated_types import Ge, Interval
 
-from tolman_envs.conan.cases import Case, draw_case
+from tolman_envs.conan.cases import Case, sample_case
 from tolman_envs.conan.game import LIMIT, Inquiries, Inquiry
 from tolman_envs.conan.questions import ANSWER
 from tolman_envs.conan.templates import CATEGORIES
 from tolman_experiments.conan import explorers
-from tolman_experiments.phases import (
-    Arm,
-    Attempt,
-    Measures,
-    Practice,
-    Probe,
-    Recording,
-    Replay,
-    Test,
-)
+from tolman_experiments.phases import Arm, Attempt, Measures, Practice, Probe, Replay, Test
 from tolman_experiments.seeds import Seeds
 
-MOST_IN_PIXELS = 200
-"""Recorded cases. So many take half a gigabyte."""
+MAX_VISUAL_CASES = 200
+"""The most demonstrations with pixel observations. This many take half a gigabyte."""
 
 
 @dataclass(frozen=True)
 class Detection(Test):
-    """The agent is shown `cases` solved ones, and practises on them for `practice` steps.
+    """Demonstrations of solved cases, practice on some of them, and then probes on new cases.
 
-    Then it gets `probes` new cases in each category. Under `main` it explores for itself. Under
-    each other condition a fixed explorer leads it about, and it has one step in which to answer.
+    In the `main` condition the agent explores by itself. In the others it observes the walk of a
+    fixed policy, and then has one step in which to answer.
+
+    Attributes:
+        cases: The number of demonstrations. With pixels, at most 200 are used.
+        practice: Steps of online interaction.
+        probes: New cases per category of question.
     """
+
+    version = 1
 
     cases: Annotated[int, Interval(ge=1, le=20_000)]
     practice: Annotated[int, Ge(0)]
@@ -50,16 +48,15 @@ class Detection(Test):
         return replace(self, cases=6, probes=1)
 
     def arms(self, family: Inquiries, seeds: Seeds) -> dict[str, Arm]:
-        count = min(self.cases, MOST_IN_PIXELS) if family.visual else self.cases
-        cases, recordings = zip(*_solved(count, family, seeds), strict=True)
-        inquiries = [
-            Inquiry(case, visual=family.visual) for case in cases[: 1 + self.practice // 10]
-        ]
-        practice = Practice("training", inquiries, self.practice, LIMIT, right, new_world=True)
+        count = min(self.cases, MAX_VISUAL_CASES) if family.visual else self.cases
+        cases, recordings = zip(*explorers.demonstrations(count, family.visual, seeds), strict=True)
+        practised = cases[: 1 + self.practice // 10]
+        inquiries = [Inquiry(case, visual=family.visual) for case in practised]
+        practice = Practice("training", inquiries, self.practice, LIMIT, is_correct, new_world=True)
         probes = [
             probe
             for category in CATEGORIES
-            for case, walks in _set(self.probes, category, seeds)
+            for case, walks in _probe_cases(self.probes, category, seeds)
             for probe in _probes(case, walks, family)
         ]
         return {"main": Arm([Replay(recordings), practice, *probes])}
@@ -68,18 +65,19 @@ class Detection(Test):
         return {f"with_{name}": own["score"] for name, own in conditions.items() if name != "main"}
 
 
-def right(attempt: Attempt) -> float:
+def is_correct(attempt: Attempt) -> float:
+    """Return whether the last action gave the correct answer."""
     return bool(attempt.actions[-1] == ANSWER + attempt.task.case.answer)
 
 
 def steps_used(attempt: Attempt) -> float:
-    """The moves before the answer, an explorer's among them."""
+    """Return the number of moves before the answer, a fixed explorer's included."""
     return float(attempt.task.steps - (attempt.actions[-1] >= ANSWER))
 
 
 def _probes(case: Case, walks: dict[str, list[int]], family: Inquiries) -> Iterator[Probe]:
     stratum = "decidable" if case.decidable else "ambiguous"
-    scorers = {"score": right, stratum: right, "steps_used": steps_used}
+    scorers = {"score": is_correct, stratum: is_correct, "steps_used": steps_used}
     labels, category = {"template": case.question.name}, case.question.template.category
     for condition, walk in {"main": [], **walks}.items():
         limit = LIMIT if condition == "main" else 1
@@ -87,27 +85,20 @@ def _probes(case: Case, walks: dict[str, list[int]], family: Inquiries) -> Itera
         yield Probe(inquiry, walk, limit, scorers, labels, condition, category, new_world=True)
 
 
-# Every agent's cell on a seed has the same cases, and they take longer to make than most to answer.
-@lru_cache(maxsize=6)
-def _solved(count: int, family: Inquiries, seeds: Seeds) -> list[tuple[Case, Recording]]:
-    rng = seeds.rng("solved cases")
-    cases = (draw_case(rng, seeds.split) for _ in range(count))
-    return [(case, explorers.solved(case, visual=family.visual)) for case in cases]
-
-
+# Cached: all agents get the same cases, which take longer to generate than to answer.
 @lru_cache(maxsize=6 * len(CATEGORIES))
-def _set(count: int, category: str, seeds: Seeds) -> list[tuple[Case, dict[str, list[int]]]]:
+def _probe_cases(
+    count: int, category: str, seeds: Seeds
+) -> list[tuple[Case, dict[str, list[int]]]]:
     rng = seeds.rng(f"{category} cases")
-    return [
-        (case, _walks(case, rng))
-        for case in (draw_case(rng, seeds.split, category) for _ in range(count))
-    ]
+    cases = (sample_case(rng, seeds.split, category) for _ in range(count))
+    return [(case, _walks(case, rng)) for case in cases]
 
 
 def _walks(case: Case, rng: np.random.Generator) -> dict[str, list[int]]:
     return {
         "still": [],
-        "random": explorers.wanderer(case, rng),
+        "random": explorers.random_walk(case, rng),
         "follower": explorers.follower(case),
         "ideal": case.scene.trail,
     }

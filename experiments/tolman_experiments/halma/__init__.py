@@ -1,1 +1,1 @@
-"""HALMA's experiment: one training, and then new mazes and three tests of generalisation."""
+"""HALMA's experiment: one training phase, then new mazes and three tests of generalisation."""

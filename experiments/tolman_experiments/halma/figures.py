@@ -1,4 +1,4 @@
-"""HALMA's figure, kept apart from its protocol so that no edit here makes a cell stale."""
+"""HALMA's figure in the report."""
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -11,24 +11,22 @@ _MEASURES = {
     "goals": "goals reached",
     "efficiency": "efficiency",
 }
+_TRIALS = ("first", ORANGE, "o", -1), ("later", BLUE, "s", 1)
 
 
 class Trials(TestFigure):
+    """Each agent's four measures in the first trial of an episode, and in the later two."""
+
     title = "The first trial and the later ones"
 
     def draw(self) -> Figure:
         agents = list(self.styles)
-        main = self.summary[self.summary.condition == "main"]
+        main = self.summary[self.summary.condition == "main"].set_index("agent")
         figure = Figure(figsize=(8.5, 1.1 + 0.3 * len(agents)))
         panels = figure.subplots(1, len(_MEASURES), sharey=True)
         for axes, (measure, label) in zip(panels, _MEASURES.items(), strict=True):
-            for trials, colour, marker, shift in (
-                ("first", ORANGE, "o", -1),
-                ("later", BLUE, "s", 1),
-            ):
-                rows = (
-                    main[main.measure == f"{trials}_{measure}"].set_index("agent").reindex(agents)
-                )
+            for trials, colour, marker, shift in _TRIALS:
+                rows = main[main.measure == f"{trials}_{measure}"].reindex(agents)
                 y = np.arange(len(agents)) + 0.17 * shift
                 axes.hlines(y, rows.low, rows.high, color=colour)
                 axes.plot(rows["mean"], y, marker, color=colour, markersize=4, label=trials)

@@ -1,4 +1,4 @@
-"""What is measured in an episode. The first trial and the later two are kept apart."""
+"""The measures of an episode, for the first trial and the later two separately."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -14,26 +14,28 @@ FIRST, LATER, ALL = range(1), range(1, TRIALS), range(TRIALS)
 
 
 def steps(attempt: Attempt, trials: range = ALL) -> float:
-    """Per trial. One that missed the goal counts as the limit, even if the episode cut it short."""
+    """Return the mean steps per trial. A trial that misses the goal counts as the step limit."""
     return fmean(len(own) if _found(own) else TRIAL_STEPS for own in _trials(attempt, trials))
 
 
 def valid(attempt: Attempt, trials: range = ALL) -> float:
+    """Return the fraction of actions that moved the agent."""
     return fmean(info["valid"] for own in _trials(attempt, trials) for info in own)
 
 
 def goals(attempt: Attempt, trials: range = ALL) -> float:
+    """Return the fraction of trials that reached the goal."""
     return fmean(map(_found, _trials(attempt, trials)))
 
 
 def efficiency(attempt: Attempt, trials: range = ALL) -> float:
-    """The fewest steps over those taken, and 0 for a trial that missed the goal."""
+    """Return the mean of optimal steps ÷ steps taken, with 0 for a trial that missed the goal."""
     fewest = attempt.task.fewest_steps
     return fmean(fewest / len(own) if _found(own) else 0 for own in _trials(attempt, trials))
 
 
 def first_attempt(attempt: Attempt) -> float:
-    """Whether the very first move stops at the turn."""
+    """Return whether the episode's first move stops exactly at the turn."""
     game: Halma = attempt.task
     return move_of(np.asarray(attempt.actions[0]).tolist()) == game.maze.route(game.maze.start)[0]
 

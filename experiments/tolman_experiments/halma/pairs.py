@@ -1,4 +1,8 @@
-"""Which pairs of digits training shows, and which are kept for the tests."""
+"""Which pairs of digits occur in training, and which are held out for the tests.
+
+A pair (a, b) is a crossing a cells ahead with the wall b cells ahead. AfT is the affordance test,
+and AnT the analogy test: see docs/halma.md.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,84 +12,91 @@ from itertools import combinations, pairwise
 import numpy as np
 
 from tolman_envs.halma.maze import SIDE, Maze, Pair
-from tolman_envs.sampling import first_fit
+from tolman_envs.sampling import rejection_sample
 
 PAIRS = tuple(combinations(range(1, SIDE), 2))
 
 PROBED = tuple(pair for pair in PAIRS if 1 < pair[0] < SIDE - 2)
-"""An agent that only ever moves one cell would find a turn at 1. Beyond a turn at 8, the goal's
-digit could only be the wall's."""
+"""The pairs that probes use. A turn at 1 is left out, since single-cell moves would find it.
 
-MOST_HELD_OUT = 12
+A turn at 8 is left out, since the goal's digit would then have to equal the wall's.
+"""
+
+MAX_HELD_OUT = 12
 
 ANALOGY_WALL = 8
-"""The least wall of an AnT pair. Practice must do without corridors so long, and most mazes do."""
+"""The minimum b of an AnT pair. Practice excludes corridors this long, which few mazes have."""
 
 
 @dataclass(frozen=True)
-class Reserved:
-    """The pairs of AfT and of AnT."""
+class HeldOut:
+    """The pairs that are held out for AfT (`affordance`) and for AnT (`analogy`)."""
 
     affordance: tuple[Pair, ...]
     analogy: tuple[Pair, ...]
 
     @cached_property
     def held_out(self) -> frozenset[Pair]:
-        """A corridor that shows (a + k, b + k) also shows (a, b), k cells further on."""
+        """All pairs to keep out of training. A corridor with (a + k, b + k) also shows (a, b)."""
         pairs = self.affordance + self.analogy
         return frozenset((a + k, b + k) for a, b in pairs for k in range(SIDE - b))
 
     @cached_property
-    def taught(self) -> tuple[Pair, ...]:
-        """Each opens a training maze. The move at (b − a, b) takes the wall's digit from b to a."""
+    def training_pairs(self) -> tuple[Pair, ...]:
+        """The pairs that open training mazes, except those whose move would link an AnT pair.
+
+        The correct move at (b − a, b) changes the wall's digit from b to a.
+        """
         linking = {(b - a, b) for a, b in self.analogy}
         return tuple(pair for pair in PAIRS if pair not in linking and self._showable(*pair))
 
     @property
-    def sound(self) -> bool:
-        """Whether training will give the evidence from which each test's answer follows."""
-        taught = set(self.taught)
+    def is_solvable(self) -> bool:
+        """Whether training contains the evidence from which each test's answer follows."""
+        training_pairs = set(self.training_pairs)
 
         def chained(a: int, b: int) -> bool:
-            return any({(a, m), (m, b)} <= taught for m in range(a + 1, b))
+            return any({(a, m), (m, b)} <= training_pairs for m in range(a + 1, b))
 
         return (
-            len(self.held_out) <= MOST_HELD_OUT
+            len(self.held_out) <= MAX_HELD_OUT
             and set(self.affordance).isdisjoint(self.analogy)
-            and all((b - a, b) in taught for a, b in self.affordance)
+            and all((b - a, b) in training_pairs for a, b in self.affordance)
             and all(chained(*pair) for pair in self.analogy)
-            and any(chained(*pair) for pair in taught)
+            and any(chained(*pair) for pair in training_pairs)
         )
 
     def _showable(self, turn: int, wall: int) -> bool:
-        """Seen from its far end, such a corridor shows (wall − turn, wall), unless it forks."""
+        """Whether some corridor shows this pair and no held-out one, from either end."""
         corridors = [[turn], *([turn, fork] for fork in range(turn + 1, wall))]
         return any(self.held_out.isdisjoint(_shown(wall, forks)) for forks in corridors)
 
-    def hidden_in(self, maze: Maze) -> bool:
+    def absent_from(self, maze: Maze) -> bool:
+        """Whether no place in `maze` shows a held-out pair."""
         return self.held_out.isdisjoint(maze.pairs)
 
     def linked(self, maze: Maze, before: int, after: int) -> bool:
-        """Whether a wall's digit changes from one of an AnT pair to the other, either way."""
+        """Whether a move changes a wall's digit from one number of an AnT pair to the other."""
         walls = zip(maze.rays[before], maze.rays[after], strict=True)
         return any(tuple(sorted((len(x), len(y)))) in self.analogy for x, y in walls)
 
     def unlinkable(self, maze: Maze) -> bool:
-        """Whether no move at all could do so."""
+        """Whether all corridors of `maze` are too short for any move to link an AnT pair."""
         return maze.longest_corridor < min(b for _, b in self.analogy)
 
 
-def reserve(rng: np.random.Generator, count: int = 2) -> Reserved:
+def sample_held_out(rng: np.random.Generator, count: int = 2) -> HeldOut:
+    """Sample `count` pairs for each of AfT and AnT, such that both tests are solvable."""
     far = [pair for pair in PROBED if pair[1] >= ANALOGY_WALL]
 
-    def attempt() -> Reserved | None:
+    def attempt() -> HeldOut | None:
         affordance, analogy = (
             tuple(pairs[index] for index in rng.choice(len(pairs), count, replace=False))
             for pairs in (PROBED, far)
         )
-        return reserved if (reserved := Reserved(affordance, analogy)).sound else None
+        return reserved if (reserved := HeldOut(affordance, analogy)).is_solvable else None
 
-    return first_fit(attempt, "pairs to hold out")
+    return rejection_sample(attempt, "pairs to hold out")
 
 
 def _shown(length: int, crossings: list[int]) -> Iterator[Pair]:

@@ -1,17 +1,17 @@
-"""HALMA for a person."""
+"""HALMA for a human player."""
 
 from pathlib import Path
 from typing import Any
 
 from tolman_envs.halma.game import EPISODE_STEPS, TRIAL_STEPS, TRIALS, Games, Halma
-from tolman_envs.halma.generator import draw_maze
+from tolman_envs.halma.generator import sample_maze
 from tolman_envs.halma.painter import Painter
 from tolman_experiments.console import Round, as_url
 from tolman_experiments.halma.measures import MEASURES
 from tolman_experiments.seeds import Seeds
 
-REMEMBERED = 3
-"""Earlier panels on show."""
+HISTORY = 3
+"""The number of earlier panels that the page shows."""
 
 
 class HalmaRound(Round):
@@ -22,23 +22,17 @@ class HalmaRound(Round):
     def __init__(self, family: Games, seeds: Seeds) -> None:
         if not isinstance(family, Games):
             raise ValueError("it is played in HALMA's own mazes")
-        maze = draw_maze(seeds.rng("maze"), seeds.split)
+        maze = sample_maze(seeds.rng("maze"), seeds.split)
         self.game = Halma(maze, family.max_opt_len, Painter(seeds.split, family.mnist), "rgb_array")
         super().__init__(self.game, seeds)
 
     def view(self) -> dict[str, Any]:
         game, actions, infos = self.game, self.attempt.actions, self.attempt.infos[1:]
         trials = [[info for info in infos if info["trial"] == n] for n in range(game.trial)]
+        last = list(zip(self.observations, actions, infos, strict=False))[-HISTORY:]
         return {
             "panel": as_url(self.observations[-1]),
-            "earlier": [
-                {
-                    "panel": as_url(self.observations[t]),
-                    "action": actions[t],
-                    "moved": infos[t]["valid"],
-                }
-                for t in range(len(actions))[-REMEMBERED:]
-            ],
+            "earlier": [{"panel": as_url(o), "action": a, "moved": i["valid"]} for o, a, i in last],
             "map": as_url(game.render()) if self.number == 0 else None,
             "primitives": game.max_opt_len,
             "left": {

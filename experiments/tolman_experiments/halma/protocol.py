@@ -1,4 +1,4 @@
-"""Train once, in the training mazes alone. Then probe in those, in new ones and in three tests."""
+"""HALMA's protocol: train once, then probe in training mazes, in new ones and in three tests."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,25 +9,35 @@ import numpy as np
 from annotated_types import Ge, Interval
 
 from tolman_envs.halma.game import EPISODE_STEPS, STRIDE, Games, Halma
-from tolman_envs.halma.generator import draw_maze
+from tolman_envs.halma.generator import sample_maze
 from tolman_envs.halma.maze import SIDE, Digit, Maze, Pair
 from tolman_envs.halma.mnist import Pool
 from tolman_envs.sampling import Split, shuffled
 from tolman_experiments.halma.measures import MEASURES, efficiency, first_attempt, goals
-from tolman_experiments.halma.pairs import PAIRS, PROBED, Reserved, reserve
-from tolman_experiments.halma.recordings import record, teaches_no_link
+from tolman_experiments.halma.pairs import PAIRS, PROBED, HeldOut, sample_held_out
+from tolman_experiments.halma.recordings import avoids_links, record
 from tolman_experiments.phases import Arm, Labels, Practice, Probe, Replay, Scorer, Test
 from tolman_experiments.seeds import Seeds
 
 
 @dataclass(frozen=True)
 class Generalisation(Test):
-    """Each of the training `mazes` is recorded once without slips, and `repeats` times with them.
+    """Demonstrations and practice in training mazes, then probes in five variants.
 
-    Then come `practice` steps, and `probes` episodes in each variant. In `training` and `new`, the
-    score is the efficiency of later trials, when a maze is known. In `ST`, `AfT` and `AnT`, each
-    maze opens with a turn that only its pair of digits gives, and the score is the first attempt.
+    In the variants `training` and `new`, the score is the efficiency of the second and third
+    trials. In `ST`, `AfT` and `AnT` (the semantic, affordance and analogy tests), each maze opens
+    with a turn that only a pair of digits locates, and the score is whether the first move is
+    right.
+
+    Attributes:
+        mazes: The number of training mazes. Each is recorded once without random actions.
+        repeats: The number of further, noisy recordings of each maze.
+        slips: The probability of a random action in the noisy recordings.
+        practice: Steps of online interaction.
+        probes: Evaluation episodes per variant.
     """
+
+    version = 1
 
     mazes: Annotated[int, Interval(ge=len(PAIRS), le=2000)]
     repeats: Annotated[int, Ge(0)]
@@ -46,7 +56,7 @@ class Generalisation(Test):
         return replace(self, mazes=len(PAIRS), repeats=0, probes=1)
 
     def arms(self, family: Games, seeds: Seeds) -> dict[str, Arm]:
-        reserved, rng = reserve(seeds.rng("pairs")), seeds.rng("recordings")
+        reserved, rng = sample_held_out(seeds.rng("pairs")), seeds.rng("recordings")
         training = _training_mazes(self.mazes, reserved, seeds.split, seeds.rng("training"))
         games = [family.game(maze, "training") for maze in training]
         recordings = [
@@ -60,60 +70,57 @@ class Generalisation(Test):
         return {"main": Arm([Replay(recordings), practice, *probes])}
 
     def _probes(
-        self, family: Games, reserved: Reserved, training: Sequence[Maze], seeds: Seeds
+        self, family: Games, reserved: HeldOut, training: Sequence[Maze], seeds: Seeds
     ) -> Iterator[Probe]:
         rng = seeds.rng("probes")
-        met = {maze.layout.fingerprint for maze in training}
+        used = {maze.layout.fingerprint for maze in training}
         panels = {_panel(maze, place) for maze in training for place in range(maze.layout.places)}
 
         def probe(variant: str, maze: Maze, pool: Pool, labels: Labels, **scorers: Scorer) -> Probe:
             game, measures = family.game(maze, pool), scorers | MEASURES
             return Probe(game, [], EPISODE_STEPS, measures, labels, variant=variant, new_world=True)
 
-        def new(opening: Pair | None, suits: Callable[[Maze], bool] = lambda maze: True) -> Maze:
+        def new(opening: Pair | None, accept: Callable[[Maze], bool] = lambda maze: True) -> Maze:
             def fits(maze: Maze) -> bool:
-                # A goal as far as the wall would tell, by its digit, which of the pair is the wall.
+                # If the goal's offset equalled the wall's distance, it would reveal the answer.
                 fair = not opening or maze.offsets[maze.start][maze.ways[maze.start]] != opening[1]
-                return fair and maze.layout.fingerprint not in met and suits(maze)
+                return fair and maze.layout.fingerprint not in used and accept(maze)
 
-            maze = draw_maze(rng, seeds.split, opening, fits)
-            met.add(maze.layout.fingerprint)
+            maze = sample_maze(rng, seeds.split, opening, fits)
+            used.add(maze.layout.fingerprint)
             return maze
 
-        def strange_at_first_sight(maze: Maze) -> bool:
-            return reserved.hidden_in(maze) and _panel(maze, maze.start) not in panels
+        def has_novel_first_panel(maze: Maze) -> bool:
+            return reserved.absent_from(maze) and _panel(maze, maze.start) not in panels
 
         later = MEASURES["later_efficiency"]
         for maze in islice(cycle(training), self.probes):
             yield probe("training", maze, "training", {}, score=later, mastery=goals)
         for _ in range(self.probes):
-            yield probe("new", new(None, reserved.hidden_in), seeds.split, {}, score=later)
-        seen = [pair for pair in shuffled(reserved.taught, rng) if pair in PROBED]
-        for variant, pairs, suits in (
-            ("ST", seen, [strange_at_first_sight]),
+            yield probe("new", new(None, reserved.absent_from), seeds.split, {}, score=later)
+        seen = [pair for pair in shuffled(reserved.training_pairs, rng) if pair in PROBED]
+        for variant, pairs, accept in (
+            ("ST", seen, [has_novel_first_panel]),
             ("AfT", reserved.affordance, []),
             ("AnT", reserved.analogy, []),
         ):
             for turn, wall in islice(cycle(pairs), self.probes):
-                maze, labels = new((turn, wall), *suits), {"turn": turn, "wall": wall}
+                maze, labels = new((turn, wall), *accept), {"turn": turn, "wall": wall}
                 yield probe(variant, maze, seeds.split, labels, score=first_attempt)
 
 
 def _training_mazes(
-    count: int, reserved: Reserved, split: Split, rng: np.random.Generator
+    count: int, reserved: HeldOut, split: Split, rng: np.random.Generator
 ) -> list[Maze]:
-    """One that opens with each taught pair, and the rest as they come, in random order."""
+    """Sample a maze that opens with each training pair, fill up to `count`, and shuffle."""
     mazes: dict[str, Maze] = {}
 
-    def suits(maze: Maze) -> bool:
-        return (
-            maze.layout.fingerprint not in mazes
-            and reserved.hidden_in(maze)
-            and teaches_no_link(Halma(maze), reserved)
-        )
+    def accept(maze: Maze) -> bool:
+        unused = maze.layout.fingerprint not in mazes
+        return unused and reserved.absent_from(maze) and avoids_links(Halma(maze), reserved)
 
-    for opening in islice(chain(reserved.taught, repeat(None)), count):
-        maze = draw_maze(rng, split, opening, suits)
+    for opening in islice(chain(reserved.training_pairs, repeat(None)), count):
+        maze = sample_maze(rng, split, opening, accept)
         mazes[maze.layout.fingerprint] = maze
     return shuffled(list(mazes.values()), rng)
 

@@ -1,1 +1,5 @@
-"""Diagnostic agents that test the tests: solvers must pass, and impostors must fail."""
+"""Diagnostic agents that validate the tests.
+
+A solver has the ability that a test measures, and must pass. An impostor uses a heuristic instead,
+and must fail.
+"""

@@ -1,77 +1,77 @@
-"""A map made by dead reckoning, and the matching of a walk against it."""
+"""A map built by path integration, and localisation of a trajectory on it."""
 
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 from tolman_agents.base import Step
-from tolman_envs.grid import MOVES
+from tolman_envs.grid import moved
 
 Node = Any
 """A tile on a grid, and elsewhere the symbol that names a place."""
 
-Ways = Callable[[Node], dict[int, Node]]
+Successors = Callable[[Node], dict[int, Node]]
 
 
-@dataclass(frozen=True)
-class Look:
+class Percept(NamedTuple):
+    """A hashable observation."""
+
     symbol: int
     exits: tuple[int, ...]
 
     @staticmethod
-    def of(observation: Any) -> "Look":
-        return Look(observation["symbol"], tuple(observation["exits"].tolist()))
+    def of(observation: Any) -> "Percept":
+        return Percept(observation["symbol"], tuple(observation["exits"].tolist()))
 
 
 @dataclass
-class Trail:
-    """An episode so far: what was seen at each place, and the moves that led somewhere."""
+class Trajectory:
+    """An episode so far: the observation at each place, and the actions that hit no wall."""
 
-    looks: list[Look]
+    percepts: list[Percept]
     actions: list[int] = field(default_factory=list)
 
     def follow(self, step: Step) -> None:
         if step.observation["exits"][step.action]:
             self.actions.append(step.action)
-            self.looks.append(Look.of(step.next_observation))
+            self.percepts.append(Percept.of(step.next_observation))
 
 
 @dataclass
-class Chart:
-    """The places seen and the moves taken. `on_grid` says whether moves can be added up."""
+class PlaceMap:
+    """The observed places and transitions. `on_grid` says whether path integration applies."""
 
     on_grid: bool
-    looks: dict[Node, Look] = field(default_factory=dict)
+    percepts: dict[Node, Percept] = field(default_factory=dict)
     moves: dict[Node, dict[int, Node]] = field(default_factory=dict)
     goal: Node = None
 
-    def draw(self, trail: Trail, nodes: Sequence[Node]) -> None:
-        self.looks.update(zip(nodes, trail.looks, strict=True))
+    def add(self, trail: Trajectory, nodes: Sequence[Node]) -> None:
+        """Add a trajectory, whose places are `nodes`, to the map."""
+        self.percepts.update(zip(nodes, trail.percepts, strict=True))
         for here, action, there in zip(nodes, trail.actions, nodes[1:], strict=False):
             self.moves.setdefault(here, {})[action] = there
 
-    def reckon(self, trail: Trail) -> list[Node]:
-        """The trail's places, on a chart of its own."""
+    def integrate(self, trail: Trajectory) -> list[Node]:
+        """Return the trajectory's places: tiles relative to its start, or symbols off a grid."""
         if not self.on_grid:
-            return [look.symbol for look in trail.looks]
-        tiles = [(0, 0)]
-        for action in trail.actions:
-            tiles.append(beyond(tiles[-1], action))
-        return tiles
+            return [percept.symbol for percept in trail.percepts]
+        return list(accumulate(trail.actions, moved, initial=(0, 0)))
 
-    def match_looks(self, trail: Trail) -> list[Node] | None:
-        """The trail's places on this chart: where no symbol disagrees, and most exits agree."""
-        own = self.reckon(trail)
+    def match_percepts(self, trail: Trajectory) -> list[Node] | None:
+        """Localise the trajectory where no symbol conflicts and most exits agree, if anywhere."""
+        own = self.integrate(trail)
         if not self.on_grid:
             return own
-        seen = dict(zip(own, trail.looks, strict=True))
-        anchors = {own[0], own[len(own) // 2]}  # Either may lie off the chart.
+        seen = dict(zip(own, trail.percepts, strict=True))
+        anchors = {own[0], own[len(own) // 2]}  # Either may lie off the map.
         shifts = {
             (tile[0] - anchor[0], tile[1] - anchor[1])
-            for tile, look in self.looks.items()
+            for tile, percept in self.percepts.items()
             for anchor in anchors
-            if look.symbol == seen[anchor].symbol
+            if percept.symbol == seen[anchor].symbol
         }
         agreement = {shift: self._agreement(seen, shift) for shift in sorted(shifts)}
         best = max(agreement, key=agreement.__getitem__, default=None)
@@ -79,8 +79,8 @@ class Chart:
             return None
         return [(row + best[0], column + best[1]) for row, column in own]
 
-    def match_moves(self, trail: Trail) -> list[Node] | None:
-        """The trail's places on this chart by its moves alone, for when the symbols are new."""
+    def match_moves(self, trail: Trajectory) -> list[Node] | None:
+        """Localise the trajectory by its actions alone, for when the symbols are new."""
         for start in self.moves:
             nodes = [start]
             for action in trail.actions:
@@ -92,31 +92,30 @@ class Chart:
         return None
 
     def walked(self, node: Node) -> dict[int, Node]:
+        """Return the successor of `node` for each action that has been taken there."""
         return self.moves.get(node, {})
 
-    def _agreement(self, seen: dict[Node, Look], shift: tuple[int, int]) -> int:
+    def _agreement(self, seen: dict[Node, Percept], shift: tuple[int, int]) -> int:
         total = 0
-        for (row, column), look in seen.items():
-            if known := self.looks.get((row + shift[0], column + shift[1])):
-                if known.symbol != look.symbol:
+        for (row, column), percept in seen.items():
+            if known := self.percepts.get((row + shift[0], column + shift[1])):
+                if known.symbol != percept.symbol:
                     return -1
-                total += 1 + (known.exits == look.exits)
+                total += 1 + (known.exits == percept.exits)
         return total
 
 
-def beyond(tile: Node, action: int) -> tuple[int, int]:
-    return tile[0] + MOVES[action][0], tile[1] + MOVES[action][1]
-
-
-def shortest(start: Node, goal: Node, ways: Ways, avoid: Node = None) -> list[int] | None:
-    """The moves of a shortest way to the goal that keeps off one place, if there is such a way."""
+def shortest(
+    start: Node, goal: Node, successors: Successors, avoid: Node = None
+) -> list[int] | None:
+    """Return the actions of a shortest path that does not visit `avoid`, or None."""
     queue: deque[tuple[Node, list[int]]] = deque([(start, [])])
     reached = {start, avoid}
     while queue:
         here, actions = queue.popleft()
         if here == goal:
             return actions
-        for action, there in ways(here).items():
+        for action, there in successors(here).items():
             if there not in reached:
                 reached.add(there)
                 queue.append((there, [*actions, action]))

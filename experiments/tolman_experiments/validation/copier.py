@@ -1,4 +1,4 @@
-"""An impostor that repeats what it was shown."""
+"""An impostor that imitates recorded trajectories."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,14 +11,15 @@ from tolman_agents.base import Context, Episode, Step
 from tolman_agents.tabular.observations import as_key
 from tolman_experiments.validation.diagnostic import Diagnostic
 
-Mark = tuple[int, int]
-"""A move, and a number for the observation that followed it."""
+Token = tuple[int, int]
+"""An action, and a hash of the observation that followed it."""
 
 
 class Copier(Diagnostic):
-    """Repeats the shortest recorded stretch that leads from a place like this to one like the goal.
+    """Replays the shortest recorded segment from a matching place to one that matches the goal.
 
-    Places count as alike if the last `context` steps before them looked the same.
+    Args:
+        context: How many preceding steps must be equal for two places to match.
     """
 
     def __init__(
@@ -32,18 +33,18 @@ class Copier(Diagnostic):
         super().__init__(observation_space, action_space, seed)
         self.context = context
         self.recorded: list[tuple[NDArray[np.int64], list[int]]] = []
-        self.at_goal: list[Mark] = []
+        self.at_goal: list[Token] = []
 
     def learn(self, episodes: Sequence[Episode]) -> None:
         for episode in episodes:
             steps = list(episode.steps())
-            marks = [_mark(-1, steps[0].observation), *map(_arrival, steps)]
+            marks = [_token(-1, steps[0].observation), *map(_arrival, steps)]
             self.recorded.append((np.array(marks), episode.actions.tolist()))
             if episode.rewards[-1]:
                 self.at_goal = marks
 
     def begin(self, observation: Any, context: Context) -> None:
-        self.marks = [_mark(-1, observation)]
+        self.marks = [_token(-1, observation)]
         self.plan: list[int] | None = None
 
     def observe(self, step: Step) -> None:
@@ -63,8 +64,8 @@ class Copier(Diagnostic):
                     found.append(actions[start : goals[following]])
         return found
 
-    def _times(self, marks: NDArray[np.int64], ending: list[Mark]) -> NDArray[np.intp]:
-        """When a recording was at the end of these marks, as far as the context can tell."""
+    def _times(self, marks: NDArray[np.int64], ending: list[Token]) -> NDArray[np.intp]:
+        """Return the time steps at which a recording matches the end of `ending`."""
         times = np.flatnonzero(marks[:, 1] == ending[-1][1])
         for back in range(min(self.context, len(ending) - 1)):
             times = times[times > back]
@@ -73,9 +74,9 @@ class Copier(Diagnostic):
         return times
 
 
-def _mark(action: int, observation: Any) -> Mark:
+def _token(action: int, observation: Any) -> Token:
     return action, hash(as_key(observation))
 
 
-def _arrival(step: Step) -> Mark:
-    return _mark(step.action, step.next_observation)
+def _arrival(step: Step) -> Token:
+    return _token(step.action, step.next_observation)

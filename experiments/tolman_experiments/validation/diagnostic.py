@@ -1,4 +1,4 @@
-"""What the diagnostic agents have in common."""
+"""The base class of the diagnostic agents."""
 
 import copy
 from typing import Any, Self
@@ -10,22 +10,24 @@ from tolman_agents.random import RandomAgent
 
 
 class Diagnostic(RandomAgent):
-    """Acts at random wherever its rule says nothing, so that it can meet every test.
+    """Follows `rule`, and acts at random where that gives no action, so it can run in any test.
 
-    It learns only from recordings, and `begin` replaces all that an episode changes. So a fork
-    can share the rest with its parent.
+    It learns only from recordings, and `begin` replaces all per-episode state. A fork is therefore
+    a shallow copy.
     """
 
     @property
     def among_places(self) -> bool:
+        """Whether the task is navigation, whose observations have `exits`."""
         return isinstance(self.observation_space, Dict) and "exits" in self.observation_space.spaces
 
     @property
     def on_grid(self) -> bool:
+        """Whether the task is navigation with the four actions of a grid."""
         return self.among_places and getattr(self.action_space, "n", None) == 4
 
     def rule(self, observation: Any) -> int | None:
-        """The action that the agent's rule gives, if it gives one."""
+        """Return the action for `observation`, or None to act at random."""
         raise NotImplementedError
 
     def act(self, observation: Any) -> Any:

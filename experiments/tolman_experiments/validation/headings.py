@@ -12,9 +12,13 @@ from tolman_experiments.validation.diagnostic import Diagnostic
 
 
 class Heading(Diagnostic):
-    """Keeps to the route's first, last or commonest heading, or its opposite, and sidesteps walls.
+    """Keeps to one direction of the rewarded route, and sidesteps walls.
 
-    The route is the ending that all rewarded runs share.
+    The route is the longest suffix that all rewarded runs share.
+
+    Args:
+        heading: Whether to take the route's first, last or most common direction.
+        opposite: Whether to go the opposite way instead.
     """
 
     def __init__(
@@ -36,7 +40,7 @@ class Heading(Diagnostic):
         if self.on_grid and (route := [moves[0] for moves in alike][::-1]):
             commonest = Counter(route).most_common(1)[0][0]
             heading = {"first": route[0], "last": route[-1], "commonest": commonest}[self.kind]
-            self.heading = (heading + 2 * self.opposite) % 4
+            self.heading = (heading + 2) % 4 if self.opposite else heading
 
     def rule(self, observation: Any) -> int | None:
         if self.heading is None:

@@ -12,11 +12,14 @@ Rule = Literal["second", "longest", "depth", "remaining", "parity", "opening"]
 
 
 class RouteRule(Surveyor):
-    """Sets off along the second route, or the longest where its rule says so, and then wanders.
+    """Enters the second route, or the longest if its rule says so, and then acts at random.
 
-    The rules other than `second` and `longest` read something off the block: whether its `depth`
-    is at least `threshold`; whether the steps `remaining` to the goal are at most that; the
-    `parity` of its depth; or whether there is an `opening` beside it.
+    Args:
+        rule: When to take the longest route. `second`: never. `longest`: always. `depth`: if the
+            block is at least `threshold` steps from the fork. `remaining`: if it is at most that
+            far from the goal. `parity`: if its depth is odd. `opening`: if there is an opening
+            beside it.
+        threshold: The number of steps for `depth` and `remaining`.
     """
 
     def __init__(
@@ -71,12 +74,14 @@ class RouteList(Surveyor):
     """Takes the shortest of the rewarded routes from here that it has not seen blocked."""
 
     def route(self, nodes: list[Node]) -> list[int] | None:
-        looks = dict(zip(nodes, self.trail.looks, strict=True))
+        percepts = dict(zip(nodes, self.trail.percepts, strict=True))
         routes = []
         for places, actions in self.runs:
             if nodes[-1] in places:
                 start = len(places) - 1 - places[::-1].index(nodes[-1])
                 moves = zip(places[start:], actions[start:], strict=False)
-                if all(place not in looks or looks[place].exits[move] for place, move in moves):
+                if all(
+                    place not in percepts or percepts[place].exits[move] for place, move in moves
+                ):
                     routes.append(actions[start:])
         return min(routes, key=len, default=None)

@@ -14,11 +14,15 @@ from tolman_experiments.mapless import MaplessSearch
 from tolman_experiments.validation.diagnostic import Diagnostic
 
 
+def _move(step: Step) -> tuple[Hashable, int]:
+    return as_key(step.observation), step.action
+
+
 class WallFollower(Diagnostic):
-    """Keeps a wall on its right. Where exits are hidden, it takes no change of view for a wall."""
+    """Keeps a wall on its right. If exits are hidden, an unchanged observation counts as a wall."""
 
     def learn(self, episodes: Sequence[Episode]) -> None:
-        pass
+        """Ignore the recordings."""
 
     def begin(self, observation: Any, context: Context) -> None:
         self.heading = 0
@@ -26,7 +30,7 @@ class WallFollower(Diagnostic):
     def observe(self, step: Step) -> None:
         stuck = as_key(step.observation) == as_key(step.next_observation)
         hidden = self.on_grid and step.observation["exits"].all()
-        self.heading = step.action + 2 * (stuck and hidden)
+        self.heading = step.action + 2 if stuck and hidden else step.action
 
     def rule(self, observation: Any) -> int | None:
         if not self.on_grid:
@@ -36,21 +40,20 @@ class WallFollower(Diagnostic):
 
 
 class NoveltySeeker(Diagnostic):
-    """Makes the move that it has made least from places that look like this one."""
+    """Takes the action that it has taken least often after the current observation."""
 
     def __init__(self, observation_space: Space[Any], action_space: Space[Any], seed: int) -> None:
         super().__init__(observation_space, action_space, seed)
         self.recorded: Counter[tuple[Hashable, int]] = Counter()
 
     def learn(self, episodes: Sequence[Episode]) -> None:
-        steps = (step for episode in episodes for step in episode.steps())
-        self.recorded.update((as_key(step.observation), step.action) for step in steps)
+        self.recorded.update(_move(step) for episode in episodes for step in episode.steps())
 
     def begin(self, observation: Any, context: Context) -> None:
         self.made = self.recorded.copy()
 
     def observe(self, step: Step) -> None:
-        self.made[as_key(step.observation), step.action] += 1
+        self.made[_move(step)] += 1
 
     def rule(self, observation: Any) -> int:
         choices = open_actions(observation, action_count(self.action_space))
@@ -59,9 +62,9 @@ class NoveltySeeker(Diagnostic):
 
 
 class Staller(MaplessSearch):
-    """Searches without a map, but only where the lead-in looked familiar; elsewhere it paces.
+    """Searches without a map if the lead-in looked familiar, and otherwise walks into walls.
 
-    That earns it a gain over every control arm, without knowing where anything is.
+    It gains over its own control arms without knowing where anything is.
     """
 
     SPAN = 4
@@ -72,8 +75,7 @@ class Staller(MaplessSearch):
 
     def learn(self, episodes: Sequence[Episode]) -> None:
         for episode in episodes:
-            moves = [self._move(step) for step in episode.steps()]
-            self.familiar |= set(self._stretches(moves))
+            self.familiar |= set(self._stretches([_move(step) for step in episode.steps()]))
 
     def begin(self, observation: Any, context: Context) -> None:
         super().begin(observation, context)
@@ -83,7 +85,7 @@ class Staller(MaplessSearch):
     def observe(self, step: Step) -> None:
         super().observe(step)
         if self.at_home is None:
-            self.lead_in.append(self._move(step))
+            self.lead_in.append(_move(step))
 
     def act(self, observation: Any) -> int:
         if self.at_home is None:
@@ -92,10 +94,6 @@ class Staller(MaplessSearch):
         if self.at_home:
             return super().act(observation)
         return int(np.argmin(observation.get("exits", 0)))  # Into a wall, wherever there is one.
-
-    @staticmethod
-    def _move(step: Step) -> Hashable:
-        return as_key(step.observation), step.action
 
     def _stretches(self, moves: list[Hashable]) -> list[int]:
         return [hash(tuple(moves[t : t + self.SPAN])) for t in range(len(moves) - self.SPAN + 1)]

@@ -12,7 +12,7 @@ from tolman_agents.halma.lookup import Lookup
 from tolman_agents.halma.strategy import Strategy, by_colour
 from tolman_envs.halma import painter
 from tolman_envs.halma.game import Halma
-from tolman_envs.halma.generator import draw_maze
+from tolman_envs.halma.generator import sample_maze
 from tolman_envs.halma.mnist import handwriting
 from tolman_experiments.halma.measures import MEASURES, first_attempt
 from tolman_experiments.phases import Arm, Attempt, Practice, Probe, Replay
@@ -52,10 +52,12 @@ def probed(arm, variant):
     return [probe for probe in phases(arm, Probe) if probe.variant == variant]
 
 
-@pytest.mark.parametrize(("mazes", "max_opt_len"), [(2000, 3), (50, 1)])
+@pytest.mark.parametrize(
+    ("mazes", "max_opt_len"), [pytest.param(2000, 3, marks=pytest.mark.slow), (200, 3), (50, 1)]
+)
 def test_the_strategy_solves_every_maze_and_then_matches_the_oracle(mazes, max_opt_len):
     rng = np.random.default_rng(0)
-    games = [Halma(draw_maze(rng, "dev"), max_opt_len) for _ in range(mazes)]
+    games = [Halma(sample_maze(rng, "dev"), max_opt_len) for _ in range(mazes)]
     arm = Arm([Probe(game, [], 500, MEASURES) for game in games])
     found, best = played(Strategy, arm)[None], played(Oracle, Arm(arm.phases[:50]))[None]
     assert found["goals"] == found["first_valid"] == found["later_efficiency"] == 1
@@ -144,6 +146,7 @@ def test_held_out_handwriting_never_occurs_in_training(monkeypatch, split):
     assert tested <= {image.tobytes() for own in handwriting(split).values() for image in own}
 
 
+@pytest.mark.slow
 def test_with_its_settings_for_halma_a_network_masters_its_training_mazes():
     settings = make_plan(["experiment=halma", "profile=smoke"]).agents["dqn"].component.settings
     test, family = configured("halma", "halma", None, "profile=smoke")

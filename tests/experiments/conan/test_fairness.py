@@ -11,7 +11,7 @@ from tolman import Context, Step
 from tolman_agents.base import Episode
 from tolman_agents.conan.reasoners import Abduction, QuestionOnly, Rules
 from tolman_agents.neural.encoding import Encoding
-from tolman_envs.conan.cases import draw_case
+from tolman_envs.conan.cases import sample_case
 from tolman_envs.conan.game import Inquiry
 from tolman_envs.conan.questions import ANSWER
 from tolman_envs.conan.tiles import evidence_in
@@ -23,7 +23,7 @@ pytestmark = pytest.mark.xdist_group("conan")
 @cache
 def cases(seed):
     rng = np.random.default_rng(seed)
-    return [draw_case(rng, "dev") for _ in range(1000)]
+    return [sample_case(rng, "dev") for _ in range(1000)]
 
 
 def made(kind):
@@ -52,12 +52,14 @@ def answered(case, answer):
     return Episode(twice, [ANSWER + answer], [1.0], [1.0], True, True)
 
 
+@pytest.mark.slow
 def test_a_trained_question_only_reasoner_is_at_chance():
     agent = made(QuestionOnly)
     agent.learn([answered(case, case.answer) for case in cases(1)])
     assert accuracy(agent, cases(0)) == pytest.approx(0.25, abs=0.05)
 
 
+@pytest.mark.slow
 def test_that_reasoner_would_find_a_skewed_prior():
     def skewed(case):
         return case.question.choices.index(min(case.question.choices))
@@ -67,6 +69,7 @@ def test_that_reasoner_would_find_a_skewed_prior():
     assert np.mean([np.argmax(agent.weigh(c.question)) == skewed(c) for c in cases(0)]) > 0.7
 
 
+@pytest.mark.slow
 def test_reasoners_that_never_move_are_at_chance():
     assert accuracy(made(Abduction), cases(0)) == pytest.approx(0.25, abs=0.05)
     assert not any(evidence_in(Inquiry(case).view()) for case in cases(0))

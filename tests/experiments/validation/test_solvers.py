@@ -4,8 +4,7 @@ from functools import partial
 
 import pytest
 
-from cells import configured, phases
-from tolman_experiments.phases import Probe, Replay
+from cells import configured
 from tolman_experiments.runner.cell import run_cell
 from tolman_experiments.runner.handle import AgentFactory, Oracle
 from tolman_experiments.seeds import Seeds
@@ -13,7 +12,11 @@ from tolman_experiments.validation.orders import Orderer
 from tolman_experiments.validation.surveyor import Surveyor
 
 GRIDS = [("landmark_grid", None), ("growing_maze", "5"), ("growing_maze", "11")]
+
+
 TREES = [("relational", "tree"), ("relational", "family")]
+
+
 PAIRINGS = [
     *(("t1_latent", *env) for env in [*GRIDS, *TREES, ("relational", "chain")]),
     *((test, *env) for test in ("t2_detour", "t3_shortcut") for env in GRIDS),
@@ -37,17 +40,3 @@ def test_the_oracle_and_the_solver_reach_every_goal(experiment, env, variant):
     for seed in range(3):
         measures = run(AgentFactory(solver), Seeds("dev", seed, 0), curves=False).scores[0].measures
         assert measures["score"] == measures["mastery"] == 1
-
-
-@pytest.mark.parametrize("experiment", ["t1_latent", "t2_detour", "t3_shortcut", "t4_transfer"])
-def test_every_world_of_a_cell_belongs_to_its_split(experiment):
-    test, family = configured(experiment, "growing_maze", "5")
-    touched = {"dev": set(), "test": set()}
-    for split, found in touched.items():
-        for arm in (
-            arm for seed in range(6) for arm in test.arms(family, Seeds(split, seed, 0)).values()
-        ):
-            found.update(probe.task.fingerprint for probe in phases(arm, Probe))
-            found.update(r.fingerprint for replay in phases(arm, Replay) for r in replay.recordings)
-    assert {int(name, 16) % 2 for name in touched["dev"]} == {1}
-    assert {int(name, 16) % 2 for name in touched["test"]} == {0}

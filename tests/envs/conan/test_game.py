@@ -12,13 +12,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tolman_envs.conan import art, export, rules
-from tolman_envs.conan.cases import draw_case
+from tolman_envs.conan.cases import sample_case
 from tolman_envs.conan.game import TILE, Inquiry
 from tolman_envs.conan.parser import parse
 from tolman_envs.conan.questions import ANSWER, Question, read
-from tolman_envs.conan.scene import draw_scene
+from tolman_envs.conan.scene import sample_scene
 from tolman_envs.conan.templates import CATEGORIES, TEMPLATES
-from tolman_envs.conan.terrain import draw_world
+from tolman_envs.conan.terrain import sample_terrain
 from tolman_envs.conan.tiles import LAYERS, TERRAIN
 from tolman_envs.sampling import split_of
 
@@ -40,7 +40,7 @@ DIRECTIONS = {(0, -1): "left", (-1, 0): "up", (0, 1): "right", (1, 0): "down"}
 @cache
 def scene_of(seed, aim=None):
     rng = Random(seed)
-    return draw_scene(parse(rng, aim), "dev", rng)
+    return sample_scene(parse(rng, aim), "dev", rng)
 
 
 def named(tiles):
@@ -49,7 +49,7 @@ def named(tiles):
 
 def replayed(scene):
     """The four layers that the log gives, from the world as it was. Each event must be lawful."""
-    tiles, here = draw_world(np.random.default_rng(scene.seed))
+    tiles, here = sample_terrain(np.random.default_rng(scene.seed))
     ground, prints, marks, creatures = layers = named(tiles)
     bag = Counter()
 
@@ -186,7 +186,7 @@ def test_getting_a_diamond_leaves_the_story_that_conans_authors_tell():
 
 
 def case_of(seed, split="dev"):
-    return draw_case(np.random.default_rng(seed), split)
+    return sample_case(np.random.default_rng(seed), split)
 
 
 def test_the_view_is_nine_by_nine_and_finding_traces_is_rewarded():
@@ -228,7 +228,8 @@ def test_obstacles_block_and_the_last_step_is_for_the_answer():
 def test_pixels_show_the_same_tiles_and_no_two_things_look_alike():
     symbols, pixels = (Inquiry(case_of(2), visual=v).reset()[0] for v in (False, True))
     for y, x in np.ndindex(9, 9):
-        names = art.named(symbols["view"][y, x].tolist()) + ("detective",) * (y == x == 4)
+        names = art.named(symbols["view"][y, x].tolist())
+        names += ("detective",) if y == x == 4 else ()
         drawn = pixels["pixels"][y * TILE :, x * TILE :][:TILE, :TILE]
         assert np.array_equal(drawn, art.tile(names, TILE))
     things = {name for names in LAYERS for name in names} - {"", "unseen"}

@@ -8,7 +8,7 @@ import pytest
 
 from tolman_envs.grid import lay_out
 from tolman_envs.halma.game import Games, Halma
-from tolman_envs.halma.generator import draw_maze
+from tolman_envs.halma.generator import sample_maze
 from tolman_envs.halma.maze import Maze
 from tolman_envs.halma.mnist import handwriting
 from tolman_envs.halma.painter import COLOURS, SLOT, Painter
@@ -133,7 +133,7 @@ def test_the_order_of_the_list_says_nothing():
 
 def test_generated_mazes_keep_to_the_rules():
     rng, shapes = np.random.default_rng(0), set()
-    for maze in (draw_maze(rng, "dev") for _ in range(300)):
+    for maze in (sample_maze(rng, "dev") for _ in range(300)):
         route, layout = maze.route(maze.start), maze.layout
         assert maze.world.open.sum() == 2 * (layout.places - 1), "a tree"
         assert (maze.world.distances(maze.goal) >= 0).all()
