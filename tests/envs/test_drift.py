@@ -33,7 +33,8 @@ def short(text):
 
 def test_seeds_give_the_stored_worlds_in_another_process():
     here = Path(__file__)
-    env = os.environ | {"PYTHONPATH": str(here.parents[1]), "PYTHONHASHSEED": "random"}
+    path = os.pathsep.join([str(here.parents[1]), *sys.path])
+    env = os.environ | {"PYTHONPATH": path, "PYTHONHASHSEED": "random"}
     printed = subprocess.check_output([sys.executable, here], env=env)
     assert json.loads(printed) == json.loads(here.with_name("fingerprints.json").read_text())
 
