@@ -13,7 +13,16 @@ from numpy.typing import ArrayLike, NDArray
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    """One transition. After `truncated` the world would have gone on, so values bootstrap."""
+    """One transition, recorded or live.
+
+    Attributes:
+        observation: What the agent saw before the action.
+        action: The action taken, an element of the action space.
+        reward: The reward that followed.
+        next_observation: What the agent saw after the action.
+        terminated: Whether the episode reached a terminal state, whose value is 0.
+        truncated: Whether the episode was cut off. Values should bootstrap from `next_observation`.
+    """
 
     observation: Any
     action: Any
@@ -27,8 +36,12 @@ class Step:
 class Context:
     """What an agent is told as an episode starts. Control arms are told the same as the main one.
 
-    `steps_left` is the length of a recorded episode, what remains of a practice phase, or the
-    steps that the agent may take for itself in a probe, after the lead-in.
+    Attributes:
+        mode: "recorded" for an episode of another policy, "practice" for one in which the agent
+            acts and may explore, and "probe" for one in which a fork of it is evaluated.
+        new_world: Whether the episode takes place in a different world from the previous one.
+        steps_left: The length of a recorded episode, what remains of a practice phase, or the steps
+            that the agent may take in a probe after its scripted lead-in.
     """
 
     mode: Literal["recorded", "practice", "probe"]
@@ -38,10 +51,16 @@ class Context:
 
 @dataclass(frozen=True, eq=False)
 class Episode:
-    """A recorded episode, in read-only arrays.
+    """A recorded episode, in read-only arrays. `len(episode)` is its number of steps.
 
-    `observations` has one row more than `actions`, and is a dict of arrays for a `Dict` space.
-    `action_probabilities` are those of the recording policy: 1 where its route was scripted.
+    Attributes:
+        observations: One row more than `actions`. For a `Dict` space, a dict of such arrays.
+        actions: The action of each step.
+        rewards: The reward of each step.
+        action_probabilities: The behaviour policy's probability of each action, for importance
+            sampling. It is 1 where the route was scripted.
+        terminated: Whether the last step reached a terminal state. Otherwise it was truncated.
+        new_world: Whether the episode takes place in a different world from the previous one.
     """
 
     observations: Any
@@ -62,38 +81,80 @@ class Episode:
         return self  # Nothing in it can change, so forks share it.
 
     def steps(self) -> Iterator[Step]:
-        """The transitions, in the form that they would have had live."""
+        """Iterate over the episode.
+
+        Yields:
+            Each transition, as `Agent.observe` would have received it live.
+        """
         seen = _rows(self.observations)
-        last = len(self) - 1
-        for t, (action, reward) in enumerate(
-            zip(_rows(self.actions), self.rewards.tolist(), strict=True)
-        ):
-            terminated = t == last and self.terminated
-            yield Step(
-                seen[t], action, reward, seen[t + 1], terminated, t == last and not terminated
-            )
+        actions, rewards = _rows(self.actions), self.rewards.tolist()
+        for t, (action, reward) in enumerate(zip(actions, rewards, strict=True)):
+            last = t == len(actions) - 1
+            terminated = last and self.terminated
+            yield Step(seen[t], action, reward, seen[t + 1], terminated, last and not terminated)
 
 
 class Agent(ABC):
-    """Subclass this and write `act`. Settings are further keyword arguments of `__init__`."""
+    """The base class of all agents. Subclass it and implement `act`.
+
+    Hyperparameters are further keyword arguments of the subclass's `__init__`. A study passes them
+    from the agent's `settings`, and tunes those that are listed under `search`. If the agent counts
+    its learning updates in an attribute `updates`, the study reports that count.
+
+    Attributes:
+        observation_space: The Gymnasium space of the observations.
+        action_space: The Gymnasium space of the actions.
+        rng: A seeded generator. Take all randomness from it, so that results are reproducible.
+    """
 
     def __init__(self, observation_space: Space[Any], action_space: Space[Any], seed: int) -> None:
+        """Store the spaces and seed `rng`.
+
+        Args:
+            observation_space: The space of the test's observations.
+            action_space: The space of the test's actions.
+            seed: The seed for all of the agent's randomness. It reveals nothing about the world.
+        """
         self.observation_space = observation_space
         self.action_space = action_space
         self.rng = np.random.default_rng(seed)
 
     @abstractmethod
     def act(self, observation: Any) -> Any:
-        """Choose an action from `action_space`."""
+        """Choose the next action. `observe` then receives the transition.
+
+        Args:
+            observation: The current observation, an element of `observation_space`.
+
+        Returns:
+            An element of `action_space`.
+
+        Raises:
+            FloatingPointError: An implementation may raise this to report that training diverged.
+        """
 
     def begin(self, observation: Any, context: Context) -> None:  # noqa: B027
-        """An episode starts here."""
+        """Start an episode, for instance by resetting a recurrent state. By default, do nothing.
+
+        Args:
+            observation: The episode's first observation.
+            context: The kind of episode, whether its world is new, and the steps that remain.
+        """
 
     def observe(self, step: Step) -> None:  # noqa: B027
-        """One transition, recorded or the agent's own."""
+        """Receive one transition. By default, do nothing.
+
+        Args:
+            step: A recorded step, a step of a probe's lead-in, or the result of the agent's own
+                action. Only the last kind follows a call of `act`.
+        """
 
     def learn(self, episodes: Sequence[Episode]) -> None:
-        """Take in recorded episodes; by default through `begin` and `observe`."""
+        """Learn offline from recordings. By default, pass them to `begin` and `observe`.
+
+        Args:
+            episodes: The recorded episodes, in order. A test may call this more than once.
+        """
         for episode in episodes:
             for t, step in enumerate(episode.steps()):
                 if t == 0:
@@ -102,14 +163,21 @@ class Agent(ABC):
                 self.observe(step)
 
     def fork(self, seed: int) -> Self:
-        """A copy for one probe. Nothing that the copy learns may reach this agent."""
-        twin = copy.deepcopy(self)
-        twin.rng = np.random.default_rng(seed)
-        twin.action_space.seed(seed)
-        return twin
+        """Copy the agent for one probe. Override this if the agent cannot be deep-copied.
+
+        Args:
+            seed: The seed for the copy's `rng` and `action_space`.
+
+        Returns:
+            An independent copy. Nothing that it learns may change this agent.
+        """
+        clone = copy.deepcopy(self)
+        clone.rng = np.random.default_rng(seed)
+        clone.action_space.seed(seed)
+        return clone
 
     def close(self) -> None:  # noqa: B027
-        """Release what the agent holds. Each fork is closed too."""
+        """Release any resources. The runner calls this on each fork, and last on the agent."""
 
 
 def _read_only(values: ArrayLike | dict[str, Any]) -> Any:

@@ -9,10 +9,12 @@ from tolman_agents.base import Agent
 
 
 class RandomAgent(Agent):
-    """Picks evenly among the exits shown."""
+    """Samples uniformly among the exits shown, or from the whole action space."""
+
+    version = 1
 
     def act(self, observation: Any) -> Any:
         if not isinstance(self.action_space, Discrete):
             return self.action_space.sample()
         choices = open_actions(observation, int(self.action_space.n))
-        return int(choices[self.rng.integers(len(choices))])
+        return int(self.action_space.start + choices[self.rng.integers(len(choices))])

@@ -7,118 +7,114 @@ from gymnasium import Space
 
 from tolman_agents.actions import open_actions
 from tolman_agents.base import Context, Step
-from tolman_agents.neural.encoding import Floats, StepEncoding
-from tolman_agents.neural.off_policy import OffPolicyAgent
-from tolman_agents.settings import Count, Fraction, NonNegative, Positive
+from tolman_agents.neural.encoding import Floats, NetworkSpec
+from tolman_agents.neural.off_policy import FORMER_NAMES, OffPolicyAgent, Schedule
+from tolman_agents.settings import Count, Fraction, NonNegative, Positive, aliases
 
 
 class Recurrent(OffPolicyAgent):
-    """A habit learner with memory: it reads each observation with the action and reward before it.
+    """A model-free agent with memory: an LSTM reads each observation, last action and last reward.
 
-    It trains on stretches of `unroll` steps. Each starts from the memory that the stretch before
-    it ended with when that was last replayed (after Kapturowski et al. 2019), and an episode
-    starts from a blank one. It always samples its policy, in probes too.
+    It trains on replayed sequences. Each starts from the recurrent state with which the previous
+    sequence ended when it was last replayed (after Kapturowski et al. 2019), and an episode starts
+    from zeros. It always samples its policy, in probes too.
 
-    V-trace weighs a recorded step by the policy's own probability of it, so a policy that has once
-    given up on a step never learns it again. A little `imitation` prevents that.
+    V-trace weights a recorded step by the policy's own probability of it, so a step whose
+    probability has fallen to zero is never learned again. A small `imitation_coef` prevents that.
+
+    Args:
+        learning_rate: AdamW's learning rate. On recordings it falls linearly to a tenth.
+        live_share: The share of `learning_rate` that is used on live steps.
+        discount: The discount factor γ.
+        entropy_coef: The weight of the entropy bonus.
+        value_coef: The weight of the value loss.
+        priority_exponent: The α of prioritised replay; 0 samples uniformly.
+        imitation_coef: The weight of an auxiliary loss that favours the recorded actions.
+        weight_decay: AdamW's weight decay.
+        hidden_size: The width of the encoder and of the LSTM.
+        unroll_length: Steps per training sequence.
+        batch_size: Sequences per update.
+        updates_per_step: Gradient updates per recorded step.
+        update_every: Live steps per gradient update.
+        device: The torch device.
     """
 
+    version = 1
+
+    @aliases(
+        **FORMER_NAMES,
+        hidden="hidden_size",
+        unroll="unroll_length",
+        entropy="entropy_coef",
+        value_weight="value_coef",
+    )
     def __init__(
         self,
         observation_space: Space[Any],
         action_space: Space[Any],
         seed: int,
         *,
-        rate: Positive = 3e-3,
+        learning_rate: Positive = 3e-3,
         live_share: Fraction = 0.5,
         discount: Fraction = 0.9,
-        entropy: NonNegative = 1.5e-3,
-        value_weight: NonNegative = 5.0,
-        prioritisation: Fraction = 0.6,
-        imitation: NonNegative = 0.01,
-        decay: NonNegative = 0.0,
-        hidden: Count = 32,
-        unroll: Count = 32,
-        batch: Count = 8,
+        entropy_coef: NonNegative = 1.5e-3,
+        value_coef: NonNegative = 5.0,
+        priority_exponent: Fraction = 0.6,
+        imitation_coef: NonNegative = 0.01,
+        weight_decay: NonNegative = 0.0,
+        hidden_size: Count = 32,
+        unroll_length: Count = 32,
+        batch_size: Count = 8,
         updates_per_step: NonNegative = 0.25,
         update_every: Count = 8,
         device: str = "cpu",
     ) -> None:
-        from tolman_agents.neural.rllib.v_trace import VTraceTrainer  # Takes seconds to load.
+        from tolman_agents.neural.rllib.impala import VTraceTrainer  # Takes seconds to load.
 
+        schedule = Schedule(learning_rate, live_share, updates_per_step, update_every)
         super().__init__(
-            observation_space,
-            action_space,
-            seed,
-            rate=rate,
-            live_share=live_share,
-            updates_per_step=updates_per_step,
-            update_every=update_every,
-            stride=unroll,
-            prioritisation=prioritisation,
-            imitation=imitation,
+            observation_space, action_space, seed, schedule, priority_exponent, unroll_length
         )
-        self.unroll, self.batch = unroll, batch
-        self.inputs = StepEncoding(self.encoding, self.actions)
+        self.unroll_length, self.batch_size = unroll_length, batch_size
+        image = self.encoding.image
+        spec = NetworkSpec(self.inputs.width, self.actions, hidden_size, image, seed, device)
         self.trainer = VTraceTrainer(
-            self.inputs.width,
-            self.actions,
-            seed,
-            device,
-            image=self.encoding.image,
-            hidden=hidden,
-            decay=decay,
-            discount=discount,
-            entropy=entropy,
-            value_weight=value_weight,
+            spec, weight_decay, imitation_coef, discount, entropy_coef, value_coef
         )
-        self.blank = np.zeros((2, hidden), dtype=np.float32)
-        self.memory = self.blank
-        self.previous: Step | None = None
+        self.zero_state = np.zeros((2, hidden_size), dtype=np.float32)
+        self.memory = self.zero_state
         self.after: Floats | None = None  # The memory after the observation last acted on.
-        self.stored: dict[int, Floats] = {}  # The memory before a stretch, by its first row.
+        self.start_states: dict[int, Floats] = {}  # The memory before a sequence, by first row.
 
     def begin(self, observation: Any, context: Context) -> None:
         super().begin(observation, context)
-        self.memory, self.previous, self.after = self.blank, None, None
+        self.memory, self.after = self.zero_state, None
 
     def act(self, observation: Any) -> Any:
         choices = open_actions(observation, self.actions)
         logits, self.after = self._read(observation)
         logits = logits[choices].astype(float)
-        odds = np.exp(logits - logits.max())
-        policy = odds / odds.sum()
+        weights = np.exp(logits - logits.max())
+        policy = weights / weights.sum()
         chosen = self.rng.choice(len(choices), p=policy)
         self.probability = policy[chosen]
-        return self.menu.action(choices[chosen])
+        return self.action_set.action(choices[chosen])
 
-    def take_in(self, step: Step) -> None:
+    def observe_indexed(self, step: Step) -> None:
         if self.buffer.at_start:
-            self.stored[self.buffer.size - 1] = self.memory
+            self.start_states[self.buffer.size - 1] = self.memory
         self.memory = self._read(step.observation)[1] if self.after is None else self.after
-        self.previous, self.after = step, None
-        super().take_in(step)
+        self.after = None
+        super().observe_indexed(step)
 
-    def update(self, rate: float) -> None:
-        starts = self.buffer.draw(self.batch, self.rng)
-        rows = self.buffer.windows(starts, self.unroll)
-        lengths = rows["acted"][:, :-1].sum(axis=1)
-        rows = rows[:, : lengths.max() + 1]
-        errors, memories = self.trainer.update(
-            rate,
-            features=self.inputs.of_rows(rows, before=self.buffer.rows[starts - 1]),
-            open_actions=rows["open"],
-            memories=np.stack([self.stored.get(start, self.blank) for start in starts.tolist()]),
-            actions=rows["action"],
-            probabilities=rows["probability"],
-            rewards=rows["reward"],
-            terminated=rows["terminated"],
-            lengths=lengths,
-            imitated=self.imitation * rows["recorded"],
-        )
+    def update(self, learning_rate: float) -> None:
+        starts = self.buffer.sample(self.batch_size, self.rng)
+        rows, features = self.buffer.sequences(starts, self.unroll_length)
+        initial = [self.start_states.get(start, self.zero_state) for start in starts.tolist()]
+        errors, memories = self.trainer.update(learning_rate, rows, features, np.stack(initial))
         self.buffer.reprioritise(starts, errors)
-        for index in np.flatnonzero(lengths == self.unroll):
-            self.stored[int(starts[index]) + self.unroll] = memories[index].copy()
+        for index in np.flatnonzero(rows["acted"][:, :-1].sum(axis=1) == self.unroll_length):
+            self.start_states[int(starts[index]) + self.unroll_length] = memories[index].copy()
 
     def _read(self, observation: Any) -> tuple[Floats, Floats]:
         """The policy's logits at this observation, and the memory after it."""

@@ -1,4 +1,4 @@
-# For Conan: a reasoner that imagines vandals, and explores while it is unsure.
+# For Conan: a reasoner that simulates vandals, and explores while it is unsure.
 abduction:
   _target_: tolman_agents.conan.reasoners.Abduction
   needs: [view, question]

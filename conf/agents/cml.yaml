@@ -2,8 +2,8 @@
 cml:
   _target_: tolman_agents.cml.CognitiveMapLearner
   search:
-    state_rate: {log_uniform: [0.1, 0.5]}
-    move_rate: {log_uniform: [3.0e-4, 1.0e-2]}
+    state_learning_rate: {log_uniform: [0.1, 0.5]}
+    move_learning_rate: {log_uniform: [3.0e-4, 1.0e-2]}
     epochs: {int_uniform: [5, 30]}
   needs: [discrete_actions]
   home: {experiment: t1_latent, env: landmark_grid}

@@ -3,11 +3,12 @@ ppo:
   _target_: tolman_agents.ppo.PPO
   needs_practice: true
   search:
-    rate: {log_uniform: [1.5e-3, 1e-2]}
+    learning_rate: {log_uniform: [1.5e-3, 1e-2]}
     discount: {uniform: [0.8, 0.97]}
-    trace: {uniform: [0.7, 0.97]}
-    clip: {uniform: [0.1, 0.4]}
-    entropy: {log_uniform: [3e-3, 3e-2]}
+    gae_lambda: {uniform: [0.7, 0.97]}
+    clip_range: {uniform: [0.1, 0.4]}
+    entropy_coef: {log_uniform: [3e-3, 3e-2]}
     novelty: {uniform: [0, 0.08]}
+  needs: [finite_actions]
   home: {experiment: c1_habit, env: landmark_grid}
   pace: 0.2  # CPU seconds per 1,000 steps, for dry_run

@@ -2,7 +2,7 @@
 q_learning:
   _target_: tolman_agents.q_learning.QLearning
   search:
-    rate: {log_uniform: [0.05, 1]}
+    learning_rate: {log_uniform: [0.05, 1]}
     discount: {uniform: [0.7, 0.99]}
     epsilon: {uniform: [0.05, 0.4]}
   needs: [discrete_actions]

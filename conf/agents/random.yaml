@@ -1,4 +1,4 @@
-# Picks evenly among the exits shown.
+# Samples uniformly among the exits shown.
 random:
   _target_: tolman_agents.random.RandomAgent
   bound: lower

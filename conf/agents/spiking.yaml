@@ -4,7 +4,7 @@ spiking:
   _target_: tolman_agents.spiking.Spiking
   search:
     dwell: {uniform: [220, 400]}  # milliseconds per step
-    rate: {log_uniform: [1.0e-3, 6.0e-3]}
+    learning_rate: {log_uniform: [1.0e-3, 6.0e-3]}
     threshold: {uniform: [0.2, 0.5]}
     retention: {uniform: [0.5, 1]}
     fatigue: {log_uniform: [0.5, 30]}  # milliseconds

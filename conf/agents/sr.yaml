@@ -3,7 +3,7 @@ sr:
   _target_: tolman_agents.sr.SuccessorRepresentation
   search:
     variant: {choice: [td, mb, dyna]}
-    rate: {log_uniform: [0.03, 0.5]}
+    learning_rate: {log_uniform: [0.03, 0.5]}
     discount: {uniform: [0.5, 0.95]}  # Low: the values of a wandering policy favour short routes.
     epsilon: {uniform: [0.05, 0.3]}
   needs: [discrete_actions]

@@ -5,8 +5,8 @@ tem_t:
     width: {choice: [12, 16, 24]}
     gain: {log_uniform: [0.05, 0.4]}
     window: {choice: [48, 64, 96]}
-    rate: {log_uniform: [4.0e-3, 2.0e-2]}
-    decay: {log_uniform: [0.3, 4]}
+    learning_rate: {log_uniform: [4.0e-3, 2.0e-2]}
+    weight_decay: {log_uniform: [0.3, 4]}
     discount: {uniform: [0.85, 0.99]}
   needs: [discrete_actions]
   home: {experiment: t4_transfer, env: aliased_grid}

@@ -31,20 +31,31 @@ SCRIPTS = [
 HALMA = ["random", "dqn", "recurrent", "transformer", "ppo"]
 ADMITTED = {"halma": [*HALMA, "strategy", "lookup"], "halma_visual": HALMA}
 ADMITTED["conan"] = [name for name, agent in AGENTS.items() if "question" in agent.needs]
-IN_MAZES = [name for name, agent in AGENTS.items() if set(agent.needs) <= {"discrete_actions"}]
+ACTION_NEEDS = {"discrete_actions", "finite_actions"}
+IN_MAZES = [name for name, agent in AGENTS.items() if set(agent.needs) <= ACTION_NEEDS]
 
-BRIEF = {"updates_per_step": 0.01, "epochs": 2}
+BRIEF = {"updates_per_step": 0.01, "epochs": 2, "vandals": 1000}
+
+# Each of these takes several seconds.
+SLOW = {(name, "halma_visual") for name in ("dqn", "recurrent", "transformer")}
+SLOW |= {("cscg", "growing_maze"), ("cscg", "t3_shortcut"), ("explorer", "conan")}
+
+
+def case(name, where):
+    slow = any((name, part) in SLOW for part in where[:2])
+    return pytest.param(name, where, marks=[pytest.mark.slow] if slow else [])
 
 
 @cache
 def sample(experiment, env, variant, condition):
-    test, family = configured(experiment, env, variant, *["profile=smoke"] * (env in ADMITTED))
+    overrides = ["profile=smoke"] if env in ADMITTED else []
+    test, family = configured(experiment, env, variant, *overrides)
     return checks.Sample.of(test.arms(family, Seeds("dev", 0, 0))[condition], steps=100)
 
 
 @pytest.mark.parametrize(
     ("name", "where"),
-    [(name, where) for where in SCRIPTS for name in ADMITTED.get(where[1], IN_MAZES)],
+    [case(name, where) for where in SCRIPTS for name in ADMITTED.get(where[1], IN_MAZES)],
     ids=str,
 )
 def test_the_contract(name, where):
@@ -70,3 +81,8 @@ def test_a_budget_of_137_steps_is_137_steps(name):
 def test_a_comparator_has_a_search_space_and_a_home_test(name):
     assert AGENTS[name].search
     assert AGENTS[name].home
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_each_agent_declares_a_version_of_its_own(name):
+    assert vars(find_class(AGENTS[name].target, name))["version"] >= 1

@@ -1,7 +1,6 @@
 """PPO: what it learns from, and the batches that it hands to RLlib."""
 
 import copy
-from unittest import mock
 
 import numpy as np
 import pytest
@@ -27,7 +26,13 @@ def one_thread():
 
 
 def build(seed=0, **settings):
-    small = {"rate": 0.02, "hidden": 16, "rollout": 16, "epochs": 4, "novelty": 0}
+    small = {
+        "learning_rate": 0.02,
+        "hidden_size": 16,
+        "rollout_length": 16,
+        "epochs": 4,
+        "novelty": 0,
+    }
     return PPO(PLACES, spaces.Discrete(2), seed, **small | settings)
 
 
@@ -61,8 +66,9 @@ def walk(agent, symbols, rewards, *, terminated=False, new_world=False):
 
 def batches(agent):
     """Keeps the agent from training, and gives the list in which its batches gather."""
-    agent.trainer.update = mock.Mock()
-    return agent.trainer.update.call_args_list
+    handed = []
+    agent.trainer._update = lambda lr, columns, epochs: handed.append(columns)
+    return handed
 
 
 def weights(agent):
@@ -76,7 +82,7 @@ def test_the_update_and_the_loss_are_rllibs():
 
 
 def test_recordings_and_probes_teach_it_nothing():
-    agent = build(rollout=1)
+    agent = build(rollout_length=1)
     before = weights(agent)
     seen = {"symbol": [0, 3], "exits": np.ones((2, 2), dtype=np.int8)}
     agent.learn([Episode(seen, [0], [1.0], [0.5], True, True)])
@@ -85,39 +91,39 @@ def test_recordings_and_probes_teach_it_nothing():
 
 
 def test_each_full_rollout_gets_a_gradient_step_in_each_epoch():
-    agent = build(rollout=5, epochs=3)
+    agent = build(rollout_length=5, epochs=3)
     play(agent, 7, corridor=[2])
-    assert agent.updates == agent.trainer.learner.optimiser.steps == 6
+    assert agent.updates == agent.trainer.learner.optimiser.steps[0] == 6
 
 
 def test_only_termination_stops_the_bootstrap():
-    agent = build(rollout=5, discount=0.5, trace=1)
+    agent = build(rollout_length=5, discount=0.5, gae_lambda=1)
     torch.nn.init.constant_(agent.trainer.network.value.bias, 8)
     handed = batches(agent)
     walk(agent, [0, 1, 2], [0, 1], terminated=True)
     walk(agent, [0, 1, 2], [0, 1])
     walk(agent, [0, 1, 2], [2, 0])  # The rollout ends after its first step.
-    batch = handed[0].kwargs
-    assert batch["returns"][batch["acted"]].tolist() == [0.5, 1, 2.5, 5, 6]
-    assert batch["advantages"][batch["acted"]].tolist() == [-7.5, -7, -5.5, -3, -2]
+    batch = handed[0]
+    assert batch["value_targets"][batch["loss_mask"]].tolist() == [0.5, 1, 2.5, 5, 6]
+    assert batch["advantages"][batch["loss_mask"]].tolist() == [-7.5, -7, -5.5, -3, -2]
 
 
-def test_novelty_fades_with_sightings_and_returns_in_a_new_world():
-    agent = build(rollout=5, discount=0, novelty=1)
+def test_novelty_fades_with_visits_and_returns_in_a_new_world():
+    agent = build(rollout_length=5, discount=0, novelty=1)
     handed = batches(agent)
     walk(agent, [0, 1, 1, 2, 1], [0] * 4)
     walk(agent, [0, 1], [0], new_world=True)
-    batch = handed[0].kwargs
-    assert batch["returns"][batch["acted"]] == pytest.approx([1, 2**-0.5, 1, 3**-0.5, 1])
+    batch = handed[0]
+    assert batch["value_targets"][batch["loss_mask"]] == pytest.approx([1, 2**-0.5, 1, 3**-0.5, 1])
 
 
 def test_an_episode_that_spans_rollouts_is_trained_on_as_it_was_acted():
-    def log_policies(rollout):
-        agent = build(lstm=True, rollout=rollout)
+    def log_policies(rollout_length):
+        agent = build(lstm=True, rollout_length=rollout_length)
         agent.trainer.network.policy.weight.data[0] = 1
         handed = batches(agent)
         walk(agent, [0, 1, 2, 3, 2, 1, 0], [0, 1, 0, 0, 1, 0])
-        return np.concatenate([call.kwargs["log_policy"][call.kwargs["acted"]] for call in handed])
+        return np.concatenate([batch["action_dist_inputs"][batch["loss_mask"]] for batch in handed])
 
     assert log_policies(2) == pytest.approx(log_policies(6), abs=1e-4)
 
@@ -137,7 +143,7 @@ def test_it_learns_in_practice():
 
 @pytest.mark.parametrize(("lstm", "accuracy"), [(False, 0.5), (True, 1.0)])
 def test_only_the_lstm_holds_a_cue(lstm, accuracy):
-    agent = build(lstm=lstm, rollout=32)
+    agent = build(lstm=lstm, rollout_length=32)
     play(agent, 320, corridor=[2])
     assert np.mean(play(agent, 100, [2], "probe")) == pytest.approx(accuracy, abs=0.12)
 
@@ -146,12 +152,12 @@ def test_only_the_lstm_holds_a_cue(lstm, accuracy):
 def test_a_copy_trains_on_as_the_original_and_leaves_it_untouched(lstm):
     agent = build(lstm=lstm, novelty=0.1)
     play(agent, 20)
-    before, twin = weights(agent), copy.deepcopy(agent)
-    rewards = play(twin, 20)
-    assert weights(agent) == before != weights(twin)
-    assert (play(agent, 20), weights(agent)) == (rewards, weights(twin))
+    before, clone = weights(agent), copy.deepcopy(agent)
+    rewards = play(clone, 20)
+    assert weights(agent) == before != weights(clone)
+    assert (play(agent, 20), weights(agent)) == (rewards, weights(clone))
 
 
 def test_divergence_is_raised():
     with pytest.raises(FloatingPointError, match="diverged"):
-        play(build(rate=1e30), 40)
+        play(build(learning_rate=1e30), 40)

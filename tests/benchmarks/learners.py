@@ -3,7 +3,7 @@
 Each agent trains on a cell of C1, and its last update is then repeated in two ways. RLlib's is the
 trainer's whole `update`, from arrays. The bare one has a copy of the network and of the optimiser,
 the same batch as ready tensors, and the same loss written out here. PPO's `update` takes a gradient
-step in each epoch, so its time is divided by their number.
+step in each epoch, after one pass for its advantages, so its time is divided by their number.
 """
 
 import copy
@@ -16,6 +16,7 @@ import torch
 from torch.nn import functional
 
 from tolman_agents.dqn import DQN
+from tolman_agents.neural.rllib.ppo import PPOTrainer
 from tolman_agents.ppo import PPO
 from tolman_agents.recurrent import Recurrent
 from tolman_envs.families import Grids
@@ -24,11 +25,11 @@ from tolman_experiments.runner.cell import run_cell
 from tolman_experiments.runner.handle import AgentFactory
 from tolman_experiments.seeds import Seeds
 
-RATE = 1e-6  # So small that hundreds of updates on one batch leave the network much as it was.
+LR = 1e-6  # So small that hundreds of updates on one batch leave the network much as it was.
 
 
 def q_loss(network, batch, config):
-    outputs = network._forward_train(batch)
+    outputs = network.forward_train(batch)
     best = outputs["qf_next_preds"].argmax(-1, keepdim=True)
     ahead = outputs["qf_target_next_preds"].gather(-1, best)[:, 0] * ~batch["terminateds"]
     targets = batch["rewards"] + config.gamma ** batch["n_step"] * ahead
@@ -38,7 +39,7 @@ def q_loss(network, batch, config):
 
 def actor_critic(network, batch):
     """The log-probabilities of the actions taken, the entropies and the values."""
-    outputs = network._forward_train(batch)
+    outputs = network.forward_train(batch)
     log_policy = outputs["action_dist_inputs"].log_softmax(-1)
     return (
         log_policy.gather(-1, batch["actions"][..., None])[..., 0],
@@ -73,7 +74,7 @@ def surrogate_loss(network, batch, config):
 
 
 def last_update(kind):
-    """A trainer after a short cell, and the arguments of its last update."""
+    """A trainer after a short cell, and its last update's arguments but for the learning rate."""
     agents = []
 
     def build(*arguments):
@@ -84,7 +85,7 @@ def last_update(kind):
 
     run_cell(Habit(10, 480, 1), Grids(symbols=None), AgentFactory(build), Seeds("dev", 0, 0))
     trainer = agents[-1].trainer
-    return trainer, vars(trainer).pop("update").call_args.kwargs
+    return trainer, vars(trainer).pop("update").call_args.args[1:]
 
 
 def milliseconds(*works, rounds=25, repeats=5):
@@ -101,22 +102,23 @@ def milliseconds(*works, rounds=25, repeats=5):
 def compare(kind, loss_of):
     """Milliseconds for an update through RLlib, and in bare torch."""
     trainer, arrays = last_update(kind)
-    through_rllib = partial(trainer.update, RATE, **arrays)
+    through_rllib = partial(trainer.update, LR, *arrays)
     with mock.patch.object(trainer, "_update", wraps=trainer._update) as spy:
         through_rllib()
     columns = spy.call_args.args[1]
     batch = trainer._tensors(columns)
-    twin = copy.deepcopy(trainer)
+    clone = copy.deepcopy(trainer)
 
     def bare():
-        loss = loss_of(twin.network, batch, twin.config)
-        twin.learner.optimiser.minimise(loss, RATE)
+        loss = loss_of(clone.network, batch, clone.config)
+        clone.learner.optimiser.minimise(loss, LR)
         return loss
 
     # Unless the two losses agree, the comparison is of different work.
-    torch.testing.assert_close(bare(), trainer._update(RATE, columns)["total_loss"])
+    torch.testing.assert_close(bare(), trainer._update(LR, columns)["total_loss"])
     rllib, plain = milliseconds(through_rllib, bare)
-    return rllib / arrays.get("epochs", 1), plain
+    epochs = arrays[-1] if isinstance(trainer, PPOTrainer) else 1
+    return rllib / epochs, plain
 
 
 def main():

@@ -8,25 +8,35 @@ import numpy as np
 from annotated_types import Interval
 from gymnasium import Space
 
-from tolman_agents.actions import action_count, highest, lowest, open_actions
-from tolman_agents.base import Agent, Context, Episode, Step
+from tolman_agents.actions import FiniteAgent, highest, lowest, open_actions
+from tolman_agents.base import Context, Episode, Step
 from tolman_agents.cml.model import Embedding
-from tolman_agents.settings import Count
+from tolman_agents.settings import Count, aliases
 from tolman_agents.tabular.states import States
 
-Rate = Annotated[float, Interval(gt=0, le=0.5)]
+LearningRate = Annotated[float, Interval(gt=0, le=0.5)]
 
 
-class CognitiveMapLearner(Agent):
+class CognitiveMapLearner(FiniteAgent):
     """Takes the open move that is best aligned with goal − state, and never looks further ahead.
 
-    States are observations, the goal is the state that last gave a reward, and a new world starts
-    a new map. A move that it has chosen is inhibited for the rest of the episode, until the others
-    there have been chosen as often. It learns once from a live step, and `epochs` times from a
-    recorded one. The sense of direction reaches further as `state_rate` ÷ `move_rate` grows; the
-    authors' 0.1 and 0.01 suit graphs that are a few steps across.
+    States are observations, a move is a (state, action) pair, the goal is the state that last gave
+    a reward, and a new world starts a new map. A chosen move is inhibited for the rest of the
+    episode, until the other moves of that state have been chosen as often.
+
+    Args:
+        dimensions: The size of the embeddings.
+        state_learning_rate: The step size for state embeddings.
+        move_learning_rate: The step size for move embeddings. The smaller it is relative to the
+            other, the further the sense of direction reaches. The authors' 0.1 for states and 0.01
+            for moves suit graphs that are a few steps across.
+        epochs: Passes over the recorded steps. A live step is learned from once.
+        normalise: Whether to compare moves by direction alone, however often each was taken.
     """
 
+    version = 1
+
+    @aliases(state_rate="state_learning_rate", move_rate="move_learning_rate")
     def __init__(
         self,
         observation_space: Space[Any],
@@ -34,26 +44,24 @@ class CognitiveMapLearner(Agent):
         seed: int,
         *,
         dimensions: Count = 1000,
-        state_rate: Rate = 0.3,
-        move_rate: Rate = 0.003,
+        state_learning_rate: LearningRate = 0.3,
+        move_learning_rate: LearningRate = 0.003,
         epochs: Count = 10,
         normalise: bool = True,
     ) -> None:
         super().__init__(observation_space, action_space, seed)
         self.dimensions, self.epochs, self.normalise = dimensions, epochs, normalise
-        self.state_rate, self.move_rate = state_rate, move_rate
-        self.actions = action_count(action_space)
+        self.learning_rates = state_learning_rate, move_learning_rate
         self.chosen: Counter[tuple[int, int]] = Counter()
         self.goal: int | None = None
-        self.updates = 0
-        self._forget()
+        self._reset()
 
     def begin(self, observation: Any, context: Context) -> None:
         if context.new_world:
-            self._forget()
+            self._reset()
         self.chosen.clear()
 
-    def act(self, observation: Any) -> int:
+    def act(self, observation: Any) -> Any:
         state = self._identify(observation)
         choices = open_actions(observation, self.actions)
         inhibition = [self.chosen[state, action] for action in choices.tolist()]
@@ -63,7 +71,7 @@ class CognitiveMapLearner(Agent):
             choices = highest(choices, utilities[choices])
         action = int(self.rng.choice(choices))
         self.chosen[state, action] += 1
-        return action
+        return self.action_set.action(action)
 
     def observe(self, step: Step) -> None:
         self.embedding.learn(np.array([self._register(step)]))
@@ -73,7 +81,7 @@ class CognitiveMapLearner(Agent):
         recorded: list[tuple[int, int, int]] = []
         for episode in episodes:
             if episode.new_world:
-                self._forget()
+                self._reset()
                 recorded.clear()
             recorded += [self._register(step) for step in episode.steps()]
         steps = np.array(recorded, np.int64).reshape(-1, 3)
@@ -82,7 +90,7 @@ class CognitiveMapLearner(Agent):
         self.updates += self.epochs * len(steps)
 
     def _register(self, step: Step) -> tuple[int, int, int]:
-        """The step in numbers. If it was rewarded, its end becomes the goal."""
+        """The step as (state, action, next state). If it was rewarded, its end becomes the goal."""
         state, arrival = self._identify(step.observation), self._identify(step.next_observation)
         if step.reward > 0:
             if step.terminated and arrival == state:
@@ -90,14 +98,14 @@ class CognitiveMapLearner(Agent):
                 arrival = self.states.number("won")
                 self.embedding.reserve(len(self.states), self.rng)
             self.goal = arrival
-        return state, int(step.action), arrival
+        return state, self.action_set.index(step.action), arrival
 
     def _identify(self, observation: Any) -> int:
         state = self.states.identify(observation)
         self.embedding.reserve(len(self.states), self.rng)
         return state
 
-    def _forget(self) -> None:
+    def _reset(self) -> None:
         self.states = States()
-        self.embedding = Embedding(self.actions, self.dimensions, self.state_rate, self.move_rate)
+        self.embedding = Embedding(self.actions, self.dimensions, *self.learning_rates)
         self.goal = None

@@ -1,19 +1,20 @@
 """The Cognitive Map Learner's local rules, compiled. Importing this module loads Numba."""
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from tolman_agents.compiled import compiled
 
 Floats = NDArray[np.float32]
 
 
-@numba.njit(cache=True, fastmath=True)  # type: ignore[untyped-decorator]
+@compiled(fastmath=True)
 def learn(
-    q: Floats, v: Floats, w: Floats, steps: NDArray[np.int64], q_rate: float, v_rate: float
+    q: Floats, v: Floats, w: Floats, steps: NDArray[np.int64], q_lr: np.float32, v_lr: np.float32
 ) -> None:
     """For each step (s, a, s'), with d = Q(s') − Q(s) and the error e = d − V(s, a):
 
-    Q(s') ← Q(s') − q_rate · e,  V(s, a) ← V(s, a) + v_rate · e,  W(s, a) ← W(s, a) + v_rate · d.
+    Q(s') ← Q(s') − q_lr · e,  V(s, a) ← V(s, a) + v_lr · e,  W(s, a) ← W(s, a) + v_lr · d.
     """
     for state, action, arrival in steps:
         here, there = q[state], q[arrival]
@@ -21,6 +22,6 @@ def learn(
         for i in range(len(here)):
             difference = there[i] - here[i]
             error = difference - forward[i]
-            there[i] -= q_rate * error
-            forward[i] += v_rate * error
-            inverse[i] += v_rate * difference
+            there[i] -= q_lr * error
+            forward[i] += v_lr * error
+            inverse[i] += v_lr * difference

@@ -14,14 +14,14 @@ class Embedding:
     One vector for an action everywhere would embed a maze as an open plane, without its walls.
     """
 
-    def __init__(self, actions: int, dimensions: int, state_rate: float, move_rate: float) -> None:
-        self.state_rate, self.move_rate = state_rate, move_rate
+    def __init__(self, actions: int, dimensions: int, state_lr: float, move_lr: float) -> None:
+        self.state_lr, self.move_lr = np.float32(state_lr), np.float32(move_lr)
         self.q = np.zeros((0, dimensions), np.float32)
         self.v = np.zeros((0, actions, dimensions), np.float32)
         self.w = np.zeros_like(self.v)
 
     def reserve(self, states: int, rng: np.random.Generator) -> None:
-        """Draw embeddings until at least this many states have one."""
+        """Sample embeddings until at least this many states have one."""
         if states > len(self.q):
             shape = (states + states // 4 - len(self.q), *self.v.shape[1:])
             self.q = np.vstack([self.q, rng.standard_normal(shape[::2], np.float32)])
@@ -32,8 +32,7 @@ class Embedding:
         """Apply the local rules to each row of state, action and next state in turn."""
         from tolman_agents.cml import kernels
 
-        rates = np.float32(self.state_rate), np.float32(self.move_rate)
-        kernels.learn(self.q, self.v, self.w, steps, *rates)
+        kernels.learn(self.q, self.v, self.w, steps, self.state_lr, self.move_lr)
 
     def utilities(self, state: int, goal: int, *, normalise: bool) -> NDArray[np.float32]:
         """W(s, ·) (Q(goal) − Q(s)): how well each action is aligned with the way to the goal.

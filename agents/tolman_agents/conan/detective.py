@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium import Space
 from numpy.typing import ArrayLike
 
 from tolman_agents.base import Agent, Context, Episode, Step
@@ -14,13 +13,11 @@ from tolman_envs.conan.questions import ANSWER, CHOICES, Question, read
 
 
 class Detective(Agent):
-    def __init__(self, observation_space: Space[Any], action_space: Space[Any], seed: int) -> None:
-        super().__init__(observation_space, action_space, seed)
-        self.notebook = Notebook()
+    """The base of Conan's reasoners: it explores, notes what it sees, and then answers."""
 
     @abstractmethod
-    def weigh(self, question: Question) -> ArrayLike:
-        """A number for each choice, from the notebook. It answers with the highest."""
+    def score_choices(self, question: Question) -> ArrayLike:
+        """A score for each choice, from the notebook. The agent answers with the highest."""
 
     def explore(self, observation: Any) -> int | None:
         """The next move, or None to answer."""
@@ -39,8 +36,9 @@ class Detective(Agent):
     def act(self, observation: Any) -> int:
         if observation["exits"][:ANSWER].any() and (move := self.explore(observation)) is not None:
             return move
-        weights, order = np.asarray(self.weigh(self.question)), self.rng.permutation(CHOICES)
-        return ANSWER + int(order[weights[order].argmax()])
+        scores = np.asarray(self.score_choices(self.question))
+        order = self.rng.permutation(CHOICES)  # To break ties at random.
+        return ANSWER + int(order[scores[order].argmax()])
 
 
 def solution(episode: Episode) -> tuple[Question, int] | None:

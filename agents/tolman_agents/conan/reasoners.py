@@ -18,6 +18,8 @@ from tolman_envs.conan.tiles import Evidence
 class QuestionOnly(Detective):
     """Never looks. It learns how often each choice, and each position, is right for a question."""
 
+    version = 1
+
     def __init__(self, observation_space: Space[Any], action_space: Space[Any], seed: int) -> None:
         super().__init__(observation_space, action_space, seed)
         self.offered: Counter[tuple[str, str | int]] = Counter()
@@ -31,7 +33,7 @@ class QuestionOnly(Detective):
     def explore(self, observation: Any) -> None:
         return None
 
-    def weigh(self, question: Question) -> ArrayLike:
+    def score_choices(self, question: Question) -> ArrayLike:
         def rate(cue: str | int) -> float:
             return (self.right[question.name, cue] + 1) / (self.offered[question.name, cue] + 4)
 
@@ -41,15 +43,22 @@ class QuestionOnly(Detective):
 class Rules(Detective):
     """Picks the choice that the dependency graph explains with the fewest traces still unseen."""
 
-    def weigh(self, question: Question) -> ArrayLike:
+    version = 1
+
+    def score_choices(self, question: Question) -> ArrayLike:
         return [-count for count in question.unseen(self.notebook.evidence())]
 
 
 class Abduction(Detective):
-    """Imagines `vandals` forward, and weighs each choice by how well its own explain what was seen.
+    """Simulates vandals, and scores each choice by how well its vandals explain the traces seen.
 
-    Left to explore, it follows the traces until one choice has a probability above `certainty`.
+    Args:
+        vandals: How many vandals it simulates.
+        certainty: When it explores for itself, it follows the traces until one choice is more
+            probable than this.
     """
+
+    version = 1
 
     def __init__(
         self,
@@ -62,19 +71,19 @@ class Abduction(Detective):
     ) -> None:
         super().__init__(observation_space, action_space, seed)
         self.imagined, self.certainty = imagined(vandals), certainty
-        self.weighed: Evidence | None = None
+        self.last_evidence: Evidence | None = None
 
     def begin(self, observation: Any, context: Context) -> None:
         super().begin(observation, context)
-        self.weighed = None
+        self.last_evidence = None
 
     def explore(self, observation: Any) -> int | None:
-        if (seen := self.notebook.evidence()) != self.weighed:
-            self.weighed = seen
+        if (seen := self.notebook.evidence()) != self.last_evidence:
+            self.last_evidence = seen
             if self.imagined.odds(self.question, seen, PARTIAL).max() > self.certainty:
                 return None
         return self.notebook.lead()
 
-    def weigh(self, question: Question) -> ArrayLike:
+    def score_choices(self, question: Question) -> ArrayLike:
         chances = THOROUGH if self.notebook.lead() is None else PARTIAL
         return self.imagined.odds(question, self.notebook.evidence(), chances)

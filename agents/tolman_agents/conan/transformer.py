@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from tolman_agents.base import Episode
 from tolman_agents.conan.detective import Detective, solution
-from tolman_agents.settings import Count, NonNegative, Positive
+from tolman_agents.settings import Count, NonNegative, Positive, aliases
 from tolman_envs.conan.notebook import Notebook
 from tolman_envs.conan.questions import TOKENS, Question
 from tolman_envs.conan.tiles import TRACES
@@ -20,26 +20,38 @@ BATCH = 32
 
 
 class Reasoner(Detective):
-    """It reads the question's words, each choice's, and how many of each trace it has seen."""
+    """Classifies from the question's words, each choice's words, and the count of each trace seen.
 
+    Args:
+        learning_rate: AdamW's peak learning rate, with a warm-up and then linear decay.
+        weight_decay: AdamW's weight decay.
+        epochs: Passes over the solved cases, in expectation.
+        hidden_size: The model's width, a multiple of its four attention heads.
+        num_layers: The number of transformer blocks.
+        device: The torch device.
+    """
+
+    version = 1
+
+    @aliases(rate="learning_rate", decay="weight_decay", width="hidden_size", layers="num_layers")
     def __init__(
         self,
         observation_space: Space[Any],
         action_space: Space[Any],
         seed: int,
         *,
-        rate: Positive = 3e-3,
-        decay: NonNegative = 0.3,
+        learning_rate: Positive = 3e-3,
+        weight_decay: NonNegative = 0.3,
         epochs: Count = 40,
-        width: Annotated[int, Ge(4), MultipleOf(4)] = 48,
-        layers: Count = 2,
+        hidden_size: Annotated[int, Ge(4), MultipleOf(4)] = 48,
+        num_layers: Count = 2,
         device: str = "cpu",
     ) -> None:
-        from tolman_agents.conan.network import Reader  # Takes seconds to load.
+        from tolman_agents.conan.network import AnswerNetwork  # Takes seconds to load.
 
         super().__init__(observation_space, action_space, seed)
-        self.rate, self.decay, self.epochs = rate, decay, epochs
-        self.reader: Reader = Reader(width, layers, seed).to(device)
+        self.learning_rate, self.weight_decay, self.epochs = learning_rate, weight_decay, epochs
+        self.network: AnswerNetwork = AnswerNetwork(hidden_size, num_layers, seed).to(device)
         self.updates = 0
 
     def learn(self, episodes: Sequence[Episode]) -> None:
@@ -48,16 +60,15 @@ class Reasoner(Detective):
             return
         rows = np.array([_row(question, _notebook(episode)) for episode, (question, _) in solved])
         answers = np.array([answer for _, (_, answer) in solved])
-        draws = self.rng.integers(
-            len(rows), size=(self.epochs * math.ceil(len(rows) / BATCH), BATCH)
-        )
-        batches = [(rows[draw, :TOKENS], rows[draw, TOKENS:], answers[draw]) for draw in draws]
-        self.reader = self.reader.trained(batches, self.rate, self.decay)
-        self.updates += len(batches)
+        updates = self.epochs * math.ceil(len(rows) / BATCH)
+        samples = self.rng.integers(len(rows), size=(updates, BATCH))
+        batches = [(rows[i, :TOKENS], rows[i, TOKENS:], answers[i]) for i in samples]
+        self.network = self.network.trained(batches, self.learning_rate, self.weight_decay)
+        self.updates += updates
 
-    def weigh(self, question: Question) -> ArrayLike:
+    def score_choices(self, question: Question) -> ArrayLike:
         row = _row(question, self.notebook)[None]
-        return self.reader.logits(row[:, :TOKENS], row[:, TOKENS:]).ravel()
+        return self.network.logits(row[:, :TOKENS], row[:, TOKENS:]).ravel()
 
 
 def _row(question: Question, notebook: Notebook) -> NDArray[np.int64]:

@@ -1,22 +1,21 @@
 """An agent that learns a clone-structured cognitive graph, and plans on it."""
 
-import copy
 from collections import deque
 from collections.abc import Hashable, Sequence
 from itertools import pairwise
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 import numpy as np
 from annotated_types import Ge, Interval
 from gymnasium import Space
 
-from tolman_agents.actions import action_count, highest, lowest, open_actions
-from tolman_agents.base import Agent, Context, Episode, Step
-from tolman_agents.cscg.experience import Experience, look_of
+from tolman_agents.actions import FiniteAgent, highest, lowest, open_actions
+from tolman_agents.base import Context, Episode, Step
+from tolman_agents.cscg.experience import Experience, view_of
 from tolman_agents.cscg.graph import Graph, states_along
 from tolman_agents.cscg.growth import Growth, extended
 from tolman_agents.cscg.model import Ints
-from tolman_agents.cscg.navigator import Navigator, News
+from tolman_agents.cscg.navigator import Event, Navigator
 from tolman_agents.cscg.schema import recognised
 from tolman_agents.settings import Count, Discount, Fraction
 
@@ -24,20 +23,29 @@ REGROWTH = 2.0
 """In practice, EM runs again once the experience takes this many times the nats to describe."""
 
 PERSISTENCE = 2
-"""A plan that asks for one action in one spot more often than this, unrewarded, is going round."""
+"""A plan that asks for one action in one spot more often than this, unrewarded, is a loop."""
 
 
-class CSCG(Agent):
-    """Learns a graph from all its experience of a world, and takes the best way to reward on it.
+class CSCG(FiniteAgent):
+    """Learns a graph from all its experience of a world, and plans on it by value iteration.
 
-    It learns from recordings, and after each episode of practice that surprised it. Within an
-    episode it only tracks where it is and what has changed. Without a plan it takes the exit
-    that it has tried least. It keeps the graphs of its last `schemas` worlds, and in a new world
-    reuses one of them for as long as that fits.
+    It learns from recordings, and after each episode of practice that contradicted the graph.
+    Within an episode it only tracks its state and what has changed. Without a plan it takes the
+    exit that it has tried least.
 
-    `split`, `iterations`, `pseudocount` and `patience` are those of `Growth`, and `retention` that
-    of `Graph`. In practice it leaves its plan for an unknown exit with probability `curiosity`.
+    Args:
+        split: How many children each clone is split into in a round of growth.
+        iterations: Iterations of EM per round.
+        pseudocount: The smoothing of the transition counts in EM.
+        patience: Rounds without a shorter description of the data, after which growth stops.
+        retention: The factor by which an action's earlier outcomes in a state fade with each use.
+        discount: The discount factor γ.
+        curiosity: The probability, in practice, of leaving the plan for an untried exit.
+        schemas: How many earlier worlds' graphs it keeps. In a new world it reuses one of them for
+            as long as that fits.
     """
+
+    version = 1
 
     experience: Experience
     path: Ints
@@ -61,11 +69,9 @@ class CSCG(Agent):
         super().__init__(observation_space, action_space, seed)
         self.growth = Growth(split, iterations, pseudocount, patience)
         self.retention, self.discount, self.curiosity = retention, discount, curiosity
-        self.actions = action_count(action_space)
-        self.updates = 0
         self.mode = "probe"
         self.steps: list[Step] = []
-        self.news: set[News] = set()
+        self.events: set[Event] = set()
         self.tries: dict[Hashable, Ints] = {}
         self.schemas: deque[Graph] = deque(maxlen=schemas)
         self.navigator = None
@@ -77,7 +83,7 @@ class CSCG(Agent):
         for first, stop in pairwise([0, *changes, len(episodes)]):
             if first < stop and episodes[first].new_world:
                 self._enter_world()
-            recorded = (episode.steps() for episode in episodes[first:stop])
+            recorded = (map(self.action_set.indexed, e.steps()) for e in episodes[first:stop])
             self.experience = self.experience.plus(recorded, self.actions)
             self._fit(regrow_above=0.0)
 
@@ -90,32 +96,23 @@ class CSCG(Agent):
             self.navigator.begin(observation)
 
     def observe(self, step: Step) -> None:
-        news = self.navigator.follow(step) if self.navigator else News.SURPRISE
+        step = self.action_set.indexed(step)
+        event = self.navigator.follow(step) if self.navigator else Event.SURPRISE
         if step.reward > 0:
             self.tries = {}
         if self.mode != "probe":
             self.steps.append(step)
-            self.news.add(news)
+            self.events.add(event)
             if step.terminated or step.truncated:
                 self._end_episode()
 
-    def act(self, observation: Any) -> int:
+    def act(self, observation: Any) -> Any:
         exits = open_actions(observation, self.actions)
-        spot = look_of(observation), self.navigator and self.navigator.state
-        tries = self.tries.setdefault(spot, np.zeros(self.actions, dtype=np.int64))
+        situation = view_of(observation), self.navigator and self.navigator.state
+        tries = self.tries.setdefault(situation, np.zeros(self.actions, dtype=np.int64))
         action = int(self.rng.choice(self._best(exits, tries)))
         tries[action] += 1
-        return action
-
-    def fork(self, seed: int) -> Self:
-        """The experience and the graphs never change in place, so the twin shares them."""
-        shared = [self.observation_space, self.experience, self.path, *self.schemas]
-        if self.navigator:
-            shared.append(self.navigator.graph)
-        twin = copy.deepcopy(self, {id(part): part for part in shared})
-        twin.rng = np.random.default_rng(seed)
-        twin.action_space.seed(seed)
-        return twin
+        return self.action_set.action(action)
 
     def _best(self, exits: Ints, tries: Ints) -> Ints:
         """The exits that the plan favours, or else those that have been tried least."""
@@ -133,7 +130,7 @@ class CSCG(Agent):
         return highest(exits, unknown[exits])
 
     def _enter_world(self) -> None:
-        """Forget the last world, but for its graph. One that was borrowed is already kept."""
+        """Reset for a new world. The last graph becomes a schema, unless it was one already."""
         if self.navigator and not self.navigator.graph.borrowed:
             self.schemas.append(self.navigator.graph)
         self.experience = Experience()
@@ -142,12 +139,12 @@ class CSCG(Agent):
         self.grown_cost = 0.0
 
     def _end_episode(self) -> None:
-        steps, news = self.steps, self.news
-        self.steps, self.news = [], set()
-        if News.BLOCK in news and News.SURPRISE not in news:
+        steps, events = self.steps, self.events
+        self.steps, self.events = [], set()
+        if Event.BLOCK in events and Event.SURPRISE not in events:
             return  # The navigator has noted it. The model would take the place for a new one.
         self.experience = self.experience.plus([steps], self.actions)
-        if News.SURPRISE in news:
+        if Event.SURPRISE in events:
             self._fit(regrow_above=REGROWTH * self.grown_cost)
 
     def _fit(self, regrow_above: float) -> None:

@@ -1,4 +1,4 @@
-"""What an agent has lived through in one world, as the integer sequences that the model reads."""
+"""An agent's experience of one world, as the integer sequences that the model reads."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from tolman_agents.actions import open_actions
 from tolman_agents.base import Step
 from tolman_agents.cscg.model import START, Sequences
+from tolman_agents.immutable import Immutable
 
 
 class Symbol(NamedTuple):
@@ -18,22 +19,22 @@ class Symbol(NamedTuple):
     Clones then learn to carry whatever predicts how an episode ends.
     """
 
-    look: tuple[float, ...]
+    view: tuple[float, ...]
     outcome: float | None
 
 
 @dataclass(frozen=True, eq=False)
-class Experience:
-    """Episodes laid end to end, with an entry per observation. `actions[t]` led to time t.
+class Experience(Immutable):
+    """Concatenated episodes, with an entry per observation. `actions[t]` led to time t.
 
-    It is `blind` until an observation shows that some action is closed.
+    `exits_hidden` is true until an observation shows that some action is closed.
     """
 
     vocabulary: dict[Symbol, int] = field(default_factory=dict)
     symbols: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
     actions: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
     rewards: NDArray[np.float64] = field(default_factory=lambda: np.zeros(0))
-    blind: bool = True
+    exits_hidden: bool = True
 
     def __len__(self) -> int:
         return len(self.symbols)
@@ -41,28 +42,28 @@ class Experience:
     def plus(self, episodes: Iterable[Iterable[Step]], actions: int) -> Self:
         """This experience, and then the episodes without their moves into walls."""
         vocabulary = self.vocabulary.copy()
-        rows, blind = [], self.blind
+        rows, exits_hidden = [], self.exits_hidden
 
         def add(observation: Any, action: int, reward: float, ended: bool) -> None:
-            symbol = Symbol(look_of(observation), reward if ended else None)
+            symbol = Symbol(view_of(observation), reward if ended else None)
             rows.append((vocabulary.setdefault(symbol, len(vocabulary)), action, reward))
 
         for episode in episodes:
             for t, step in enumerate(step for step in episode if not bumped(step, actions)):
                 if t == 0:
                     add(step.observation, START, 0.0, False)
-                blind = blind and len(open_actions(step.observation, actions)) == actions
+                exits_hidden &= len(open_actions(step.observation, actions)) == actions
                 add(step.next_observation, step.action, step.reward, step.terminated)
         if not rows:
             return self
         known = self.symbols, self.actions, self.rewards
         columns = zip(known, zip(*rows, strict=True), strict=True)
         symbols, moves, rewards = (np.concatenate(column) for column in columns)
-        return type(self)(vocabulary, symbols, moves, rewards, blind)
+        return type(self)(vocabulary, symbols, moves, rewards, exits_hidden)
 
-    def looks(self) -> NDArray[np.float64]:
+    def views(self) -> NDArray[np.float64]:
         """The features of each symbol."""
-        return np.array([symbol.look for symbol in self.vocabulary], dtype=float)
+        return np.array([symbol.view for symbol in self.vocabulary], dtype=float)
 
     def endings(self) -> NDArray[np.bool_]:
         """The times at which an episode terminated."""
@@ -74,15 +75,15 @@ class Experience:
         A goal that appears in a known place then contradicts nothing that was learned before.
         """
         actions = np.where(self.actions == START, START, 2 * self.actions + self.endings())
-        return Sequences(self.symbols, actions, self.blind)
+        return Sequences(self.symbols, actions, self.exits_hidden)
 
 
-def look_of(observation: Any) -> tuple[float, ...]:
+def view_of(observation: Any) -> tuple[float, ...]:
     """An observation as a flat row of features."""
     if isinstance(observation, dict):
-        return look_of(tuple(observation[name] for name in sorted(observation)))
+        return view_of(tuple(observation[name] for name in sorted(observation)))
     if isinstance(observation, tuple):
-        return tuple(feature for part in observation for feature in look_of(part))
+        return tuple(feature for part in observation for feature in view_of(part))
     return tuple(np.asarray(observation).ravel().tolist())
 
 
@@ -91,5 +92,5 @@ def bumped(step: Step, actions: int) -> bool:
     return (
         step.action not in open_actions(step.observation, actions).tolist()
         and not (step.reward or step.terminated)
-        and look_of(step.observation) == look_of(step.next_observation)
+        and view_of(step.observation) == view_of(step.next_observation)
     )

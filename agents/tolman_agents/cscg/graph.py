@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from tolman_agents.cscg.experience import Experience
 from tolman_agents.cscg.model import START, Ints, distinct_rows
+from tolman_agents.immutable import Immutable
 
 Floats = NDArray[np.float64]
 Bools = NDArray[np.bool_]
@@ -19,12 +20,12 @@ BUMP = 0.02
 """The weight of staying put under an action that has no edge, where walls cannot be seen."""
 
 
-class Graph:
-    """States, with their looks and rewards, and the edges between them. It never changes.
+class Graph(Immutable):
+    """States, with their views and rewards, and the edges between them. It never changes.
 
     `states[t]` is the state at each time of the experience. Each use of an action in a state fades
-    its earlier outcomes by `retention`, and a state pays what it paid last. On a `schema` it has
-    that graph's states and edges too, and the look of a state is unknown until it has been `seen`.
+    its earlier outcomes by `retention`, and a state has its latest reward. On a `schema` it has
+    that graph's states and edges too, and the view of a state is unknown until it has been `seen`.
     """
 
     def __init__(
@@ -41,7 +42,7 @@ class Graph:
         self.seen = np.bincount(states, minlength=self.size) > 0
         self.last_visit = np.zeros(self.size, dtype=np.int64)
         np.maximum.at(self.last_visit, states, np.arange(len(states)))
-        self.looks = experience.looks()[experience.symbols[self.last_visit]]
+        self.views = experience.views()[experience.symbols[self.last_visit]]
         self.ends = experience.endings()[self.last_visit] & self.seen
         self.variety: int = max(len(experience.vocabulary), schema.variety if schema else 0)
         starts = np.bincount(states[experience.actions == START], minlength=self.size)
@@ -71,12 +72,13 @@ class Graph:
         flow = belief[self.source] * self.probability * (self.action == action)
         return np.bincount(self.target, flow, self.size).astype(np.float64)
 
-    def plan(self, shut: Bools, empty: Bools, discount: float) -> Floats:
+    def plan(self, blocked: Bools, empty: Bools, discount: float) -> Floats:
         """Q(z, a) = Σ P(z' | z, a) (r(z') + γ max Q(z', ·)), by value iteration.
 
-        Edges that are `shut[z, a]` are left out, and states found `empty` neither pay nor end.
+        Edges that are `blocked[z, a]` are left out, and states found `empty` give no reward and do
+        not end.
         """
-        usable = self.known & ~shut
+        usable = self.known & ~blocked
         rewards = self.rewards * ~empty
         onward = discount * (empty | ~self.ends) * usable.any(axis=1)
         values = np.zeros(self.size)
@@ -100,11 +102,11 @@ def states_along(experience: Experience, path: Ints) -> Ints:
     So a goal that was shown from one side can be reached from any.
     """
     states = experience.sequences().states(path)
-    endings, looks = experience.endings(), [symbol.look for symbol in experience.vocabulary]
+    endings, views = experience.endings(), [symbol.view for symbol in experience.vocabulary]
     before, actions, symbols = states.tolist(), experience.actions.tolist(), experience.symbols
 
     def step(t: int) -> tuple[int, int, tuple[float, ...]]:
-        return before[t - 1], actions[t], looks[symbols[t]]
+        return before[t - 1], actions[t], views[symbols[t]]
 
     leads_to = {step(t): before[t] for t in np.flatnonzero(~endings).tolist()}
     for t in np.flatnonzero(endings).tolist():

@@ -13,7 +13,7 @@ from tolman_agents.cscg.model import ClonedHMM, Ints, Sequences, distinct_rows
 ROUNDS = 30
 """The most rounds in one search."""
 
-SECOND_LOOKS = 2
+FINAL_PATIENCE = 2
 """The patience once every transition is certain. A graph with fewer edges may still exist."""
 
 SPREAD = 0.03
@@ -29,7 +29,7 @@ RARE = (1, 3)
 """Pruning tries to do without the edges that were used this often or less."""
 
 DEPTH = 3
-"""A search in blind sequences ends by trying clones that remember this many steps."""
+"""Where exits are hidden, a search ends by trying clones that remember this many steps."""
 
 
 class Fit(NamedTuple):
@@ -45,7 +45,7 @@ class Fit(NamedTuple):
 
 @dataclass(frozen=True)
 class Growth:
-    """A round splits every clone into `split` heirs, runs `iterations` of EM, and prunes.
+    """A round splits every clone into `split` children, runs `iterations` of EM, and prunes.
 
     The search ends after `patience` rounds in a row have not shortened the description of the data.
     """
@@ -59,16 +59,16 @@ class Growth:
         """The best fit found, and the iterations of EM that it took."""
         best = latest = start
         rounds = failures = 0
-        for deal in islice(cycle([_heirs_by_origin, _heirs_by_lot]), ROUNDS):
+        for assign in islice(cycle([_split_by_origin, _split_at_random]), ROUNDS):
             if failures >= self._patience_with(best):
                 break
-            dealt = latest.path * self.split + deal(data, latest.path, self.split, rng)
-            model = _shaken(ClonedHMM.along(data, dealt, self.pseudocount), rng)
+            assigned = latest.path * self.split + assign(data, latest.path, self.split, rng)
+            model = _perturbed(ClonedHMM.along(data, assigned, self.pseudocount), rng)
             model = model.after_em(self.iterations, BEAM)
             latest = pruned(model)
             best, failures = (latest, 0) if latest.beats(best) else (best, failures + 1)
             rounds += 1
-        if data.blind and best.path.any():
+        if data.exits_hidden and best.path.any():
             latest = _settled(ClonedHMM.along(data, _unfolded(data, best.path), PRUNING))
             best = latest if latest.beats(best) else best
         return best, rounds * self.iterations
@@ -76,7 +76,7 @@ class Growth:
     def _patience_with(self, fit: Fit) -> int:
         if not fit.certain:
             return self.patience
-        return SECOND_LOOKS if fit.path.any() else 0  # Nothing is simpler than no clones at all.
+        return FINAL_PATIENCE if fit.path.any() else 0  # Nothing is simpler than no clones at all.
 
 
 def extended(data: Sequences, path: Ints) -> Fit:
@@ -114,11 +114,11 @@ def _settled(model: ClonedHMM) -> Fit:
 def _assessed(data: Sequences, path: Ints, price: float) -> Fit:
     """The cost is −Σₜ log P(zₜ | zₜ₋₁, aₜ), plus `price` for each edge.
 
-    Blind sequences are charged likewise for P(aₜ | zₜ₋₁, aₜ₋₁).
+    Where exits are hidden, it likewise includes P(aₜ | zₜ₋₁, aₜ₋₁).
     """
     states, t = data.states(path), data.steps
     cost, certain = _description(states[t - 1], data.actions[t], states[t], price)
-    if data.blind:
+    if data.exits_hidden:
         t = data.turns
         cost += _description(states[t - 1], data.actions[t - 1], data.actions[t], price)[0]
     return Fit(path, cost, certain)
@@ -133,26 +133,26 @@ def _description(states: Ints, actions: Ints, outcomes: Ints, price: float) -> t
     return float(surprise + price * len(edges)), len(edges) == len(choices)
 
 
-def _heirs_by_lot(data: Sequences, path: Ints, split: int, rng: np.random.Generator) -> Ints:
-    """An heir for each visit, at random."""
+def _split_at_random(data: Sequences, path: Ints, split: int, rng: np.random.Generator) -> Ints:
+    """A child for each visit, at random."""
     return rng.integers(split, size=len(path))
 
 
-def _heirs_by_origin(data: Sequences, path: Ints, split: int, rng: np.random.Generator) -> Ints:
-    """An heir for each visit, by the edge taken where one action last led several states into one.
+def _split_by_origin(data: Sequences, path: Ints, split: int, rng: np.random.Generator) -> Ints:
+    """A child for each visit, by the edge taken where one action last led several states into one.
 
-    That is where the model forgets. Heirs that remember it can tell apart two long corridors that
-    look alike, which EM seldom learns from noise alone.
+    That is where the model forgets. Children that remember it can tell apart two long corridors
+    that look alike, which EM seldom learns from noise alone.
     """
     states, t = data.states(path), data.steps
     edges, edge = distinct_rows(states[t], data.actions[t], states[t - 1])
     arrival = distinct_rows(edges[:, 0], edges[:, 1])[1]
     only_way_in = np.bincount(arrival)[arrival] == 1
-    heirs = _heirs_by_lot(data, path, split, rng)
-    heirs[t] = rng.integers(split, size=len(edges))[edge]
+    children = _split_at_random(data, path, split, rng)
+    children[t] = rng.integers(split, size=len(edges))[edge]
     decided_at = np.arange(len(path))
     decided_at[t[only_way_in[edge]]] = 0
-    return heirs[np.maximum.accumulate(decided_at)]
+    return children[np.maximum.accumulate(decided_at)]
 
 
 def _unfolded(data: Sequences, path: Ints) -> Ints:
@@ -170,6 +170,6 @@ def _unfolded(data: Sequences, path: Ints) -> Ints:
     return data.path(histories)
 
 
-def _shaken(model: ClonedHMM, rng: np.random.Generator) -> ClonedHMM:
+def _perturbed(model: ClonedHMM, rng: np.random.Generator) -> ClonedHMM:
     noise = rng.standard_exponential(len(model.counts), dtype=np.float32)
     return replace(model, counts=(model.counts + np.float32(SPREAD)) * noise)

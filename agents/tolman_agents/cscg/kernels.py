@@ -8,24 +8,13 @@ The dense kernels are exact, and leave each product to BLAS. The others pass on 
 or less; in a trained model that is most of them.
 """
 
-from collections.abc import Callable
-from typing import ParamSpec, TypeVar, cast
-
-import numba
 import numpy as np
-from numpy.typing import NDArray
 
-Ints = NDArray[np.int64]
-Floats = NDArray[np.float32]
-P = ParamSpec("P")
-R = TypeVar("R")
+from tolman_agents.compiled import compiled
+from tolman_agents.cscg.model import Floats, Ints
 
 
-def _compiled(kernel: Callable[P, R]) -> Callable[P, R]:
-    return cast(Callable[P, R], numba.njit(cache=True, fastmath=True, error_model="numpy")(kernel))
-
-
-@_compiled
+@compiled(fastmath=True, error_model="numpy")
 def _normalise(message: Floats) -> np.float32:
     """Divide by the sum, and return it. Unlike `sum` and `/=`, these loops are vectorised."""
     total = np.float32(0)
@@ -36,7 +25,7 @@ def _normalise(message: Floats) -> np.float32:
     return total
 
 
-@_compiled
+@compiled(fastmath=True, error_model="numpy")
 def dense_forward(transitions: Floats, block: Ints, span: Ints) -> tuple[Floats, Floats]:
     """αₜ = αₜ₋₁ Tₜ / pₜ, where pₜ makes it sum to 1. Returns α and p, which is P(xₜ | past)."""
     alpha = np.zeros(span[-1], np.float32)
@@ -53,7 +42,7 @@ def dense_forward(transitions: Floats, block: Ints, span: Ints) -> tuple[Floats,
     return alpha, p
 
 
-@_compiled
+@compiled(fastmath=True, error_model="numpy")
 def dense_backward(transitions: Floats, block: Ints, span: Ints, p: Floats) -> Floats:
     """bₜ₋₁ = Tₜ bₜ / pₜ₋₁, from b = 1 / p where a sequence ends. This bₜ is βₜ / pₜ."""
     b = np.ones(span[-1], np.float32)
@@ -68,7 +57,7 @@ def dense_backward(transitions: Floats, block: Ints, span: Ints, p: Floats) -> F
     return b
 
 
-@_compiled
+@compiled(fastmath=True, error_model="numpy")
 def forward(transitions: Floats, block: Ints, span: Ints, beam: float) -> tuple[Floats, Floats]:
     """αₜ = αₜ₋₁ Tₜ / pₜ and p, as from `dense_forward`, but within the beam."""
     alpha = np.zeros(span[-1], np.float32)
@@ -90,7 +79,7 @@ def forward(transitions: Floats, block: Ints, span: Ints, beam: float) -> tuple[
     return alpha, p
 
 
-@_compiled
+@compiled(fastmath=True, error_model="numpy")
 def expected_counts(
     transitions: Floats, block: Ints, span: Ints, beam: float, alpha: Floats, p: Floats
 ) -> Floats:
@@ -117,7 +106,7 @@ def expected_counts(
     return counts
 
 
-@_compiled
+@compiled(fastmath=True, error_model="numpy")
 def viterbi(transitions: Floats, block: Ints, span: Ints, beam: float) -> Ints:
     """The likeliest clone at each time, traced back through δₜ(j) ∝ maxᵢ δₜ₋₁(i) Tₜ(i, j)."""
     delta = np.zeros(span[-1], np.float32)

@@ -1,8 +1,8 @@
 """Makes clones and places correspond, by merging some clones and cutting others apart.
 
 EM has no reason to use few clones, and a plan that is blocked at one clone of a place would run on
-through its twin. If two clones are one place, so are the clones that the same step leads to from
-each. Such a chain of merges is made when the edges that it saves are worth more than the
+through its duplicate. If two clones are one place, so are the clones that the same step leads to
+from each. Such a chain of merges is made when the edges that it saves are worth more than the
 predictions that it spoils, the best first, as in evidence-driven state merging.
 """
 
@@ -38,7 +38,7 @@ Outcomes = dict[int, Edge]
 Future = dict[int, Outcomes]
 """What each action does in one state.
 
-In blind sequences, the key `~action` has the actions by which the state was left when that one led
+Where exits are hidden, the key `~action` has the actions that left the state after that one led
 to it. Two clones that predict alike are then still kept apart if their ways out differ.
 """
 
@@ -108,7 +108,7 @@ class _Graph:
         self.bonus = {(min(pair), max(pair)): NEARNESS for pair in self._there_and_back(data)}
         self.bonus |= {(min(pair), max(pair)): price for pair in rivals}
 
-        if data.blind:
+        if data.exits_hidden:
             t = data.turns
             turns, turn = distinct_rows(states[t - 1], data.actions[t - 1], data.actions[t])
             for uses, (state, came, left) in zip(np.bincount(turn), turns.tolist(), strict=True):

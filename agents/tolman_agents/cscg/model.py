@@ -16,7 +16,7 @@ Ints = NDArray[np.int64]
 Floats = NDArray[np.float32]
 
 START = -1
-"""Stands in place of an action where a sequence starts."""
+"""The value of `actions` where a sequence starts."""
 
 NEGLIGIBLE = 1e-12
 """Decoding gives up a path that is less than this times as likely as the best so far."""
@@ -24,15 +24,15 @@ NEGLIGIBLE = 1e-12
 
 @dataclass(frozen=True, eq=False)
 class Sequences:
-    """Sequences laid end to end. `actions[t]` led to `symbols[t]`, or is `START`.
+    """Concatenated sequences. `actions[t]` led to `symbols[t]`, or is `START`.
 
-    A *path* gives, for each time, which of that symbol's clones was active. With `blind`,
+    A *path* gives, for each time, which of that symbol's clones was active. With `exits_hidden`,
     the symbols do not show which actions are open, so the walker's choices are evidence of that.
     """
 
     symbols: Ints
     actions: Ints
-    blind: bool = False
+    exits_hidden: bool = False
 
     def __len__(self) -> int:
         return len(self.symbols)

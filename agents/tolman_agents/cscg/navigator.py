@@ -7,7 +7,7 @@ import numpy as np
 
 from tolman_agents.actions import open_actions
 from tolman_agents.base import Step
-from tolman_agents.cscg.experience import bumped, look_of
+from tolman_agents.cscg.experience import bumped, view_of
 from tolman_agents.cscg.graph import BUMP, LOST, Bools, Floats, Graph
 from tolman_agents.cscg.model import Ints
 
@@ -18,14 +18,14 @@ SURE = 0.7
 """The belief in one state above which what is seen counts as a fact about that state."""
 
 CERTAIN = 0.95
-"""The belief in a state of a schema above which it is given the look that it first shows."""
+"""The belief in a state of a schema above which it is given the view that it first shows."""
 
 PLAUSIBLE = 0.02
-"""A step that the graph gave at least this probability is no news."""
+"""A step that the graph gave at least this probability is no surprise."""
 
 
-class News(Enum):
-    """How a step bears on the graph."""
+class Event(Enum):
+    """Whether a step agrees with the graph."""
 
     NONE = auto()
     BLOCK = auto()
@@ -34,16 +34,16 @@ class News(Enum):
 
 
 class Navigator:
-    """A belief over states, the edges found `shut`, the goals found `empty`, and a plan.
+    """A belief over states, the edges found `blocked`, the goals found `empty`, and a plan.
 
-    On a schema, it adds to the `looks` of the states `seen` as it comes to others.
+    On a schema, it adds to the `views` of the states `seen` as it comes to others.
     """
 
     def __init__(self, graph: Graph, discount: float) -> None:
         self.graph, self.discount = graph, discount
         self.belief: Floats = graph.prior
-        self.looks, self.seen = graph.looks.copy(), graph.seen.copy()
-        self.shut = np.zeros_like(graph.known)
+        self.views, self.seen = graph.views.copy(), graph.seen.copy()
+        self.blocked = np.zeros_like(graph.known)
         self.empty = np.zeros_like(graph.ends)
         self._plan: Floats | None = None
 
@@ -53,44 +53,44 @@ class Navigator:
         return int(self.belief.argmax())
 
     def on(self, graph: Graph) -> Self:
-        """A navigator for a graph of the same experience or more, that knows what is shut."""
-        heir = type(self)(graph, self.discount)
+        """A navigator for a graph of the same experience or more, that knows what is blocked."""
+        new = type(self)(graph, self.discount)
         seen = self.graph.seen
-        np.logical_or.at(heir.shut, graph.states[self.graph.last_visit[seen]], self.shut[seen])
-        return heir
+        np.logical_or.at(new.blocked, graph.states[self.graph.last_visit[seen]], self.blocked[seen])
+        return new
 
     def begin(self, observation: Any) -> None:
         self._arrive(self.graph.prior, LOST, *self._compare(observation))
 
-    def follow(self, step: Step) -> News:
+    def follow(self, step: Step) -> Event:
         """Move the belief along a step."""
         graph = self.graph
         if bumped(step, graph.actions):
-            return News.NONE
+            return Event.NONE
         predicted = graph.predict(self.belief, step.action)
         differences, missing = self._compare(step.next_observation)
         stranded = self.belief * ~graph.known[:, step.action]
-        stayed = BUMP * stranded * (look_of(step.observation) == look_of(step.next_observation))
+        stayed = BUMP * stranded * (view_of(step.observation) == view_of(step.next_observation))
         # A schema is taken to be whole, so a move that it lacks speaks against being there.
         lost = LOST if graph.borrowed else max(stranded.sum(), LOST)
         empty = (graph.rewards != 0) & (step.reward == 0) & (not step.terminated)
         self._arrive(predicted + stayed, lost, differences + (empty & ~self.empty), missing)
         self._note(self.empty, empty)
         if not self.seen[state := self.state] and self.belief[state] > CERTAIN:
-            self.looks[state], self.seen[state] = look_of(step.next_observation), True
+            self.views[state], self.seen[state] = view_of(step.next_observation), True
 
         as_learned = (graph.rewards == step.reward) & (graph.ends == step.terminated)
         as_learned &= graph.seen
         if predicted @ (as_learned & (differences == 0)) >= PLAUSIBLE:
-            return News.NONE
+            return Event.NONE
         if predicted @ (as_learned & (differences == missing.sum(axis=1))) >= SURE:
-            return News.BLOCK
-        return News.SURPRISE
+            return Event.BLOCK
+        return Event.SURPRISE
 
     def values(self) -> Floats:
         """The value of each action, averaged over the belief."""
         if self._plan is None:
-            self._plan = self.graph.plan(self.shut, self.empty, self.discount)
+            self._plan = self.graph.plan(self.blocked, self.empty, self.discount)
         values: Floats = self.belief @ self._plan
         return values
 
@@ -98,15 +98,15 @@ class Navigator:
         """For each state: how many features differ from these, and its edges with no exit here."""
         missing = self.graph.known.copy()
         missing[:, open_actions(observation, self.graph.actions)] = False
-        return (self.looks != look_of(observation)).sum(axis=1) * self.seen, missing
+        return (self.views != view_of(observation)).sum(axis=1) * self.seen, missing
 
     def _arrive(self, predicted: Floats, lost: float, differences: Ints, missing: Bools) -> None:
-        """Bayes' rule. The share `lost` may be anywhere, and a state not seen may have any look."""
+        """Bayes' rule. The share `lost` may be anywhere, and a state not seen may have any view."""
         graph = self.graph
         fit = np.where(self.seen, CHANGED ** (differences - differences.min()), 1 / graph.variety)
         belief = (predicted + lost / graph.size) * fit
         self.belief = belief / belief.sum()
-        self._note(self.shut, missing)
+        self._note(self.blocked, missing)
 
     def _note(self, facts: Bools, seen: Bools) -> None:
         """If sure of the state, set its facts to what was seen; a change voids the plan."""

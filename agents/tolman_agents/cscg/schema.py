@@ -18,7 +18,7 @@ ITERATIONS = 10
 """The most iterations of EM. It ends sooner once the likeliest states stay the same."""
 
 PSEUDOCOUNT = 1e-3
-"""What each state is taken to have emitted of each look."""
+"""What each state is taken to have emitted of each view."""
 
 MISFITS = 2
 """A schema is of this world if it fails at no more steps than this, as a flaw in it may cause."""
@@ -46,28 +46,28 @@ def recognised(schemas: Sequence[Graph], experience: Experience) -> tuple[Bindin
 
 
 def bound(schema: Graph, experience: Experience) -> tuple[Binding, int]:
-    """Learn E(look | z) by EM from a uniform start. Returns the iterations too."""
-    kinds, kind = np.unique(experience.looks(), axis=0, return_inverse=True)
-    looks, actions = kind[experience.symbols], experience.actions
+    """Learn E(view | z) by EM from a uniform start. Returns the iterations too."""
+    kinds, kind = np.unique(experience.views(), axis=0, return_inverse=True)
+    views, actions = kind[experience.symbols], experience.actions
     counts = np.zeros((len(kinds), schema.size))
     before = None
     for iteration in range(1, ITERATIONS + 1):  # noqa: B007
         emissions = (counts + PSEUDOCOUNT) / (counts + PSEUDOCOUNT).sum(axis=0)
-        beliefs = posterior(schema, emissions, looks, actions)
+        beliefs = posterior(schema, emissions, views, actions)
         states = beliefs.argmax(axis=1)
-        counts = np.array([beliefs[looks == look].sum(axis=0) for look in range(len(kinds))])
+        counts = np.array([beliefs[views == view].sum(axis=0) for view in range(len(kinds))])
         del beliefs  # In a large world, two of these at once would double the peak of memory.
         if before is not None and np.mean(states != before) < 0.01:
             break
         before = states
-    return Binding(schema, states, _misfits(schema, states, looks, actions)), iteration
+    return Binding(schema, states, _misfits(schema, states, views, actions)), iteration
 
 
-def posterior(schema: Graph, emissions: Floats, looks: Ints, actions: Ints) -> NDArray[np.float32]:
-    """P(zₜ | all looks and actions), by the forward-backward algorithm.
+def posterior(schema: Graph, emissions: Floats, views: Ints, actions: Ints) -> NDArray[np.float32]:
+    """P(zₜ | all views and actions), by the forward-backward algorithm.
 
     A step follows an edge, or with weight `LOST` leads anywhere. Where there is no edge and the
-    look stays the same, it may with weight `BUMP` have met a wall.
+    view stays the same, it may with weight `BUMP` have met a wall.
     """
     size, lost = schema.size, LOST / schema.size
     edges = [
@@ -75,19 +75,19 @@ def posterior(schema: Graph, emissions: Floats, looks: Ints, actions: Ints) -> N
         for its in schema.action == np.arange(schema.actions)[:, None]
     ]
     walls = BUMP * ~schema.known.T
-    steps = list(enumerate(zip(actions.tolist(), looks.tolist(), strict=True)))
+    steps = list(enumerate(zip(actions.tolist(), views.tolist(), strict=True)))
 
     def carried(message: Floats, t: int, origins: Ints, ends: Ints, weights: Floats) -> Floats:
         moved: Floats = np.bincount(ends, message[origins] * weights, size) + lost * message.sum()
-        return moved + walls[actions[t]] * message if looks[t] == looks[t - 1] else moved
+        return moved + walls[actions[t]] * message if views[t] == views[t - 1] else moved
 
     beliefs = np.empty((len(steps), size), dtype=np.float32)
     alpha = beta = uniform = np.ones(size)
-    for t, (action, look) in steps:
+    for t, (action, view) in steps:
         expected = uniform if action == START else carried(alpha, t, *edges[action])
-        alpha = expected * emissions[look]
+        alpha = expected * emissions[view]
         beliefs[t] = alpha = alpha / alpha.sum()
-    for t, (action, look) in reversed(steps):
+    for t, (action, view) in reversed(steps):
         joint = beliefs[t] * beta
         total = joint.sum()
         beliefs[t] = joint / total
@@ -95,19 +95,19 @@ def posterior(schema: Graph, emissions: Floats, looks: Ints, actions: Ints) -> N
             beta = uniform
         else:
             source, target, probability = edges[action]
-            beta = carried(beta * emissions[look] / total, t, target, source, probability)
+            beta = carried(beta * emissions[view] / total, t, target, source, probability)
     return beliefs
 
 
-def _misfits(schema: Graph, states: Ints, looks: Ints, actions: Ints) -> int:
-    """The steps that the schema lacks, plus the visits at which a state is not its usual self."""
+def _misfits(schema: Graph, states: Ints, views: Ints, actions: Ints) -> int:
+    """The steps that the schema lacks, plus the visits at which a state shows an unusual view."""
     t = np.flatnonzero(actions != START)
     source, target = states[t - 1], states[t]
     steps = (source * schema.actions + actions[t]) * schema.size + target
     on_edge = np.isin(steps, schema.choice * schema.size + schema.target)
     at_wall = (source == target) & ~schema.known[source, actions[t]]
 
-    pairs, pair = distinct_rows(states, looks)
+    pairs, pair = distinct_rows(states, views)
     usual = np.zeros(schema.size, dtype=np.int64)
     np.maximum.at(usual, pairs[:, 0], np.bincount(pair))
     return int(np.sum(~on_edge & ~at_wall) + len(states) - usual.sum())

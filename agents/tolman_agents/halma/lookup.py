@@ -15,6 +15,8 @@ class Lookup(Strategy):
     led from there to a hint. Where it has no entry, it moves one cell and looks again.
     """
 
+    version = 1
+
     def __init__(self, observation_space: Space[Any], action_space: Space[Any], seed: int) -> None:
         super().__init__(observation_space, action_space, seed)
         self.table: dict[frozenset[int], int] = {}

@@ -25,11 +25,13 @@ class Strategy(Agent):
     Once it has found the goal, it repeats those moves with each straight run merged into one.
     """
 
+    version = 1
+
     def __init__(self, observation_space: Space[Any], action_space: Space[Any], seed: int) -> None:
         super().__init__(observation_space, action_space, seed)
         assert isinstance(action_space, MultiDiscrete)
         self.strides = action_space.nvec[1:] - 1
-        self.moves: list[Move] = []  # Of this trial.
+        self.moves: list[Move] = []  # The moves of this trial.
         self.route: list[Move] = []
 
     def begin(self, observation: Any, context: Context) -> None:
@@ -70,7 +72,8 @@ class Strategy(Agent):
 def by_colour(observation: Any) -> list[list[int]]:
     values: list[list[int]] = [[] for _ in range(2 * GOAL_COLOURS)]
     for colour, value in observation["digits"].tolist():
-        values[colour] += [value] * (value > 0)
+        if value > 0:
+            values[colour].append(value)
     return values
 
 

@@ -16,7 +16,7 @@ Floats = NDArray[np.float32]
 Path = tuple[str, ...]
 Part = Discrete[Any] | MultiDiscrete | MultiBinary | Box
 
-WIDEST_IMAGE = 64
+MAX_IMAGE_SIZE = 64
 """Pixels. A larger image is shrunk by a whole factor, for the sake of memory and of a CPU."""
 
 
@@ -29,6 +29,17 @@ class Image(NamedTuple):
     @property
     def size(self) -> int:
         return math.prod(self.shape)
+
+
+class NetworkSpec(NamedTuple):
+    """What a network is built from: its sizes, its input's image if any, a seed and a device."""
+
+    features: int
+    actions: int
+    hidden_size: int
+    image: Image | None
+    seed: int
+    device: str
 
 
 class Encoding:
@@ -54,7 +65,7 @@ class Encoding:
         starts = [start for _, part in self._symbols for start in np.ravel(part.start).tolist()]
         self._offsets = np.cumsum([0, *self.alphabets])[:-1] - starts
         self._one_hot_width = sum(self.alphabets)
-        arrays = [_as_numbers(part, _least(part)) for _, part in self._arrays]
+        arrays = [_as_numbers(part, _zero_value(part)) for _, part in self._arrays]
         numbers = sum(array.size for array in arrays)
         self.packed_width = len(self.alphabets) + numbers
         self.width = self._one_hot_width + numbers
@@ -97,13 +108,6 @@ class StepEncoding:
         action, reward = (previous.action, previous.reward) if previous else (-1, 0)
         return self.expand(self.encoding.pack(observation), action, reward)
 
-    def of_rows(self, rows: NDArray[np.void], before: NDArray[np.void]) -> Floats:
-        """The features of a replay buffer's windows, given the row that lies before each."""
-        # Before an episode's first row lies one that was not acted on, which reads as nothing.
-        before = np.concatenate([before[:, None], rows[:, :-1]], axis=1)
-        actions = np.where(before["acted"], before["action"], -1)
-        return self.expand(rows["observation"], actions, before["reward"])
-
 
 def _parts(space: Space[Any], path: Path = ()) -> Iterator[tuple[Path, Part]]:
     if isinstance(space, Dict):
@@ -126,7 +130,7 @@ def _is_image(part: Part) -> bool:
     return isinstance(part, Box) and len(part.shape) == 3 and part.dtype == np.uint8
 
 
-def _least(part: Part) -> Any:
+def _zero_value(part: Part) -> Any:
     return part.start if isinstance(part, MultiDiscrete) else np.zeros(part.shape or (), np.uint8)
 
 
@@ -139,7 +143,7 @@ def _as_numbers(part: Part, value: Any) -> NDArray[Any]:
 
 
 def _shrunk(image: NDArray[np.uint8]) -> NDArray[Any]:
-    by = math.ceil(max(image.shape[:2]) / WIDEST_IMAGE)
+    by = math.ceil(max(image.shape[:2]) / MAX_IMAGE_SIZE)
     height, width = (length // by * by for length in image.shape[:2])
     total = np.zeros((height // by, width // by, image.shape[2]), np.uint32)
     for y, x in product(range(by), repeat=2):

@@ -1,8 +1,8 @@
-"""A loss that draws a network towards the recorded actions.
+"""An auxiliary behaviour-cloning loss, which favours the recorded actions.
 
-With hundreds of actions, recordings show few of them in each state. A policy gradient then barely
-counts what was shown, and values overrate what was not. On action values, this is the penalty of
-conservative Q-learning (Kumar et al. 2020).
+With hundreds of actions, recordings show few of them in each state. A policy gradient then gives
+them little weight, and the values of the other actions are overestimated. On action values, this is
+the penalty of conservative Q-learning (Kumar et al. 2020).
 """
 
 from torch import Tensor

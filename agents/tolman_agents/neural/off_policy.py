@@ -4,31 +4,53 @@ import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from gymnasium import Space
 
-from tolman_agents.actions import ActionSet
-from tolman_agents.base import Agent, Context, Episode, Step
+from tolman_agents.actions import FiniteAgent
+from tolman_agents.base import Context, Episode, Step
 from tolman_agents.neural.encoding import Encoding
 from tolman_agents.neural.replay import ReplayBuffer
 
-FEWEST_STEPS = 1000
+FORMER_NAMES = {
+    "rate": "learning_rate",
+    "decay": "weight_decay",
+    "batch": "batch_size",
+    "prioritisation": "priority_exponent",
+    "imitation": "imitation_coef",
+}
+"""The aliases of the hyperparameters that all off-policy agents have."""
+
+MIN_STEPS = 1000
 """Recordings shorter than this are trained on for as long as if they had this many steps."""
 
-FINAL_SHARE = 0.1
+FINAL_LR_SCALE = 0.1
 """The share of the learning rate at which training on recordings ends."""
 
 
-class OffPolicyAgent(Agent):
-    """Keeps every step in one replay buffer, and trains on draws from it.
+class Schedule(NamedTuple):
+    """How often an off-policy agent updates, and at what learning rate.
 
-    Recordings get `updates_per_step` updates for each of their steps, at a learning rate that
-    falls linearly from `rate`. Live steps get one update in every `update_every`, at `live_share`
-    of that rate. A probe and its lead-in are live too, so the agent can learn from a block.
-    Rewards are counted in units of the largest in the first recordings, if that is above 1.
-    `imitation` is the weight of a further loss, which favours the recorded actions, and `decay` is
-    AdamW's weight decay.
+    Attributes:
+        learning_rate: On recordings it falls linearly from this value.
+        live_share: The share of `learning_rate` that is used on live steps.
+        updates_per_step: Gradient updates per recorded step.
+        update_every: Live steps per gradient update.
+    """
+
+    learning_rate: float
+    live_share: float
+    updates_per_step: float
+    update_every: int
+
+
+class OffPolicyAgent(FiniteAgent):
+    """Keeps every step in one replay buffer, and trains on batches sampled from it.
+
+    It trains on recordings and on live steps, as its `schedule` says. A probe and its lead-in are
+    live too, so the agent can learn that a passage is blocked. Rewards are divided by the largest
+    absolute reward of the first recordings, if that is above 1.
     """
 
     def __init__(
@@ -36,65 +58,57 @@ class OffPolicyAgent(Agent):
         observation_space: Space[Any],
         action_space: Space[Any],
         seed: int,
-        *,
-        rate: float,
-        live_share: float,
-        updates_per_step: float,
-        update_every: int,
-        stride: int,
-        prioritisation: float,
-        imitation: float,
+        schedule: Schedule,
+        priority_exponent: float,
+        stride: int = 1,
     ) -> None:
         super().__init__(observation_space, action_space, seed)
-        self.rate, self.live_share, self.imitation = rate, live_share, imitation
-        self.updates_per_step, self.update_every = updates_per_step, update_every
-        self.menu = ActionSet(action_space)
-        self.actions = self.menu.count
-        self.reward_unit = 1.0
+        self.schedule = schedule
+        self.reward_scale = 1.0
         self.encoding = Encoding(observation_space)
-        self.buffer = ReplayBuffer(
-            self.encoding, self.actions, stride=stride, prioritisation=prioritisation
-        )
-        self.probability = 1.0  # Of the coming action. One that is not its own counts as scripted.
+        self.buffer = ReplayBuffer(self.encoding, self.actions, stride, priority_exponent)
+        self.inputs = self.buffer.inputs
+        self.previous: Step | None = None
+        self.probability = 1.0  # Of the next action under the behaviour policy; 1 if scripted.
         self.live_steps = 0
-        self.updates = 0
 
     @abstractmethod
-    def update(self, rate: float) -> None:
-        """Take one gradient step on a draw from the buffer."""
+    def update(self, learning_rate: float) -> None:
+        """Take one gradient step on a batch sampled from the buffer."""
 
     def learn(self, episodes: Sequence[Episode]) -> None:
         steps = sum(map(len, episodes))
         if not steps:
             return
         if not self.buffer.size:
-            self.reward_unit = max(1.0, *(abs(e.rewards).max(initial=0) for e in episodes))
+            self.reward_scale = max(1.0, *(abs(e.rewards).max(initial=0) for e in episodes))
         for episode in episodes:
             for t, step in enumerate(episode.steps()):
                 if t == 0:
                     self.buffer.begin(step.observation)
                 probability = episode.action_probabilities[t]
-                self.buffer.add(self._translated(step), probability, recorded=True)
-        count = math.ceil(self.updates_per_step * max(steps, FEWEST_STEPS))
+                self.buffer.add(self._indexed(step), probability, recorded=True)
+        count = math.ceil(self.schedule.updates_per_step * max(steps, MIN_STEPS))
         for done in range(count):
-            self.update(self.rate * (1 - (1 - FINAL_SHARE) * done / count))
+            self.update(self.schedule.learning_rate * (1 - (1 - FINAL_LR_SCALE) * done / count))
         self.updates += count
 
     def begin(self, observation: Any, context: Context) -> None:
         self.buffer.begin(observation)
+        self.practising, self.previous = context.mode == "practice", None
 
     def observe(self, step: Step) -> None:
-        self.take_in(self._translated(step))
+        self.observe_indexed(self._indexed(step))
 
-    def take_in(self, step: Step) -> None:
-        """A live step, with its action's number and with its reward in the agent's own units."""
+    def observe_indexed(self, step: Step) -> None:
+        """Store a live step, whose action is an index and whose reward is scaled; train if due."""
         self.buffer.add(step, self.probability)
-        self.probability = 1.0
+        self.probability, self.previous = 1.0, step
         self.live_steps += 1
-        if self.live_steps % self.update_every == 0:
-            self.update(self.rate * self.live_share)
+        if self.live_steps % self.schedule.update_every == 0:
+            self.update(self.schedule.learning_rate * self.schedule.live_share)
             self.updates += 1
 
-    def _translated(self, step: Step) -> Step:
-        action, reward = self.menu.number(step.action), step.reward / self.reward_unit
+    def _indexed(self, step: Step) -> Step:
+        action, reward = self.action_set.index(step.action), step.reward / self.reward_scale
         return replace(step, action=action, reward=reward)

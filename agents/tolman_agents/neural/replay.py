@@ -1,4 +1,4 @@
-"""All that an agent has experienced, drawn from by priority (Schaul et al. 2016)."""
+"""A prioritised replay buffer (Schaul et al. 2016)."""
 
 from typing import Any
 
@@ -7,29 +7,31 @@ from numpy.typing import NDArray
 
 from tolman_agents.actions import open_actions
 from tolman_agents.base import Step
-from tolman_agents.neural.encoding import Encoding
+from tolman_agents.neural.encoding import Encoding, Floats, StepEncoding
 
 Indices = NDArray[np.intp]
 Rows = NDArray[np.void]
 
-LEAST_ERROR = 1e-3
-"""Added to every error, so that what is predicted perfectly is still rehearsed."""
+PRIORITY_EPSILON = 1e-3
+"""Added to every error, so that what is predicted perfectly is still replayed."""
 
 
 class ReplayBuffer:
-    """Episodes laid end to end, with a row per observation. Nothing is ever dropped.
+    """Concatenated episodes, with a row per observation. Nothing is ever evicted.
 
     A row holds the packed `observation`, which actions were `open`, its `time` in the episode and
-    what followed: `action`, its `probability`, `reward`, `terminated`, and if it was `recorded`. An
-    episode's last row is the only one that is not `acted` on. Draws start at every `stride`-th step
-    of an episode, in proportion to their last error to the power `prioritisation`.
+    what followed: `action`, its `probability`, `reward`, `terminated`, and whether it was
+    `recorded`. An episode's last row is the only one that is not `acted` on. Samples start at every
+    `stride`-th step of an episode, in proportion to their last error to the power
+    `priority_exponent`.
     """
 
     def __init__(
-        self, encoding: Encoding, actions: int, *, stride: int, prioritisation: float
+        self, encoding: Encoding, actions: int, stride: int, priority_exponent: float
     ) -> None:
         self.encoding, self.actions = encoding, actions
-        self.stride, self.prioritisation = stride, prioritisation
+        self.inputs = StepEncoding(encoding, actions)
+        self.stride, self.priority_exponent = stride, priority_exponent
         fields = [
             ("observation", encoding.dtype, (encoding.packed_width,)),
             ("open", np.bool_, (actions,)),
@@ -47,7 +49,7 @@ class ReplayBuffer:
 
     @property
     def at_start(self) -> bool:
-        """Whether draws will start at the newest row, once it is acted on."""
+        """Whether samples can start at the newest row, once it is acted on."""
         return bool(self.rows["time"][self.size - 1] % self.stride == 0)
 
     def begin(self, observation: Any) -> None:
@@ -62,8 +64,8 @@ class ReplayBuffer:
         self.priorities[self.size - 1 - int(row["time"]) % self.stride] = 1
         self._append(step.next_observation, time=row["time"] + 1)
 
-    def draw(self, count: int, rng: np.random.Generator) -> Indices:
-        """Starting rows, one from each of `count` equal shares of the total priority."""
+    def sample(self, count: int, rng: np.random.Generator) -> Indices:
+        """Start rows by stratified sampling: one from each of `count` equal shares of priority."""
         running = np.cumsum(self.priorities[: self.size])
         shares = (np.arange(count) + rng.random(count)) / count
         starts: Indices = np.searchsorted(running, shares * running[-1], side="right")
@@ -76,9 +78,18 @@ class ReplayBuffer:
         windows: Rows = self.rows.take(np.minimum(ahead, (starts + taken)[:, None]))
         return windows
 
+    def sequences(self, starts: Indices, steps: int) -> tuple[Rows, Floats]:
+        """The `windows`, cut to the longest of them, and their features by `StepEncoding`."""
+        rows = self.windows(starts, steps)
+        rows = rows[:, : rows["acted"][:, :-1].sum(axis=1).max() + 1]
+        # Before an episode's first row lies one that was not acted on, which reads as no action.
+        before = np.concatenate([self.rows[starts - 1][:, None], rows[:, :-1]], axis=1)
+        actions = np.where(before["acted"], before["action"], -1)
+        return rows, self.inputs.expand(rows["observation"], actions, before["reward"])
+
     def reprioritise(self, starts: Indices, errors: NDArray[np.float32]) -> None:
-        """Note how badly the draws from these starts were predicted."""
-        self.priorities[starts] = (errors + LEAST_ERROR) ** self.prioritisation
+        """Set the priorities of these start rows from their absolute TD errors."""
+        self.priorities[starts] = (errors + PRIORITY_EPSILON) ** self.priority_exponent
 
     def _append(self, observation: Any, time: int) -> None:
         if self.size == len(self.rows):

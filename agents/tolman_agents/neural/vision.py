@@ -9,13 +9,13 @@ CHANNELS = 64
 
 
 def first_layer(features: int, outputs: int, image: Image | None) -> nn.Linear:
-    return Seeing(features, outputs, image) if image else nn.Linear(features, outputs)
+    return ConvInput(features, outputs, image) if image else nn.Linear(features, outputs)
 
 
-class Seeing(nn.Linear):
-    """Reads, in place of the pixels, the strongest response of each filter anywhere in the image.
+class ConvInput(nn.Linear):
+    """A linear layer whose image input first passes through convolutions and global max pooling.
 
-    So what it learns of a mark in one place holds in every other.
+    The pooling makes its features invariant to translation.
     """
 
     def __init__(self, features: int, outputs: int, image: Image) -> None:

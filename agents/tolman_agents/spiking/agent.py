@@ -8,30 +8,40 @@ import numpy as np
 from annotated_types import Interval
 from gymnasium import Space
 
-from tolman_agents.actions import action_count, lowest, open_actions
-from tolman_agents.base import Agent, Context, Episode, Step
-from tolman_agents.settings import Count, Fraction, NonNegative
+from tolman_agents.actions import FiniteAgent, lowest, open_actions
+from tolman_agents.base import Context, Episode, Step
+from tolman_agents.settings import Count, Fraction, NonNegative, aliases
 from tolman_agents.spiking.places import PlaceCells
 from tolman_agents.spiking.synapses import Rule, Synapses
 from tolman_agents.spiking.wave import Wave, spread
 
 
-class Spiking(Agent):
+class Spiking(FiniteAgent):
     """A place cell for each observation, and a move cell for each action there.
 
-    On every step the move's cell bursts and the next place's cell is taught, so STDP makes each
-    move predict the places that follow it. To plan, the cells that were rewarded are driven, and a
-    wave spreads back from them. The agent takes the move whose cell spiked first. It sends a new
-    wave in each episode, and after each surprise. Where none arrives it takes its least used move.
+    On every step the move's cell bursts and the next place's cell receives a teaching current, so
+    STDP makes each move predict the places that follow it. To plan, the rewarded cells are driven,
+    and a wave spreads back from them. The agent takes the move whose cell spiked first. It replans
+    in each episode, and after each unexpected step. Where no wave arrives it takes its least used
+    move.
 
-    `dwell` is the milliseconds per step, and sets the discount: 0.89 at the published 100, and
-    0.07 at 250. A far-sighted synapse carries the wave across a block, hence the long default.
-    `threshold` is the share of a move's predictions that must spike before its own cell can.
-    A reward sets the drive of its move and its place to 1, and each unrewarded return leaves
-    `retention` of that. Each time that the agent takes a move, it answers to that cell `fatigue`
-    milliseconds later for the rest of the episode, which breaks loops among aliased places.
+    Args:
+        dwell: Milliseconds per step. It sets the discount: 0.89 at the published 100, and 0.07 at
+            250. With a high discount, long-range synapses carry the wave across a blocked passage,
+            hence the long default.
+        learning_rate: The step size of STDP.
+        fan_out: The maximum number of synapses of a move cell.
+        threshold: The share of a move's predicted places that must spike before its own cell can.
+        retention: A reward sets the drive of its move and place to 1. Each unrewarded return
+            multiplies that drive by this factor.
+        fatigue: Milliseconds added to a move's spike time for each time that it was taken in the
+            episode. This breaks loops among aliased places.
+        epsilon: The probability of a random action in practice.
     """
 
+    version = 1
+
+    @aliases(rate="learning_rate")
     def __init__(
         self,
         observation_space: Space[Any],
@@ -39,7 +49,7 @@ class Spiking(Agent):
         seed: int,
         *,
         dwell: Annotated[float, Interval(ge=100, le=1000)] = 250.0,
-        rate: Annotated[float, Interval(gt=0, le=0.01)] = 0.003,
+        learning_rate: Annotated[float, Interval(gt=0, le=0.01)] = 0.003,
         fan_out: Count = 16,
         threshold: Annotated[float, Interval(gt=0, lt=1)] = 0.3,
         retention: Fraction = 0.8,
@@ -47,14 +57,12 @@ class Spiking(Agent):
         epsilon: Fraction = 0.02,
     ) -> None:
         super().__init__(observation_space, action_space, seed)
-        self.rule, self.fan_out = Rule(dwell=float(dwell), rate=float(rate)), fan_out
+        self.rule = Rule(dwell=float(dwell), learning_rate=float(learning_rate))
+        self.fan_out = fan_out
         self.threshold, self.retention = threshold, retention
         self.fatigue, self.epsilon = fatigue, epsilon
-        self.actions = action_count(action_space)
-        self.exploring = False
         self.place = 0
         self.wave: Wave | None = None
-        self.updates = 0
         self._remap()
 
     def learn(self, episodes: Sequence[Episode]) -> None:
@@ -67,13 +75,13 @@ class Spiking(Agent):
             self._remap()
         self.synapses.rest()
         self.fatigued.clear()
-        self.exploring, self.wave = context.mode == "practice", None
+        self.practising, self.wave = context.mode == "practice", None
         self._arrive(observation)
 
-    def act(self, observation: Any) -> int:
+    def act(self, observation: Any) -> Any:
         choices = open_actions(observation, self.actions)
         moves = (self.place * self.actions + choices).tolist()
-        if not (self.exploring and self.rng.random() < self.epsilon):
+        if not (self.practising and self.rng.random() < self.epsilon):
             self.wave = self.wave or self.plan()
             delays = self.wave.moves[self.place, choices]
             delays += [self.fatigue * self.fatigued[move] for move in moves]
@@ -82,10 +90,10 @@ class Spiking(Agent):
             choices = lowest(choices, delays)
         action = int(self.rng.choice(choices))
         self.fatigued[self.place * self.actions + action] += 1
-        return action
+        return self.action_set.action(action)
 
     def observe(self, step: Step) -> None:
-        move = self.place * self.actions + int(step.action)
+        move = self.place * self.actions + self.action_set.index(step.action)
         self._arrive(step.next_observation)
         self.visits.append((move, self.place))
         self.uses[move] += 1

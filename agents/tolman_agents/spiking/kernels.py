@@ -4,31 +4,22 @@ Times are in milliseconds. There is no clock: each kernel goes from one spike to
 """
 
 import heapq
-from collections.abc import Callable
 from math import exp, log
-from typing import TYPE_CHECKING, ParamSpec, TypeVar, cast
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from tolman_agents.spiking.synapses import Rule
+from tolman_agents.compiled import compiled
+from tolman_agents.spiking.synapses import Rule
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
-P = ParamSpec("P")
-R = TypeVar("R")
 
 FAINT = 1e-3
 """A trace below this, a thousandth of what one spike leaves, changes no synapse."""
 
 
-def _compiled(kernel: Callable[P, R]) -> Callable[P, R]:
-    return cast(Callable[P, R], numba.njit(cache=True)(kernel))
-
-
-@_compiled
+@compiled()
 def trace(inputs: Floats, time: float, window: float) -> float:
     """What an input cell's spikes tₖ leave: x(t) = Σ exp(−(t − tₖ) / window), for tₖ < t."""
     total = 0.0
@@ -38,9 +29,9 @@ def trace(inputs: Floats, time: float, window: float) -> float:
     return total
 
 
-@_compiled
+@compiled()
 def evoke(
-    inputs: Floats, weight: float, teaching: float, rule: "Rule", rng: np.random.Generator
+    inputs: Floats, weight: float, teaching: float, rule: Rule, rng: np.random.Generator
 ) -> tuple[float, float]:
     """Over one output cell's spikes t in a visit: Σ x(t), and Σ exp(−t / window) for older traces.
 
@@ -63,7 +54,7 @@ def evoke(
     return own, lingering
 
 
-@_compiled
+@compiled()
 def potentiate(targets: Ints, weights: Floats, target: int, gain: float) -> None:
     """Add to one cell's synapse on `target`. A new synapse replaces the weakest, if stronger."""
     weakest = 0
@@ -77,21 +68,21 @@ def potentiate(targets: Ints, weights: Floats, target: int, gain: float) -> None
         targets[weakest], weights[weakest] = target, gain
 
 
-@_compiled
+@compiled()
 def stdp(
     targets: Ints,
     weights: Floats,
     recent: Ints,
     traces: Floats,
     visits: Ints,
-    rule: "Rule",
+    rule: Rule,
     depression: float,
     teaching: float,
     rng: np.random.Generator,
 ) -> None:
     """Simulate visits, each a row (input cell, taught cell), and change the synapses in place.
 
-    Δwᵢⱼ = rate · (Σ xᵢ(t) over the spikes t of j − depression · wᵢⱼ · the spikes of i), applied as
+    Δwᵢⱼ = lr · (Σ xᵢ(t) over the spikes t of j − depression · wᵢⱼ · the spikes of i), applied as
     each visit ends. `recent` holds the input cells of the last visits, and `traces` their x.
     """
     for visit in range(len(visits)):
@@ -107,13 +98,13 @@ def stdp(
         ]
         driven.append((taught, 0.0, teaching))
         for j in range(targets.shape[1]):
-            weights[cell, j] *= max(0.0, 1 - rule.rate * depression * len(inputs))
+            weights[cell, j] *= max(0.0, 1 - rule.learning_rate * depression * len(inputs))
         for target, weight, current in driven:
             own, lingering = evoke(inputs, weight, current, rule, rng)
-            potentiate(targets[cell], weights[cell], target, rule.rate * own)
+            potentiate(targets[cell], weights[cell], target, rule.learning_rate * own)
             for back, earlier in enumerate(recent):
                 if lingering and traces[back] > FAINT:
-                    gain = rule.rate * traces[back] * lingering
+                    gain = rule.learning_rate * traces[back] * lingering
                     potentiate(targets[earlier], weights[earlier], target, gain)
 
         for back in range(len(recent) - 1, 0, -1):
@@ -122,7 +113,7 @@ def stdp(
         recent[0], traces[0] = cell, trace(inputs, rule.dwell, rule.window)
 
 
-@_compiled
+@compiled()
 def first_spikes(
     span: Ints, targets: Ints, weights: Floats, drive: Floats, threshold: float, membrane: float
 ) -> Floats:

@@ -18,22 +18,19 @@ class PlaceCells:
     def __init__(self) -> None:
         self._cells: dict[Hashable, int] = {}
         self._by_symbol: dict[Hashable, list[int]] = {}
-        self._sightings: list[int] = []
-
-    def __len__(self) -> int:
-        return len(self._sightings)
+        self._visits: list[int] = []
 
     def see(self, observation: Any) -> int:
         """The cell that this observation fires. Cells are numbered in order of recruitment."""
         key = as_key(observation)
         if key not in self._cells:
             self._cells[key] = self._assign(observation)
-        self._sightings[self._cells[key]] += 1
+        self._visits[self._cells[key]] += 1
         return self._cells[key]
 
     def _assign(self, observation: Any) -> int:
         alike = self._by_symbol.setdefault(symbol_of(observation), [])
-        if len(alike) != 1 or self._sightings[alike[0]] < FAMILIAR:
-            alike.append(len(self))
-            self._sightings.append(0)
+        if len(alike) != 1 or self._visits[alike[0]] < FAMILIAR:
+            alike.append(len(self._visits))
+            self._visits.append(0)
         return alike[-1]

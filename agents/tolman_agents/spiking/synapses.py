@@ -23,13 +23,13 @@ class Rule(NamedTuple):
     firing: float = 0.1
     epsp: float = 2.0
     window: float = 60.0
-    rate: float = 0.003
+    learning_rate: float = 0.003
     excess: float = 5.0
     """The depression per input spike, beyond what cancels a synapse's potentiation of itself."""
 
     @property
     def depression(self) -> float:
-        """What an input spike takes from a unit of weight, in units of `rate`."""
+        """What an input spike takes from a unit of weight, in units of `learning_rate`."""
         by_other_spikes = self.firing * (self.burst - self._integral(self.burst))
         by_own_spike = self.burst / (self.epsp + self.window)
         return self.excess + self.epsp * self.window * (by_other_spikes + by_own_spike) / self.burst

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 from annotated_types import Ge, Interval
 from gymnasium import Space
 
-from tolman_agents.actions import action_count, highest, open_actions
-from tolman_agents.base import Agent, Context, Episode, Step
-from tolman_agents.settings import Discount, Fraction
+from tolman_agents.actions import FiniteAgent, open_actions
+from tolman_agents.base import Context, Episode, Step
+from tolman_agents.settings import Discount, Fraction, aliases
 from tolman_agents.sr.dyna import Dyna
 from tolman_agents.sr.model import Model
 from tolman_agents.sr.model_based import ModelBased
@@ -22,15 +22,26 @@ VARIANTS: dict[str, Callable[[int, float, float], Model]] = {
 }
 
 
-class SuccessorRepresentation(Agent):
+class SuccessorRepresentation(FiniteAgent):
     """Values are expected future occupancies of states, times the reward learned for each.
 
-    States are observations, and a new world starts a new model. It explores with probability
-    `epsilon` in practice, and is greedy in probes. Only "dyna" replays: `replays` moves after each
-    step, and `rest` for each move that it knows, both after recordings and before the first choice
-    of an episode.
+    States are observations, and a new world starts a new model.
+
+    Args:
+        variant: How occupancies are found: by TD learning ("td"), from a one-step model ("mb"), or
+            by TD learning with replay ("dyna").
+        learning_rate: The step size for the rewards, and for the occupancies or, in "mb", the
+            policy.
+        discount: The discount factor γ.
+        epsilon: The probability of a random action in practice. In probes it is greedy.
+        replays: Replayed transitions after each step. Only "dyna" replays.
+        rest: Replayed transitions per known (state, action) pair, both after recordings and before
+            the first action of an episode.
     """
 
+    version = 1
+
+    @aliases(rate="learning_rate")
     def __init__(
         self,
         observation_space: Space[Any],
@@ -38,37 +49,32 @@ class SuccessorRepresentation(Agent):
         seed: int,
         *,
         variant: Literal["td", "mb", "dyna"] = "dyna",
-        rate: Annotated[float, Interval(gt=0, le=1)] = 0.2,
+        learning_rate: Annotated[float, Interval(gt=0, le=1)] = 0.2,
         discount: Discount = 0.85,
         epsilon: Fraction = 0.1,
         replays: Annotated[int, Ge(0)] = 10,
         rest: Annotated[int, Ge(0)] = 200,
     ) -> None:
         super().__init__(observation_space, action_space, seed)
-        self.variant, self.rate, self.discount = variant, rate, discount
+        self.variant, self.learning_rate, self.discount = variant, learning_rate, discount
         self.epsilon, self.replays, self.rest = epsilon, replays, rest
-        self.actions = action_count(action_space)
-        self.exploring = self.rested = False
-        self.updates = 0
-        self._forget()
+        self.rested = False
+        self._reset()
 
     def begin(self, observation: Any, context: Context) -> None:
         if context.new_world:
-            self._forget()
-        self.exploring, self.rested = context.mode == "practice", False
+            self._reset()
+        self.practising, self.rested = context.mode == "practice", False
 
-    def act(self, observation: Any) -> int:
+    def act(self, observation: Any) -> Any:
         state = self._see(observation)
         if not self.rested:
             self._rest()
-        choices = open_actions(observation, self.actions)
-        if not (self.exploring and self.rng.random() < self.epsilon):
-            choices = highest(choices, self.model.action_values(state)[choices])
-        return int(self.rng.choice(choices))
+        return self.epsilon_greedy(observation, lambda: self.model.action_values(state))
 
     def observe(self, step: Step) -> None:
         state, arrival = self._see(step.observation), self._see(step.next_observation)
-        action = int(step.action)
+        action = self.action_set.index(step.action)
         if step.terminated and arrival == state:
             # Nothing seen tells this choice's outcome from another's, so it gets its own state.
             arrival = self.states.number(("outcome", state, action))
@@ -90,6 +96,6 @@ class SuccessorRepresentation(Agent):
         self.updates += self.model.replay(self.rest * len(self.model.moves), self.rng)
         self.rested = True
 
-    def _forget(self) -> None:
+    def _reset(self) -> None:
         self.states = States()
-        self.model = VARIANTS[self.variant](self.actions, self.rate, self.discount)
+        self.model = VARIANTS[self.variant](self.actions, self.learning_rate, self.discount)

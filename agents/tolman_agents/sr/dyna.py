@@ -5,18 +5,18 @@ import numpy as np
 from tolman_agents.sr.model import RECENCY, Floats, Model
 
 AGES = RECENCY.cumsum()[:-1]
-"""A uniform draw's rank among these is the age of the outcome that is replayed."""
+"""A uniform sample's rank among these is the age of the outcome that is replayed."""
 
 
 class Dyna(Model):
-    """H(s, a) ← H(s, a) + rate · (1(s') + discount · H(s', a') − H(s, a)), and Q = H w.
+    """H(s, a) ← H(s, a) + lr · (1(s') + discount · H(s', a') − H(s, a)), and Q = H w.
 
     In a real step a' is the action taken next; in a replay it is the best one. With enough replay
     the values are those of the best policy. H has a column per state, as reward depends on no more.
     """
 
-    def __init__(self, actions: int, rate: float, discount: float) -> None:
-        super().__init__(actions, rate, discount)
+    def __init__(self, actions: int, lr: float, discount: float) -> None:
+        super().__init__(actions, lr, discount)
         self.occupancies = np.zeros((0, actions, 0))
         self._previous: tuple[int, int, int] | None = None
 
@@ -28,14 +28,14 @@ class Dyna(Model):
 
         super().move(state, action, arrival, last=last)
         if self._previous and self._previous[2] == state:
-            back_up(self.occupancies, *self._previous, action, self.rate, self.discount)
+            back_up(self.occupancies, *self._previous, action, self.lr, self.discount)
         self._previous = None if last else (state, action, arrival)
         if last:
             best = int(np.where(self.exits[arrival], self.action_values(arrival), -np.inf).argmax())
-            back_up(self.occupancies, state, action, arrival, best, self.rate, self.discount)
+            back_up(self.occupancies, state, action, arrival, best, self.lr, self.discount)
 
     def replay(self, count: int, rng: np.random.Generator) -> int:
-        """Moves are drawn evenly, and their outcomes by recency."""
+        """Moves are sampled uniformly, and their outcomes by recency."""
         from tolman_agents.sr.kernels import replay
 
         if not len(self.moves):
@@ -44,7 +44,7 @@ class Dyna(Model):
         states, actions = self.moves[(which * len(self.moves)).astype(np.intp)].T
         arrivals = self.outcomes[states, actions, AGES.searchsorted(age)]
         steps = states, actions, arrivals
-        replay(self.occupancies, self.weights, self.exits, *steps, ties, self.rate, self.discount)
+        replay(self.occupancies, self.weights, self.exits, *steps, ties, self.lr, self.discount)
         return count
 
     def _grow(self, states: int) -> None:

@@ -1,29 +1,30 @@
 """SR-Dyna's updates, compiled. Importing this module loads Numba."""
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from tolman_agents.compiled import compiled
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int32]
 
 NEGLIGIBLE = 1e-200
-"""Smaller occupancies become 0. Left to decay they turn subnormal, and arithmetic crawls."""
+"""Smaller occupancies become 0. Left to decay they turn subnormal, and arithmetic is slow."""
 
 
-@numba.njit(cache=True)  # type: ignore[untyped-decorator]
+@compiled()
 def back_up(
-    h: Floats, state: int, action: int, arrival: int, then: int, rate: float, discount: float
+    h: Floats, state: int, action: int, arrival: int, then: int, lr: float, discount: float
 ) -> None:
-    """H(s, a) ← H(s, a) + rate · (1(s') + discount · H(s', a') − H(s, a)), where a' is `then`."""
+    """H(s, a) ← H(s, a) + lr · (1(s') + discount · H(s', a') − H(s, a)), where a' is `then`."""
     row, ahead = h[state, action], h[arrival, then]
     for i in range(len(row)):
-        occupancy = row[i] + rate * (discount * ahead[i] - row[i])
+        occupancy = row[i] + lr * (discount * ahead[i] - row[i])
         row[i] = occupancy if occupancy > NEGLIGIBLE else 0.0
-    row[arrival] += rate
+    row[arrival] += lr
 
 
-@numba.njit(cache=True)  # type: ignore[untyped-decorator]
+@compiled()
 def replay(
     h: Floats,
     weights: Floats,
@@ -32,7 +33,7 @@ def replay(
     actions: Ints,
     arrivals: Ints,
     ties: Floats,
-    rate: float,
+    lr: float,
     discount: float,
 ) -> None:
     """Back up each step with a' = argmax H(s', ·) w over the exits; `ties` in [0, 1) picks one."""
@@ -50,4 +51,4 @@ def replay(
                 if value == highest:
                     best[tied] = then
                     tied += 1
-        back_up(h, states[t], actions[t], arrival, best[int(ties[t] * tied)], rate, discount)
+        back_up(h, states[t], actions[t], arrival, best[int(ties[t] * tied)], lr, discount)

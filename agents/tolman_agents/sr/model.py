@@ -20,8 +20,8 @@ class Model(ABC):
     A state that ends episodes is simply one from which no move is made.
     """
 
-    def __init__(self, actions: int, rate: float, discount: float) -> None:
-        self.actions, self.rate, self.discount = actions, rate, discount
+    def __init__(self, actions: int, lr: float, discount: float) -> None:
+        self.actions, self.lr, self.discount = actions, lr, discount
         self.weights = np.zeros(0)
         self.exits = np.zeros((0, actions), np.bool_)
         self.outcomes = np.zeros((0, actions, len(RECENCY)), np.int32)
@@ -48,8 +48,8 @@ class Model(ABC):
         outcomes[0] = arrival
 
     def reward(self, state: int, reward: float) -> None:
-        """w(s) ← w(s) + rate · (r − w(s))."""
-        self.weights[state] += self.rate * (reward - self.weights[state])
+        """w(s) ← w(s) + lr · (r − w(s))."""
+        self.weights[state] += self.lr * (reward - self.weights[state])
 
     def replay(self, count: int, rng: np.random.Generator) -> int:
         """Replay this many moves, if this form replays at all. Returns how many it did."""

@@ -4,20 +4,20 @@ import numpy as np
 
 from tolman_agents.sr.model import RECENCY, Floats, Model
 
-LEAST_HABIT = 1e-12
-"""Added to every habit, so that a state whose only habit is blocked still has a policy."""
+MIN_PROBABILITY = 1e-12
+"""Added to every action's probability, so that a policy remains if the usual one is blocked."""
 
 
 class ModelBased(Model):
     """V = (I − discount · T)⁻¹ w, where T is one step of the policy through the open exits.
 
     The policy is a running mean of the actions taken. So a new wall changes all values at once,
-    but they remain the values of old habits.
+    but they remain the values of the old policy.
     """
 
-    def __init__(self, actions: int, rate: float, discount: float) -> None:
-        super().__init__(actions, rate, discount)
-        self.habits = np.zeros((0, actions))
+    def __init__(self, actions: int, lr: float, discount: float) -> None:
+        super().__init__(actions, lr, discount)
+        self.policy = np.zeros((0, actions))
 
     def action_values(self, state: int) -> Floats:
         return self._look_ahead(state, self.values())
@@ -29,7 +29,7 @@ class ModelBased(Model):
         from scipy.sparse import csc_array
         from scipy.sparse.linalg import splu
 
-        policy = (self.habits + LEAST_HABIT) * self.exits
+        policy = (self.policy + MIN_PROBABILITY) * self.exits
         state, action = self.moves[self.exits[tuple(self.moves.T)]].T
         chance = np.outer(policy[state, action] / policy.sum(axis=1)[state], RECENCY)
         diagonal = np.arange(len(self.weights))
@@ -42,10 +42,10 @@ class ModelBased(Model):
 
     def move(self, state: int, action: int, arrival: int, *, last: bool) -> None:
         super().move(state, action, arrival, last=last)
-        self.habits[state] *= 1 - self.rate
-        self.habits[state, action] += self.rate
+        self.policy[state] *= 1 - self.lr
+        self.policy[state, action] += self.lr
 
     def _grow(self, states: int) -> None:
         super()._grow(states)
-        more = ((0, states - len(self.habits)), (0, 0))
-        self.habits = np.pad(self.habits, more, constant_values=1 / self.actions)
+        more = ((0, states - len(self.policy)), (0, 0))
+        self.policy = np.pad(self.policy, more, constant_values=1 / self.actions)

@@ -6,13 +6,13 @@ from tolman_agents.sr.model import Floats, Model
 
 
 class TemporalDifference(Model):
-    """M(s) ← M(s) + rate · (1ₛ + discount · M(s') − M(s)) at each step, and V = M w.
+    """M(s) ← M(s) + lr · (1ₛ + discount · M(s') − M(s)) at each step, and V = M w.
 
     A new reward changes all values at once. A new wall changes only those of states then visited.
     """
 
-    def __init__(self, actions: int, rate: float, discount: float) -> None:
-        super().__init__(actions, rate, discount)
+    def __init__(self, actions: int, lr: float, discount: float) -> None:
+        super().__init__(actions, lr, discount)
         self.occupancies: Floats = np.eye(0)
 
     def action_values(self, state: int) -> Floats:
@@ -23,7 +23,7 @@ class TemporalDifference(Model):
         super().move(state, action, arrival, last=last)
         target = self.discount * self.occupancies[arrival]
         target[state] += 1
-        self.occupancies[state] += self.rate * (target - self.occupancies[state])
+        self.occupancies[state] += self.lr * (target - self.occupancies[state])
 
     def _grow(self, states: int) -> None:
         super()._grow(states)

@@ -7,7 +7,7 @@ import numpy as np
 
 
 def as_key(observation: Any) -> Hashable:
-    """The whole observation."""
+    """The whole observation, as a hashable value."""
     if isinstance(observation, dict):
         return tuple(as_key(observation[name]) for name in sorted(observation))
     if isinstance(observation, np.ndarray):
@@ -17,7 +17,7 @@ def as_key(observation: Any) -> Hashable:
 
 
 def symbol_of(observation: Any) -> Hashable:
-    """All of it but the exits, which a block can change."""
+    """The observation without its exits, which change when a passage is blocked."""
     if isinstance(observation, dict):
         observation = {name: part for name, part in observation.items() if name != "exits"}
     return as_key(observation)

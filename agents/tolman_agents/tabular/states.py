@@ -6,7 +6,7 @@ from typing import Any
 from tolman_agents.tabular.observations import as_key, symbol_of
 
 TRUSTED_AFTER = 100
-"""Sightings without a symbol that has two sets of exits. An aliased world shows one far sooner."""
+"""Symbols count as landmarks after this many visits, if none has shown two sets of exits."""
 
 
 class States:
@@ -20,19 +20,19 @@ class States:
     def __init__(self) -> None:
         self._numbers: dict[Hashable, int] = {}
         self._first_with_symbol: dict[Hashable, int] = {}
-        self._sightings = 0
+        self._visits = 0
         self._aliased = False
 
     def __len__(self) -> int:
         return len(self._numbers)
 
     def identify(self, observation: Any) -> int:
-        """The state of an observation, which counts as a sighting."""
+        """The state of an observation, which counts as a visit."""
         if not (isinstance(observation, dict) and "exits" in observation):
             return self.number(as_key(observation))
         symbol = symbol_of(observation)
-        self._sightings += 1
-        landmarks = self._sightings > TRUSTED_AFTER and not self._aliased
+        self._visits += 1
+        landmarks = self._visits > TRUSTED_AFTER and not self._aliased
         if landmarks and symbol in self._first_with_symbol:
             return self._first_with_symbol[symbol]
         state = self.number((symbol, as_key(observation["exits"])))
@@ -40,5 +40,5 @@ class States:
         return state
 
     def number(self, key: Hashable) -> int:
-        """The state of that name, which is new if the name is."""
+        """The state of this key. A new key gets the next number."""
         return self._numbers.setdefault(key, len(self._numbers))

@@ -9,9 +9,9 @@ import numpy as np
 from annotated_types import Ge, Interval
 from gymnasium import Space
 
-from tolman_agents.actions import action_count, highest, lowest, open_actions
-from tolman_agents.base import Agent, Context, Episode, Step
-from tolman_agents.settings import Discount, NonNegative, Positive
+from tolman_agents.actions import FiniteAgent, highest, lowest, open_actions
+from tolman_agents.base import Context, Episode, Step
+from tolman_agents.settings import Discount, NonNegative, Positive, aliases
 from tolman_agents.tabular.observations import symbol_of
 from tolman_agents.tem_t.localisation import Move
 from tolman_agents.tem_t.memory import UNKNOWN, Memory, View
@@ -29,18 +29,30 @@ PLAUSIBLE = 0.05
 """The agent acts as if it were at its likeliest place, if that is at least this likely."""
 
 
-class TEMt(Agent):
+class TEMt(FiniteAgent):
     """Learns from recordings what actions do to a position code, and plans over stored positions.
 
-    `width` is the size of the code and `gain` the scale of its rotations. Training attends over
-    `window` steps, with AdamW's `rate` and `decay`. `imagination` is how many positions around the
-    goal the planner imagines. The agent's own steps extend its memory, but train nothing. Each call
-    of `learn` trains anew and rebuilds the memory, from all recordings so far and nothing else.
+    The agent's own steps extend its memory, but do not train the network. Each call of `learn`
+    trains from scratch and rebuilds the memory, from all recordings so far and nothing else.
+
+    Args:
+        width: The size of the position code.
+        gain: The scale of the rotation that an action applies to the code.
+        window: Steps per training sequence, over which the network attends.
+        updates_per_step: Gradient updates per recorded step.
+        learning_rate: AdamW's learning rate, which falls linearly to zero.
+        weight_decay: AdamW's weight decay.
+        discount: The discount factor γ.
+        imagination: How many positions around the goal the planner infers without a visit.
+        device: The torch device.
     """
+
+    version = 1
 
     navigator: Navigator | None
     planned: int | None  # The revision of the memory for which `values` hold.
 
+    @aliases(rate="learning_rate", decay="weight_decay")
     def __init__(
         self,
         observation_space: Space[Any],
@@ -51,22 +63,20 @@ class TEMt(Agent):
         gain: Annotated[float, Interval(ge=0.02, le=2)] = 0.1,
         window: Annotated[int, Ge(2)] = 64,
         updates_per_step: NonNegative = 0.2,
-        rate: Positive = 0.01,
-        decay: NonNegative = 2.0,
+        learning_rate: Positive = 0.01,
+        weight_decay: NonNegative = 2.0,
         discount: Discount = 0.95,
         imagination: Annotated[int, Ge(0)] = 300,
         device: str = "cpu",
     ) -> None:
         super().__init__(observation_space, action_space, seed)
         self.width, self.window, self.updates_per_step = width, window, updates_per_step
-        self.gain, self.rate, self.decay, self.device = gain, rate, decay, device
-        self.discount, self.imagination = discount, imagination
-        self.actions = action_count(action_space)
+        self.gain, self.learning_rate, self.weight_decay = gain, learning_rate, weight_decay
+        self.discount, self.imagination, self.device = discount, imagination, device
         self.recordings: list[Episode] = []
         self.looks: dict[Hashable, int] = {}
         self.tried: Counter[tuple[View, int]] = Counter()
         self.chose = False
-        self.updates = 0
         self._start_memory(self._untrained())
 
     def learn(self, episodes: Sequence[Episode]) -> None:
@@ -93,10 +103,10 @@ class TEMt(Agent):
         self.navigator = Navigator(self.memory, self._view(observation))
         self.tried.clear()
 
-    def act(self, observation: Any) -> int:
+    def act(self, observation: Any) -> Any:
         view, choices = self._view(observation), open_actions(observation, self.actions)
-        place, share = self.navigator.likeliest() if self.navigator else (0, 0.0)
-        if share >= PLAUSIBLE:
+        place, probability = self.navigator.likeliest() if self.navigator else (0, 0.0)
+        if probability >= PLAUSIBLE:
             if self.planned != self.memory.revision:
                 self.values = action_values(self.memory, self.discount, self.imagination)
                 self.planned = self.memory.revision
@@ -105,7 +115,7 @@ class TEMt(Agent):
         action = int(self.rng.choice(lowest(choices, tries)))
         self.tried[view, action] += 1
         self.chose = True
-        return action
+        return self.action_set.action(action)
 
     def observe(self, step: Step) -> None:
         if self.navigator:
@@ -132,15 +142,8 @@ class TEMt(Agent):
         if tracks:
             steps = np.clip(sum(len(track.actions) for track in tracks), *STEPS_COUNTED)
             updates = math.ceil(self.updates_per_step * steps)
-            train(
-                network,
-                tracks,
-                self.rng,
-                updates=updates,
-                window=self.window,
-                rate=self.rate,
-                decay=self.decay,
-            )
+            lr, decay = self.learning_rate, self.weight_decay
+            train(network, tracks, self.rng, updates, self.window, lr, decay)
             self.updates += updates
         return network
 
@@ -155,6 +158,7 @@ class TEMt(Agent):
         return View(self.looks.setdefault(symbol_of(observation), len(self.looks)), exits)
 
     def _move(self, step: Step, guided: bool = True) -> Move:
+        step = self.action_set.indexed(step)
         before, after = self._view(step.observation), self._view(step.next_observation)
         stalled = not before.exits >> step.action & 1
         if not (guided or stalled or step.terminated) and after == before:
@@ -165,6 +169,6 @@ class TEMt(Agent):
         """Whether a move of its own that changed nothing in view went nowhere."""
         if self.memory.exits_shown or view.exits.bit_count() < self.actions:
             return False
-        place, share = self.navigator.likeliest() if self.navigator else (0, 0.0)
-        there = self.memory.passages[place, action] if share >= PLAUSIBLE else -1
+        place, probability = self.navigator.likeliest() if self.navigator else (0, 0.0)
+        there = self.memory.passages[place, action] if probability >= PLAUSIBLE else -1
         return bool(there < 0 or self.memory.looks[there] not in (UNKNOWN, view.look))

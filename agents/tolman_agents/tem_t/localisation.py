@@ -29,7 +29,7 @@ class Move:
 class Belief:
     """A forward filter over the stored places and one more state, elsewhere.
 
-    A guide takes only moves that are open, so its moves are evidence even where every view is new.
+    Recorded and scripted moves are always open, so they are evidence even where every view is new.
     For each place, the walk that ends there is known from time `since`, when it was at `entry`.
     """
 
@@ -48,7 +48,7 @@ class Belief:
         return int(self.shares.argmax()), float(self.shares.max())
 
     def update(self, memory: Memory, move: Move) -> None:
-        """Take in a step. The memory must be the same as at the start."""
+        """Update the belief by a step. The memory must be the same as at the start."""
         chances = memory.open_chances()
         chance, targets = chances[:, move.action], memory.passages[:, move.action]
         ways = self.views[-1].exits.bit_count()

@@ -45,7 +45,7 @@ class Memory:
         return len(self.positions)
 
     def enter_world(self) -> None:
-        """Forget how places look and what they pay."""
+        """Forget how places look and their rewards."""
         self.looks: Ints = np.full(len(self), UNKNOWN)
         self.exits: Ints = np.full(len(self), UNKNOWN)
         self.rewards: dict[int, float] = {}
@@ -68,7 +68,7 @@ class Memory:
             self.revision += 1
 
     def walk(self, place: int, action: int, view: View) -> int | None:
-        """Where a move led, or None if the view belies the passage that was known."""
+        """Where a move led, or None if the view contradicts the passage that was known."""
         there = int(self.passages[place, action])
         if there < 0:
             there = self.passages[place, action] = self._recognise(place, action, view)
@@ -84,7 +84,7 @@ class Memory:
         self.passages[place, action] = WALL
         self.revision += 1
 
-    def pay(self, place: int, action: int, there: int, reward: float, ended: bool) -> None:
+    def note_reward(self, place: int, action: int, there: int, reward: float, ended: bool) -> None:
         """Note the reward for arriving `there`, and whether this move ended the episode."""
         if self.rewards.get(there, 0.0) != reward:
             self.rewards[there] = reward

@@ -39,13 +39,13 @@ class Navigator:
             elif (there := self.memory.walk(self.where, move.action, move.view)) is None:
                 self.where = Belief(self.memory, move.view)
             else:
-                self.memory.pay(self.where, move.action, there, move.reward, move.ended)
+                self.memory.note_reward(self.where, move.action, there, move.reward, move.ended)
                 self.where = there
 
-    def settle(self, least: float = 0.5) -> None:
-        """Write the walk along its likeliest places, if they are more likely than `least`."""
-        place, share = self.likeliest()
-        if isinstance(belief := self.where, Belief) and share > least:
+    def settle(self, threshold: float = 0.5) -> None:
+        """Write the walk along its likeliest places, if they are more likely than `threshold`."""
+        place, probability = self.likeliest()
+        if isinstance(belief := self.where, Belief) and probability > threshold:
             since, self.where = int(belief.since[place]), int(belief.entry[place])
             self.memory.bind(self.where, belief.views[since])
             self.follow(belief.moves[since:])
@@ -61,7 +61,7 @@ def memorise(memory: Memory, routes: Sequence[Route]) -> None:
     """Write the recordings of one world.
 
     One that fits nowhere waits for the others to extend the memory, and starts a chart only when
-    none of those left will fit. All are then written again, so that the latest has the last word.
+    none of those left will fit. All are then written again, so that the latest prevails.
     """
     memory.landmarks = _are_landmarks(routes)
     waiting = [route for route in routes if not _fits(memory, route)]
@@ -80,7 +80,7 @@ def memorise(memory: Memory, routes: Sequence[Route]) -> None:
 
 
 def _are_landmarks(routes: Sequence[Route]) -> bool:
-    """Whether looks differ, and with an action always foretold the next view, many times over."""
+    """Whether looks differ, and with an action always predicted the next view, many times over."""
     steps = [
         (before.look, move.action, move.view)
         for first, moves in routes
@@ -88,8 +88,8 @@ def _are_landmarks(routes: Sequence[Route]) -> bool:
         if not move.stalled
     ]
     kinds = set(steps)
-    foretold = len(kinds) == len({(look, action) for look, action, _ in kinds})
-    return foretold and len({look for look, *_ in kinds}) > 1 and len(steps) >= REPEATS * len(kinds)
+    certain = len(kinds) == len({(look, action) for look, action, _ in kinds})
+    return certain and len({look for look, *_ in kinds}) > 1 and len(steps) >= REPEATS * len(kinds)
 
 
 def _fits(memory: Memory, route: Route) -> bool:

@@ -6,18 +6,18 @@ from tolman_agents.tem_t.memory import Memory
 from tolman_agents.tem_t.position import Floats
 
 CURIOSITY = 1e-30
-"""The worth of a place not yet seen: it counts only where no reward is within reach."""
+"""The value of a place not yet seen: it counts only where no reward is within reach."""
 
 NEGLIGIBLE = 1e-3
 """A move that is less likely than this to be open is not considered."""
 
 
 def action_values(memory: Memory, discount: float, imagination: int) -> Floats:
-    """The worth of each action at each place.
+    """The value of each action at each place.
 
     A move never taken leads to the stored place that its position recalls. If it recalls none, it
-    is worth what the rewarded position would be over open ground, provided that it is among the
-    `imagination` positions nearest to that one. A move that proves shut costs a step.
+    has the value of the rewarded position, discounted over open ground, provided that it is among
+    the `imagination` positions nearest to that one. A move that proves blocked costs a step.
     """
     chances, targets = memory.open_chances(), memory.passages.copy()
     chances[chances < NEGLIGIBLE] = 0
@@ -34,8 +34,8 @@ def action_values(memory: Memory, discount: float, imagination: int) -> Floats:
             around, steps = memory.code.surroundings(memory.positions[goal], imagination)
             matches = memory.code.matches(positions, around)
             near = (matches.max(axis=1) > 0) & (memory.charts[places] == memory.charts[goal])
-            worth = memory.rewards[goal] * discount ** steps[matches.argmax(axis=1)]
-            beyond[places, actions] += np.where(near, worth, 0)
+            value = memory.rewards[goal] * discount ** steps[matches.argmax(axis=1)]
+            beyond[places, actions] += np.where(near, value, 0)
 
     rewards, onward = np.zeros(len(memory)), np.full(len(memory), discount)
     rewards[list(memory.rewards)] = list(memory.rewards.values())
@@ -47,7 +47,7 @@ def action_values(memory: Memory, discount: float, imagination: int) -> Floats:
     for move, reward in memory.endings.items():
         now[move] = reward
 
-    # A shut move is as good as a step lost, so Q = p · worth + (1 − p) · discount · Q.
+    # A blocked move is as good as a step lost, so Q = p · value + (1 − p) · discount · Q.
     passing = chances / (1 - (1 - chances) * discount)
     values = np.zeros(targets.shape)
     for _ in range(len(memory) + 1):

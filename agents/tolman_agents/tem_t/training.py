@@ -14,8 +14,8 @@ from tolman_agents.tem_t.position import Floats, Ints
 STEPS_PER_BATCH = 768
 """Longer windows come in smaller batches, so that an update costs about the same."""
 
-ATTENTION_RATE = 0.03
-"""The rate of the attention's two scalars, which have much further to go than a weight of W."""
+ATTENTION_LR = 0.03
+"""The learning rate of the attention's two scalars, which must move further than W's weights."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,17 +31,16 @@ def train(
     network: Network,
     tracks: Sequence[Track],
     rng: np.random.Generator,
-    *,
     updates: int,
     window: int,
-    rate: float,
-    decay: float,
+    lr: float,
+    weight_decay: float,
 ) -> None:
-    """Minimise −log p(observation) by AdamW, at a rate that falls linearly to zero.
+    """Minimise −log p(observation) by AdamW, at a learning rate that falls linearly to zero.
 
     Each window starts at the origin with an empty memory, and so is a new world to the network.
-    At a new place, an observation is as likely as it is frequent in its world. Weight decay wears
-    away what no window constrains, and which would keep longer loops from closing.
+    At a new place, an observation is as likely as it is frequent in its world. Weight decay
+    removes what no window constrains, and which would keep longer loops from closing.
     """
     device = network.generators.device
     lengths = np.array([len(track.actions) for track in tracks])
@@ -53,7 +52,7 @@ def train(
     padded = np.concatenate([np.append(track.actions, 0) for track in tracks])
     actions = torch.tensor(padded, device=device)
 
-    moves = AdamW([network.generators], decay=decay, beta2=0.99)
+    moves = AdamW([network.generators], weight_decay=weight_decay, beta2=0.99)
     scalars = AdamW([network.log_sharpness, network.familiarity], beta2=0.99)
     for done in range(updates):
         times, real = (torch.tensor(a, device=device) for a in _windows(lengths, window, rng))
@@ -61,8 +60,8 @@ def train(
         recalled = (weights * (shown[:, :, None] == shown[:, None, :])).sum(dim=-1)
         loss = -((recalled + frequencies[times]) / (weights.sum(dim=-1) + 1)).log()[real].mean()
         gradients = clipped(torch.autograd.grad(loss, moves.parameters + scalars.parameters), 1.0)
-        moves.step(gradients[:1], rate * (1 - done / updates))
-        scalars.step(gradients[1:], ATTENTION_RATE * (1 - done / updates))
+        moves.step(gradients[:1], lr * (1 - done / updates))
+        scalars.step(gradients[1:], ATTENTION_LR * (1 - done / updates))
 
 
 def _frequencies(observations: Ints, worlds: Ints) -> Floats:

@@ -1,4 +1,4 @@
-"""The transformer as an agent: what it reads, what it replays and how it acts."""
+"""The transformer agent: its inputs, its replay and its policy."""
 
 from collections import deque
 from typing import Annotated, Any
@@ -7,107 +7,102 @@ import numpy as np
 from annotated_types import Ge, MultipleOf
 from gymnasium import Space
 
-from tolman_agents.actions import highest, open_actions
 from tolman_agents.base import Context, Step
-from tolman_agents.neural.encoding import Floats, StepEncoding
-from tolman_agents.neural.off_policy import OffPolicyAgent
-from tolman_agents.settings import Count, Fraction, NonNegative, Positive
+from tolman_agents.neural.encoding import Floats, NetworkSpec
+from tolman_agents.neural.off_policy import FORMER_NAMES, OffPolicyAgent, Schedule
+from tolman_agents.settings import Count, Fraction, NonNegative, Positive, aliases
 
 
 class Transformer(OffPolicyAgent):
-    """Reads the last `context` observations, each with the action and the reward before it.
+    """A causal transformer over recent observations, each with the action and reward before it.
 
-    It learns action values by Peng's Q(λ), with λ the `trace`. The same layers learn to predict
-    the next observation and reward, at `prediction_weight`; it does not plan with the predictions.
-    It explores with probability `epsilon` in practice, and is greedy in probes.
+    It learns action values by Peng's Q(λ). As an auxiliary task, the same layers predict the next
+    observation and reward. It does not plan with those predictions.
+
+    Args:
+        learning_rate: AdamW's learning rate. On recordings it falls linearly to a tenth.
+        live_share: The share of `learning_rate` that is used on live steps.
+        discount: The discount factor γ.
+        td_lambda: The λ of the returns; 0 gives one-step targets.
+        prediction_weight: The weight of the auxiliary prediction loss.
+        epsilon: The probability of a random action in practice. In probes it is greedy.
+        priority_exponent: The α of prioritised replay; 0 samples uniformly.
+        imitation_coef: The weight of an auxiliary loss that favours the recorded actions.
+        weight_decay: AdamW's weight decay.
+        hidden_size: The model's width, a multiple of its four attention heads.
+        num_layers: The number of transformer blocks.
+        context_length: How many observations it attends over, including the current one.
+        batch_size: Sequences per update.
+        updates_per_step: Gradient updates per recorded step.
+        update_every: Live steps per gradient update.
+        device: The torch device.
     """
 
+    version = 1
+
+    @aliases(
+        **FORMER_NAMES,
+        width="hidden_size",
+        layers="num_layers",
+        context="context_length",
+        trace="td_lambda",
+    )
     def __init__(
         self,
         observation_space: Space[Any],
         action_space: Space[Any],
         seed: int,
         *,
-        rate: Positive = 3e-3,
+        learning_rate: Positive = 3e-3,
         live_share: Fraction = 0.2,
         discount: Fraction = 0.95,
-        trace: Fraction = 0.8,
+        td_lambda: Fraction = 0.8,
         prediction_weight: NonNegative = 0.005,
         epsilon: Fraction = 0.1,
-        prioritisation: Fraction = 0.25,
-        imitation: NonNegative = 0.0,
-        decay: NonNegative = 0.0,
-        width: Annotated[int, Ge(4), MultipleOf(4)] = 32,
-        layers: Count = 2,
-        context: Count = 15,
-        batch: Count = 16,
+        priority_exponent: Fraction = 0.25,
+        imitation_coef: NonNegative = 0.0,
+        weight_decay: NonNegative = 0.0,
+        hidden_size: Annotated[int, Ge(4), MultipleOf(4)] = 32,
+        num_layers: Count = 2,
+        context_length: Count = 15,
+        batch_size: Count = 16,
         updates_per_step: NonNegative = 0.2,
         update_every: Count = 8,
         device: str = "cpu",
     ) -> None:
-        from tolman_agents.transformer.trainer import Trainer  # Takes seconds to load.
+        from tolman_agents.transformer.trainer import Loss, Trainer  # Takes seconds to load.
 
-        super().__init__(
-            observation_space,
-            action_space,
-            seed,
-            rate=rate,
-            live_share=live_share,
-            updates_per_step=updates_per_step,
-            update_every=update_every,
-            stride=1,
-            prioritisation=prioritisation,
-            imitation=imitation,
-        )
-        self.epsilon, self.context, self.batch = epsilon, context, batch
-        self.inputs = StepEncoding(self.encoding, self.actions)
-        self.trainer = Trainer(
-            self.encoding,
-            self.inputs.width,
-            self.actions,
-            seed,
-            device,
-            width=width,
-            layers=layers,
-            window=context + 1,
-            decay=decay,
-            discount=discount,
-            trace=trace,
-            prediction_weight=prediction_weight,
-        )
-        self.exploring = False
-        self.previous: Step | None = None
-        self.tokens: deque[Floats] = deque(maxlen=context - 1)  # Those before the present one.
+        schedule = Schedule(learning_rate, live_share, updates_per_step, update_every)
+        super().__init__(observation_space, action_space, seed, schedule, priority_exponent)
+        self.epsilon, self.context_length, self.batch_size = epsilon, context_length, batch_size
+        image = self.encoding.image
+        spec = NetworkSpec(self.inputs.width, self.actions, hidden_size, image, seed, device)
+        loss = Loss(discount, td_lambda, prediction_weight, imitation_coef, weight_decay)
+        self.trainer = Trainer(spec, self.encoding, num_layers, context_length, loss)
+        self.tokens: deque[Floats] = deque(maxlen=context_length - 1)  # Before the current one.
 
     def begin(self, observation: Any, context: Context) -> None:
         super().begin(observation, context)
-        self.exploring, self.previous = context.mode == "practice", None
         self.tokens.clear()
 
     def act(self, observation: Any) -> Any:
-        choices = open_actions(observation, self.actions)
-        if not (self.exploring and self.rng.random() < self.epsilon):
-            choices = highest(choices, self.values(observation)[choices])
-        return self.menu.action(self.rng.choice(choices))
+        return self.epsilon_greedy(observation, lambda: self.values(observation))
 
     def values(self, observation: Any) -> Floats:
         """The value of each action at this observation, given the episode so far."""
         present = self.inputs.after(self.previous, observation)
         return self.trainer.values(np.stack([*self.tokens, present]))
 
-    def take_in(self, step: Step) -> None:
+    def observe_indexed(self, step: Step) -> None:
         self.tokens.append(self.inputs.after(self.previous, step.observation))
-        self.previous = step
-        super().take_in(step)
+        super().observe_indexed(step)
 
-    def update(self, rate: float) -> None:
-        # A drawn step falls anywhere in its window, and so is learned with every length of past.
-        drawn = self.buffer.draw(self.batch, self.rng)
-        past = self.rng.integers(self.context, size=self.batch)
-        starts = drawn - np.minimum(past, self.buffer.rows["time"][drawn])
-        rows = self.buffer.windows(starts, self.context)
-        rows = rows[:, : rows["acted"][:, :-1].sum(axis=1).max() + 1]
-        tokens = self.inputs.of_rows(rows, before=self.buffer.rows[starts - 1])
-        errors = self.trainer.update(rate, tokens, rows, self.imitation)
+    def update(self, learning_rate: float) -> None:
+        # A sampled step falls anywhere in its window, so it is learned with any length of history.
+        sampled = self.buffer.sample(self.batch_size, self.rng)
+        past = self.rng.integers(self.context_length, size=self.batch_size)
+        starts = sampled - np.minimum(past, self.buffer.rows["time"][sampled])
+        rows, tokens = self.buffer.sequences(starts, self.context_length)
+        errors = self.trainer.update(learning_rate, rows, tokens)
         windows, times = np.nonzero(rows["acted"][:, :-1])
         self.buffer.reprioritise(starts[windows] + times, errors)

@@ -3,15 +3,15 @@
 import torch
 from torch import Tensor, nn
 
-from tolman_agents.neural.encoding import Image
-from tolman_agents.neural.networks import blank_head, duel
+from tolman_agents.neural.encoding import NetworkSpec
+from tolman_agents.neural.networks import dueling, zero_head
 from tolman_agents.neural.vision import first_layer
 
 HEADS = 4
 
 
 class Block(nn.Module):
-    """Causal self-attention and then a perceptron, each normalised first and added to its input.
+    """Causal self-attention and then an MLP, each with pre-normalisation and a residual.
 
     Position enters as a learned bias for each head and lag, so a stretch of steps reads the same
     wherever it lies in the window. The biases start as slopes, from steep to nearly flat.
@@ -23,7 +23,7 @@ class Block(nn.Module):
         super().__init__()
         self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
         self.merge = nn.Linear(width, width)
-        self.perceptron = nn.Sequential(
+        self.mlp = nn.Sequential(
             nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.ReLU(), nn.Linear(2 * width, width)
         )
         times = torch.arange(window)
@@ -41,32 +41,23 @@ class Block(nn.Module):
         scores = torch.baddbmm(bias, queries, keys.mT, alpha=(width // HEADS) ** -0.5)
         attended = torch.bmm(scores.softmax(-1), values).view(batch, HEADS, length, -1)
         stream = stream + self.merge(attended.transpose(1, 2).flatten(2))
-        output: Tensor = stream + self.perceptron(stream)
+        output: Tensor = stream + self.mlp(stream)
         return output
 
 
 class Decoder(nn.Module):
     """Maps tokens of shape (batch, length, features) to states that depend on no later token."""
 
-    def __init__(
-        self,
-        features: int,
-        actions: int,
-        outcomes: int,
-        *,
-        image: Image | None = None,
-        width: int,
-        layers: int,
-        window: int,
-    ) -> None:
+    def __init__(self, spec: NetworkSpec, outcomes: int, num_layers: int, window: int) -> None:
         super().__init__()
-        embedding = first_layer(features, width, image)
-        # Few features are on at once, so torch's scale, which assumes all, would leave them faint.
+        width, actions = spec.hidden_size, spec.actions
+        embedding = first_layer(spec.features, width, spec.image)
+        # Inputs are sparse, so torch's default scale would make the activations too small.
         nn.init.normal_(embedding.weight, std=0.3)
-        blocks = [Block(width, window) for _ in range(layers)]
+        blocks = [Block(width, window) for _ in range(num_layers)]
         self.body = nn.Sequential(embedding, *blocks, nn.LayerNorm(width))
-        self.value_head = blank_head(width, 1 + actions)
-        self.intention = nn.Embedding(actions, width)
+        self.value_head = zero_head(width, 1 + actions)
+        self.action_embedding = nn.Embedding(actions, width)
         self.outcome_head = nn.Sequential(
             nn.Linear(width, 2 * width), nn.ReLU(), nn.Linear(2 * width, outcomes)
         )
@@ -76,9 +67,9 @@ class Decoder(nn.Module):
         return states
 
     def values(self, states: Tensor) -> Tensor:
-        return duel(self.value_head(states))
+        return dueling(self.value_head(states))
 
     def outcomes(self, states: Tensor, actions: Tensor) -> Tensor:
         """What should follow each action: the next observation's features, and then the reward."""
-        outcomes: Tensor = self.outcome_head(states + self.intention(actions))
+        outcomes: Tensor = self.outcome_head(states + self.action_embedding(actions))
         return outcomes

@@ -1,19 +1,29 @@
 """The decoder's two losses and its optimiser, fed with arrays."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+from torch import Tensor
 
-from tolman_agents.neural.encoding import Encoding, Floats
+from tolman_agents.neural.encoding import Encoding, Floats, NetworkSpec
 from tolman_agents.neural.imitation import conservative_loss
-from tolman_agents.neural.networks import as_array, as_tensor, seeded
+from tolman_agents.neural.networks import Array, as_array, as_tensor, seeded
 from tolman_agents.neural.optimiser import AdamW
 from tolman_agents.neural.replay import Rows
 from tolman_agents.neural.returns import lambda_returns
 from tolman_agents.transformer.network import Decoder
+
+
+class Loss(NamedTuple):
+    """The hyperparameters of the loss and its regulariser, as `Transformer` describes them."""
+
+    discount: float
+    td_lambda: float
+    prediction_weight: float
+    imitation_coef: float
+    weight_decay: float
 
 
 class Trainer:
@@ -25,34 +35,20 @@ class Trainer:
 
     def __init__(
         self,
+        spec: NetworkSpec,
         encoding: Encoding,
-        features: int,
-        actions: int,
-        seed: int,
-        device: str,
-        *,
-        width: int,
-        layers: int,
-        window: int,
-        decay: float,
-        discount: float,
-        trace: float,
-        prediction_weight: float,
+        num_layers: int,
+        context_length: int,
+        loss: Loss,
     ) -> None:
-        self.encoding, self.device = encoding, torch.device(device)
-        self.discount, self.trace, self.prediction_weight = discount, trace, prediction_weight
+        self.encoding, self.device, self.loss = encoding, torch.device(spec.device), loss
         self.predicted = encoding.image.start if encoding.image else encoding.width  # No pixels.
-        with seeded(seed):
-            self.network = Decoder(
-                features,
-                actions,
-                self.predicted + 1,
-                image=encoding.image,
-                width=width,
-                layers=layers,
-                window=window,
-            ).to(self.device)
-        self.optimiser = AdamW(self.network.parameters(), decay=decay, beta2=0.99)
+        with seeded(spec.seed):
+            self.network = Decoder(spec, self.predicted + 1, num_layers, context_length + 1)
+        self.network.to(self.device)
+        self.optimiser = AdamW(
+            self.network.parameters(), weight_decay=loss.weight_decay, beta2=0.99
+        )
 
     def values(self, tokens: Floats) -> Floats:
         """The value of each action after the last of these tokens."""
@@ -60,38 +56,36 @@ class Trainer:
             states = self.network(self._tensor(tokens[None]))
             return as_array(self.network.values(states[0, -1]))
 
-    def update(self, rate: float, tokens: Floats, rows: Rows, imitation: float = 0) -> Floats:
-        """One gradient step on windows of rows. Gives the error of value at each step taken."""
+    def update(self, lr: float, rows: Rows, tokens: Floats) -> Floats:
+        """One gradient step on windows of rows. Returns each step's absolute TD error."""
         acted, actions = rows["acted"], self._tensor(rows["action"])
-        shares = acted / acted[:, :-1].sum()  # Of the loss. Weighing is quicker than selecting.
+        shares = acted / acted[:, :-1].sum()  # Weighting the loss is quicker than indexing it.
         shares[:, -1] = 0
         states = self.network(self._tensor(tokens))
         values = self.network.values(states)
         best = np.where(rows["open"], as_array(values), -np.inf).max(axis=-1)
-        returns = lambda_returns(rows, best, self.discount, self.trace)
+        returns = lambda_returns(rows, best, self.loss.discount, self.loss.td_lambda)
         errors = values.gather(-1, actions[..., None]).squeeze(-1) - self._tensor(returns)
 
         following = np.roll(tokens, -1, axis=1)
         outcomes = np.concatenate([following[..., : self.predicted], following[..., -1:]], -1)
-        surprises = surprise(
+        auxiliary = prediction_loss(
             self.network.outcomes(states, actions), self._tensor(outcomes), self.encoding.alphabets
         )
-        losses = errors.square().add(surprises, alpha=self.prediction_weight)
+        losses = errors.square().add(auxiliary, alpha=self.loss.prediction_weight)
         loss = (losses * self._tensor(shares)).sum()
-        if imitation:
-            weights = self._tensor(imitation * rows["recorded"] * shares * shares.size)
+        if coef := self.loss.imitation_coef:
+            weights = self._tensor(coef * rows["recorded"] * shares * shares.size)
             loss = loss + conservative_loss(values, actions, weights)
-        self.optimiser.minimise(loss, rate)
+        self.optimiser.minimise(loss, lr)
         as_array(loss)
         return as_array(errors.abs()[self._tensor(shares > 0)])
 
-    def _tensor(self, array: NDArray[Any]) -> torch.Tensor:
+    def _tensor(self, array: Array) -> Tensor:
         return as_tensor(array, self.device)
 
 
-def surprise(
-    predicted: torch.Tensor, actual: torch.Tensor, alphabets: Sequence[int]
-) -> torch.Tensor:
+def prediction_loss(predicted: Tensor, actual: Tensor, alphabets: Sequence[int]) -> Tensor:
     """The cross-entropy of each one-hot part, plus the squared error of the features after them."""
     sizes = [*alphabets, actual.shape[-1] - sum(alphabets)]
     parts = torch.split(predicted, sizes, -1), torch.split(actual, sizes, -1)

@@ -1,7 +1,7 @@
 """Vector-HaSH (Chandra et al. 2025), with a planner of ours.
 
-`scaffold` and `memory` are the published model, and know nothing of agents. `trail` integrates one
-episode's path, `atlas` stores trails in the memory and finds where a new one lies, and `planner`
+`scaffold` and `memory` are the published model, and know nothing of agents. `path` integrates one
+episode's path, `place_map` stores paths in the memory and finds where a new one lies, and `planner`
 finds a way through what is recalled.
 """
 

@@ -7,27 +7,34 @@ from typing import Annotated, Any
 from annotated_types import Ge, Interval, MinLen
 from gymnasium import Space
 
-from tolman_agents.actions import action_count, open_actions
-from tolman_agents.base import Agent, Context, Episode, Step
+from tolman_agents.actions import FiniteAgent, open_actions
+from tolman_agents.base import Context, Episode, Step
 from tolman_agents.settings import Count, NonNegative
 from tolman_agents.tabular.observations import symbol_of
-from tolman_agents.vector_hash.atlas import Atlas
+from tolman_agents.vector_hash.path import BLOCKED, MOVES, OPEN, UNKNOWN, Path, Point, View
+from tolman_agents.vector_hash.place_map import PlaceMap
 from tolman_agents.vector_hash.planner import Planner, Route
 from tolman_agents.vector_hash.scaffold import Scaffold
-from tolman_agents.vector_hash.trail import BLOCKED, MOVES, OPEN, UNKNOWN, Look, Point, Trail
 
 
-class VectorHaSH(Agent):
-    """Four actions are taken to be left, up, right and down. With any other number it is random.
+class VectorHaSH(FiniteAgent):
+    """Path integration on grid cells, with a hippocampal memory of what each place looks like.
 
-    An episode's grid state is known only up to its origin, which the agent infers by comparing
-    what it sees with what each origin recalls. A finished episode is stored at that origin, or at
-    a random one if it fits nowhere. A new world starts an empty memory, so no layout carries over.
+    Four actions are taken to be left, up, right and down. With any other number it acts at random.
+    An episode's grid state is known only up to its origin, which the agent infers by comparing what
+    it sees with what each origin recalls. A finished episode is stored at that origin, or at a
+    random one if it fits nowhere. A new world starts an empty memory, so no layout carries over.
 
-    `periods`, `neurons`, `density` and `threshold` shape the scaffold; recall is exact for up to a
-    place per hippocampal neuron. `doubt` is the chance that a recalled feature is out of date, and
-    `caution` the steps that the planner expects to spend on each step across unknown ground.
+    Args:
+        periods: The periods of the grid modules, which must be coprime.
+        neurons: The number of hippocampal cells. Recall is exact for up to this many places.
+        density: The share of grid-to-hippocampus weights that are not zero.
+        threshold: The activation threshold of a hippocampal cell.
+        doubt: The probability that a recalled feature is out of date.
+        caution: The planner's cost of a step across unknown ground, where a known step costs 1.
     """
+
+    version = 1
 
     def __init__(
         self,
@@ -43,15 +50,13 @@ class VectorHaSH(Agent):
         caution: Annotated[float, Ge(1)] = 2.0,
     ) -> None:
         super().__init__(observation_space, action_space, seed)
-        self.actions = action_count(action_space)
         self.spatial = self.actions == len(MOVES)
         self.scaffold = Scaffold(periods, neurons, density, threshold, self.rng)
         self.doubt, self.caution = doubt, caution
-        self.trail = Trail()
+        self.path = Path()
         self.route: Route = {}
         self.origin: Point = (0, 0)
         self.in_control = False
-        self.updates = 0
         self._remap()
 
     def learn(self, episodes: Sequence[Episode]) -> None:
@@ -64,83 +69,84 @@ class VectorHaSH(Agent):
             self._remap()
         self.route, self.in_control = {}, False
         if self.spatial:
-            self.trail.see(self._look(observation))
+            self.path.see(self._view(observation))
 
-    def act(self, observation: Any) -> int:
+    def act(self, observation: Any) -> Any:
         self.in_control = True
         if self.spatial:
-            origin, evidence = self.atlas.locate(self.trail, self.doubt, self.last_origin)
-            here = self.atlas.state(origin, self.trail.here)
+            origin, evidence = self.map.locate(self.path, self.doubt, self.last_origin)
+            here = self.map.state(origin, self.path.here)
             if origin != self.origin or here not in self.route or self._surprised(here):
                 self.origin = origin
-                self.route = self._plan(self.atlas if evidence > 0 else Atlas(self.scaffold, {}))
+                self.route = self._plan(self.map if evidence > 0 else PlaceMap(self.scaffold, {}))
             if here in self.route:
-                return self.route.pop(here)
-        return int(self.rng.choice(open_actions(observation, self.actions)))
+                return self.action_set.action(self.route.pop(here))
+        return self.action_set.action(self.rng.choice(open_actions(observation, self.actions)))
 
     def observe(self, step: Step) -> None:
         if not self.spatial:
             return
-        action, look = int(step.action), self._look(step.next_observation)
-        if self._moved(action, look):
-            self.trail.move(action, look, step.reward > 0)
+        action, view = self.action_set.index(step.action), self._view(step.next_observation)
+        if self._moved(action, view):
+            self.path.move(action, view, step.reward > 0)
         else:
-            self.trail.bump(action)
+            self.path.bump(action)
 
     def _remap(self) -> None:
-        self.atlas = Atlas(self.scaffold, {})
+        self.map = PlaceMap(self.scaffold, {})
         self.symbols: dict[Hashable, int] = {}
         self.last_origin: Point | None = None
         self.searched: set[Point] = set()  # The states seen since the last rewarded episode.
-        self.walls_show = False
+        self.walls_visible = False
 
-    def _look(self, observation: Any) -> Look:
+    def _view(self, observation: Any) -> View:
         """Exits that are all open say nothing, until this world has shown one that is not."""
-        exits = open_actions(observation, self.actions).tolist()
-        self.walls_show |= len(exits) < self.actions
-        shown = OPEN if self.walls_show else UNKNOWN
-        ways = tuple(shown if action in exits else BLOCKED for action in range(self.actions))
-        return Look(self.symbols.setdefault(symbol_of(observation), len(self.symbols)), ways)
+        listed = open_actions(observation, self.actions).tolist()
+        self.walls_visible |= len(listed) < self.actions
+        shown = OPEN if self.walls_visible else UNKNOWN
+        exits = tuple(shown if action in listed else BLOCKED for action in range(self.actions))
+        return View(self.symbols.setdefault(symbol_of(observation), len(self.symbols)), exits)
 
-    def _moved(self, action: int, look: Look) -> bool:
+    def _moved(self, action: int, view: View) -> bool:
         """Where walls do not show, a step of its own that changes nothing has probably met one.
 
-        A guide is trusted to keep clear of such walls.
+        Recorded and scripted steps are assumed to avoid walls.
         """
-        before = self.trail.looks[self.trail.here]
-        if self.walls_show:
-            return before.ways[action] != BLOCKED
-        if look.symbol != before.symbol or not self.in_control:
+        before = self.path.views[self.path.here]
+        if self.walls_visible:
+            return before.exits[action] != BLOCKED
+        if view.symbol != before.symbol or not self.in_control:
             return True
-        recalled = self.atlas.recalled.get(self.atlas.state(self.origin, self.trail.here))
-        return before.over(recalled).ways[action] == OPEN
+        recalled = self.map.recalled.get(self.map.state(self.origin, self.path.here))
+        return before.filled_from(recalled).exits[action] == OPEN
 
     def _surprised(self, here: Point) -> bool:
-        seen, recalled = self.trail.looks[self.trail.here], self.atlas.recalled.get(here)
-        return seen.over(recalled) != recalled
+        seen, recalled = self.path.views[self.path.here], self.map.recalled.get(here)
+        return seen.filled_from(recalled) != recalled
 
-    def _plan(self, atlas: Atlas) -> Route:
-        """To a goal; failing that to unknown ground; failing that to where walls may have moved."""
-        seen = {atlas.state(self.origin, at): look for at, look in self.trail.looks.items()}
-        ground = atlas.recalled | {s: look.over(atlas.recalled.get(s)) for s, look in seen.items()}
+    def _plan(self, place_map: PlaceMap) -> Route:
+        """A route to a goal, or else to unknown ground, or else to where walls may have moved."""
+        seen = {place_map.state(self.origin, at): view for at, view in self.path.views.items()}
+        recalled = place_map.recalled
+        ground = recalled | {s: view.filled_from(recalled.get(s)) for s, view in seen.items()}
         planner = Planner(ground, self.scaffold.side, self.caution)
-        here = atlas.state(self.origin, self.trail.here)
+        here = place_map.state(self.origin, self.path.here)
         return (
-            planner.to_goal(here, atlas.goals - seen.keys())
+            planner.to_goal(here, place_map.goals - seen.keys())
             or planner.to_any_but(here, ground)
             or planner.to_any_but(here, self.searched | seen.keys())
             or planner.to_any_but(here, seen)
         )
 
     def _store(self) -> None:
-        """Put the finished trail in memory, where its evidence outweighs the choice of places."""
-        if self.trail.looks:
-            origin, evidence = self.atlas.locate(self.trail, self.doubt, self.last_origin)
-            if evidence <= log(1 + len(self.atlas.recalled)):
+        """Put the finished path in memory, where its evidence outweighs the choice of places."""
+        if self.path.views:
+            origin, evidence = self.map.locate(self.path, self.doubt, self.last_origin)
+            if evidence <= log(1 + len(self.map.recalled)):
                 origin = divmod(int(self.rng.integers(self.scaffold.side**2)), self.scaffold.side)
-            self.atlas, self.last_origin = self.atlas.including(self.trail, origin), origin
-            self.searched.update(self.atlas.state(origin, at) for at in self.trail.looks)
-            if any(self.trail.rewarded.values()):
+            self.map, self.last_origin = self.map.including(self.path, origin), origin
+            self.searched.update(self.map.state(origin, at) for at in self.path.views)
+            if any(self.path.rewarded.values()):
                 self.searched.clear()
-            self.updates += len(self.trail.looks)
-        self.trail = Trail()
+            self.updates += len(self.path.views)
+        self.path = Path()

@@ -1,4 +1,4 @@
-"""Sensory patterns, hung on the states of a scaffold."""
+"""Sensory patterns, associated with the states of a scaffold."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray

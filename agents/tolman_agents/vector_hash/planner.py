@@ -7,7 +7,7 @@ import heapq
 from collections.abc import Callable, Collection, Iterator, Mapping
 from math import inf
 
-from tolman_agents.vector_hash.trail import BLOCKED, MOVES, OPEN, Look, Point
+from tolman_agents.vector_hash.path import BLOCKED, MOVES, OPEN, Point, View
 
 Route = dict[Point, int]
 """The action to take in each grid state along the way."""
@@ -16,7 +16,7 @@ Route = dict[Point, int]
 class Planner:
     """Searches `ground`, a torus of this `side`. A step not known to be open costs `caution`."""
 
-    def __init__(self, ground: Mapping[Point, Look], side: int, caution: float) -> None:
+    def __init__(self, ground: Mapping[Point, View], side: int, caution: float) -> None:
         self.ground, self.side, self.caution = ground, side, caution
 
     def to_goal(self, start: Point, goals: Collection[Point]) -> Route:
@@ -53,7 +53,7 @@ class Planner:
         return route
 
     def _steps(self, state: Point) -> Iterator[tuple[int, Point, float]]:
-        for action, way in enumerate(self.ground[state].ways if state in self.ground else ()):
+        for action, way in enumerate(self.ground[state].exits if state in self.ground else ()):
             if way != BLOCKED:
                 down, right = MOVES[action]
                 after = (state[0] + down) % self.side, (state[1] + right) % self.side

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from functools import reduce
 from itertools import combinations
 from math import gcd, prod
-from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from tolman_agents.immutable import Immutable
 
-class Scaffold:
+
+class Scaffold(Immutable):
     """h = max(0, W g − threshold), where g is one-hot in each module and W is sparse and random.
 
     A module of period λ is a λ × λ torus of cells, and a move shifts its active cell. Together the
@@ -35,9 +36,6 @@ class Scaffold:
             for shape in shapes
         ]
         self.back = self._hebbian()
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        return self  # Nothing in it changes, so forks share it.
 
     def hippocampus(self, states: ArrayLike) -> NDArray[np.float64]:
         """The activity (..., cells) in the grid states (..., 2)."""

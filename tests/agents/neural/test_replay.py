@@ -6,12 +6,12 @@ from gymnasium import spaces
 
 from tolman_agents.base import Step
 from tolman_agents.neural.encoding import Encoding
-from tolman_agents.neural.replay import LEAST_ERROR, ReplayBuffer
+from tolman_agents.neural.replay import PRIORITY_EPSILON, ReplayBuffer
 
 
 def filled(*lengths, stride=1):
     """A buffer of truncated episodes in which each observation is the number of its row."""
-    buffer = ReplayBuffer(Encoding(spaces.Discrete(5000)), 2, stride=stride, prioritisation=1)
+    buffer = ReplayBuffer(Encoding(spaces.Discrete(5000)), 2, stride=stride, priority_exponent=1)
     for length in lengths:
         buffer.begin(buffer.size)
         for _ in range(length):
@@ -66,10 +66,10 @@ def test_no_window_joins_two_episodes():
     assert rows["acted"].sum(axis=1).tolist() == [2, 1, 3, 1]
 
 
-def test_draws_start_at_strides_and_follow_the_errors():
+def test_samples_start_at_strides_and_follow_the_errors():
     buffer = filled(4, 3, stride=2)
-    buffer.reprioritise(np.array([0, 2, 5, 7]), np.array([0.1, 0.2, 0.3, 0.4]) - LEAST_ERROR)
-    counts = np.bincount(buffer.draw(1000, np.random.default_rng(0)))
+    buffer.reprioritise(np.array([0, 2, 5, 7]), np.array([0.1, 0.2, 0.3, 0.4]) - PRIORITY_EPSILON)
+    counts = np.bincount(buffer.sample(1000, np.random.default_rng(0)))
     assert counts == pytest.approx([100, 0, 200, 0, 0, 300, 0, 400], abs=1)
 
 

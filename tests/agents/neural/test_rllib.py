@@ -8,6 +8,7 @@ import sys
 import threading
 from dataclasses import replace
 from itertools import pairwise
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -17,9 +18,13 @@ from gymnasium import spaces
 from ray.rllib.algorithms.dqn.torch.dqn_torch_learner import DQNTorchLearner
 from ray.rllib.algorithms.impala.torch.impala_torch_learner import IMPALATorchLearner
 from ray.rllib.core.learner.learner import Learner
+from ray.rllib.core.learner.torch.torch_learner import TorchLearner
+from ray.util.debug import log_once, reset_log_once
 
 from tolman_agents.base import Context, Episode, Step
 from tolman_agents.dqn import DQN
+from tolman_agents.neural.rllib.trainer import DEPRECATION, LocalLearner
+from tolman_agents.ppo import PPO
 from tolman_agents.recurrent import Recurrent
 
 PLACES = spaces.Dict(symbol=spaces.Discrete(4), exits=spaces.MultiBinary(2))
@@ -37,7 +42,7 @@ def one_thread():
 
 
 def build(kind, seed=0, space=PLACES, **settings):
-    defaults = {"updates_per_step": 0.2, "discount": 0.5, "rate": 0.01, "hidden": 16}
+    defaults = {"updates_per_step": 0.2, "discount": 0.5, "learning_rate": 0.01, "hidden_size": 16}
     return kind(space, spaces.Discrete(2), seed, **defaults | settings)
 
 
@@ -63,7 +68,9 @@ def value(agent, symbol, exits=BOTH):
     if isinstance(agent, DQN):
         return agent.trainer.values(agent.encoding.expand(packed))[np.flatnonzero(exits)].max()
     network, features = agent.trainer.network, agent.inputs.expand(packed, -1, 0)
-    embedding, _ = network.read(torch.tensor(features)[None, None], torch.tensor(agent.blank)[None])
+    embedding, _ = network.read(
+        torch.tensor(features)[None, None], torch.tensor(agent.zero_state)[None]
+    )
     return network.compute_values({}, embedding).item()
 
 
@@ -79,11 +86,11 @@ def practise(agent, steps):
 
 def choice(agent, symbols):
     """The action at the end of a lead-in along these symbols."""
-    twin = agent.fork(1)
-    twin.begin(place(symbols[0]), Context("probe", False, 1))
+    clone = agent.fork(1)
+    clone.begin(place(symbols[0]), Context("probe", False, 1))
     for here, there in pairwise(symbols):
-        twin.observe(Step(place(here), 0, 0.0, place(there), False, False))
-    return twin.act(place(symbols[-1]))
+        clone.observe(Step(place(here), 0, 0.0, place(there), False, False))
+    return clone.act(place(symbols[-1]))
 
 
 def weights(network):
@@ -95,9 +102,9 @@ def state(agent):
     optimiser = agent.trainer.learner.optimiser
     return (
         weights(agent.trainer.network),
-        [tensor.tolist() for tensor in (*optimiser.means, *optimiser.squares, optimiser.steps)],
+        [tensor.tolist() for tensor in (*optimiser.means, *optimiser.squares, *optimiser.steps)],
         pickle.dumps((agent.buffer.rows, agent.buffer.priorities)),
-        {row: memory.tolist() for row, memory in getattr(agent, "stored", {}).items()},
+        {row: memory.tolist() for row, memory in getattr(agent, "start_states", {}).items()},
         agent.rng.bit_generator.state,
         agent.updates,
     )
@@ -119,6 +126,41 @@ def test_the_update_and_the_loss_are_rllibs(kind, stock):
     assert learner.compute_loss_for_module is stock.compute_loss_for_module
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        "_create_iterator_if_necessary",
+        "_compute_off_policyness",
+        "_log_metrics",
+        "_log_steps_trained_metrics",
+    ],
+)
+def test_rllib_still_calls_each_private_method_that_we_override(name):
+    agent, ours = build(DQN, update_every=1), getattr(LocalLearner, name)
+    assert hasattr(TorchLearner, name)
+    with mock.patch.object(LocalLearner, name, autospec=True, side_effect=ours) as spy:
+        practise(agent, 1)
+    assert spy.called
+
+
+def test_no_other_private_method_of_rllib_is_overridden():
+    ours = {name for name in vars(LocalLearner) if name[0] == "_" and name[-1] != "_"}
+    assert len(ours & set(dir(TorchLearner)) - {"_abc_impl"}) == 4
+
+
+def test_the_warning_that_we_mark_as_given_is_still_rllibs():
+    reset_log_once(DEPRECATION)
+    build(DQN)
+    assert not log_once(DEPRECATION)
+
+
+@pytest.mark.parametrize("kind", [DQN, Recurrent, PPO])
+def test_the_network_and_the_optimiser_are_on_the_device_asked_for(kind):
+    trainer = kind(PLACES, spaces.Discrete(2), 0, device="meta").trainer
+    tensors = [*trainer.network.parameters(), *trainer.learner.optimiser.means]
+    assert {tensor.device.type for tensor in tensors} == {"meta"}
+
+
 @each_agent
 def test_training_starts_no_cluster_and_no_thread(kind):
     before = ray.is_initialized(), set(threading.enumerate())
@@ -129,7 +171,7 @@ def test_training_starts_no_cluster_and_no_thread(kind):
 
 
 def test_the_target_network_is_renewed_on_time_in_forks_too():
-    agent = build(DQN, target_every=3)
+    agent = build(DQN, target_update_interval=3)
     agent.buffer.begin(place(0))
     agent.buffer.add(Step(place(0), 0, 1.0, place(3), True, False), 1.0)
     renewed = []
@@ -145,7 +187,7 @@ def test_the_target_network_is_renewed_on_time_in_forks_too():
 @pytest.mark.parametrize(("terminated", "expected"), [(False, 0.5), (True, 0.0)])
 def test_truncation_bootstraps_and_termination_does_not(kind, terminated, expected):
     one_way = [[1, 0]] * 3
-    agent = build(kind, **{"unroll": 1} if kind is Recurrent else {"n_step": 3})
+    agent = build(kind, **{"unroll_length": 1} if kind is Recurrent else {"n_step": 3})
     agent.learn(
         [
             episode([0, 1], [0], 0, terminated=terminated, exits=one_way[:2]),
@@ -192,19 +234,19 @@ def test_a_fork_leaves_its_parent_untouched(kind):
     agent = build(kind, update_every=1)
     practise(agent, 15)
     before = state(agent)
-    twin = agent.fork(1)
-    practise(twin, 15)
+    clone = agent.fork(1)
+    practise(clone, 15)
     assert state(agent) == before
-    assert weights(twin.trainer.network) != weights(agent.trainer.network)
+    assert weights(clone.trainer.network) != weights(agent.trainer.network)
 
 
 @each_agent
 def test_a_copy_trains_on_exactly_as_the_original(kind):
     agent = build(kind, update_every=1)
     practise(agent, 15)
-    twin = copy.deepcopy(agent)
-    assert practise(twin, 15) == practise(agent, 15)
-    assert state(twin) == state(agent)
+    clone = copy.deepcopy(agent)
+    assert practise(clone, 15) == practise(agent, 15)
+    assert state(clone) == state(agent)
 
 
 @each_agent
@@ -231,7 +273,7 @@ def test_the_global_generators_are_left_alone(kind):
 @each_agent
 def test_divergence_is_raised(kind):
     with pytest.raises(FloatingPointError, match="diverged"):
-        build(kind, rate=1e30).learn([episode([0, 1, 3], [0, 1], 1)])
+        build(kind, learning_rate=1e30).learn([episode([0, 1, 3], [0, 1], 1)])
 
 
 @each_agent
@@ -285,7 +327,9 @@ def test_only_the_recurrent_agent_holds_a_cue():
 
 
 def test_replay_stores_the_memory_that_acting_would_have():
-    agent = build(Recurrent, unroll=2, rate=1e-12, updates_per_step=0.01, update_every=100)
+    agent = build(
+        Recurrent, unroll_length=2, learning_rate=1e-12, updates_per_step=0.01, update_every=100
+    )
     recording = episode([0, 1, 2, 3, 2, 1], [0, 1, 1, 0, 1], 1)
     agent.learn([recording])
     first_row = agent.buffer.size
@@ -293,8 +337,8 @@ def test_replay_stores_the_memory_that_acting_would_have():
     for step in recording.steps():
         agent.observe(step)
     for t in (2, 4):
-        assert np.abs(agent.stored[t]).max() > 0.01
-        assert agent.stored[t] == pytest.approx(agent.stored[first_row + t], abs=1e-5)
+        assert np.abs(agent.start_states[t]).max() > 0.01
+        assert agent.start_states[t] == pytest.approx(agent.start_states[first_row + t], abs=1e-5)
 
 
 def test_a_sequence_read_step_by_step_leaves_the_memory_of_one_read_whole():

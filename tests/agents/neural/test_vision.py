@@ -17,11 +17,11 @@ def spot(colour, rng):
     return image
 
 
-@pytest.mark.parametrize("kind", [partial(DQN, batch=16), Recurrent, Transformer])
+@pytest.mark.parametrize("kind", [partial(DQN, batch_size=16), Recurrent, Transformer])
 def test_a_network_imitates_recorded_moves_from_pixels_wherever_the_mark_is(kind):
     rng = np.random.default_rng(0)
     spaces_ = spaces.Box(0, 255, (24, 24, 3), np.uint8), spaces.MultiDiscrete([3, 4])
-    agent = kind(*spaces_, 0, imitation=1, updates_per_step=0.12, rate=0.005)
+    agent = kind(*spaces_, 0, imitation_coef=1, updates_per_step=0.12, learning_rate=0.005)
     agent.learn(
         [
             Episode([spot(colour, rng)] * 2, [[colour, 3 - colour]], [0.0], [1.0], True, True)

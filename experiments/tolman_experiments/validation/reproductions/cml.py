@@ -12,6 +12,8 @@ from tolman_agents.base import Context, Episode
 from tolman_agents.cml import CognitiveMapLearner
 from tolman_experiments.validation.reproductions.finding import Finding, Source
 
+version = 1
+
 SOURCE = Source("Stöckl, Yang and Maass 2024", "code")
 NODES, WALKS, WALK_NODES = 32, 200, 32
 GRAPHS = 10
@@ -39,8 +41,8 @@ def _paths(seed: int) -> NDArray[np.float64]:
         spaces.Discrete(NODES),
         seed,
         dimensions=1000,
-        state_rate=0.1,
-        move_rate=0.01,
+        state_learning_rate=0.1,
+        move_learning_rate=0.01,
         epochs=10,
         normalise=False,
     )

@@ -1,7 +1,7 @@
 """The clone-structured cognitive graph in its authors' rooms, trained by EM and then by Viterbi.
 
 The rooms, the walks' rules and the figures are those of the notebook in the repository
-vicariousinc/naturecomm_cscg. The walks and the models' starting points are drawn anew.
+vicariousinc/naturecomm_cscg. The walks and the models' starting points are sampled anew.
 """
 
 from collections.abc import Iterator
@@ -13,6 +13,8 @@ from tolman_agents.cscg.growth import BEAM
 from tolman_agents.cscg.merging import separated
 from tolman_agents.cscg.model import START, ClonedHMM, Ints, Sequences
 from tolman_experiments.validation.reproductions.finding import Finding, Source
+
+version = 1
 
 CODE = Source("George et al. 2021", "code")
 

@@ -14,7 +14,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Finding:
-    """Ours must lie within `tolerance`, a (lowest, highest) pair. A word must be the same word."""
+    """Ours must lie within `tolerance`, a (lowest, highest) pair. Text must match exactly."""
 
     claim: str
     published: float | str

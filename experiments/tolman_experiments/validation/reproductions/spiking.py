@@ -14,6 +14,8 @@ from tolman_envs.world import World
 from tolman_experiments.navigation import record
 from tolman_experiments.validation.reproductions.finding import Finding, Source
 
+version = 1
+
 BONO = Source("Bono et al. 2023", "code")
 PONULAK = Source("Ponulak and Hopfield 2013", "paper")
 

@@ -2,7 +2,7 @@
 
 The mazes are our own, drawn on 10 × 10 tiles after those of Russek et al. (2017). A model passes a
 task if its median values over runs, followed greedily, take a shortest way to the best reward.
-That is a word against a word, so there is no tolerance.
+The result is pass or fail, so there is no tolerance.
 """
 
 import copy
@@ -21,8 +21,10 @@ from tolman_envs.grid import MOVES, lay_out
 from tolman_envs.world import World, bare
 from tolman_experiments.validation.reproductions.finding import Finding, Source
 
+version = 1
+
 SOURCE = Source("Russek et al. 2017", "paper")
-EPSILON, DISCOUNT, RATE = 0.1, 0.95, 0.3
+EPSILON, DISCOUNT, LEARNING_RATE = 0.1, 0.95, 0.3
 REPLAYS_PER_STEP = 10
 LONGEST_TRIAL = 500
 
@@ -157,10 +159,10 @@ def slow() -> Iterator[Finding]:
 def _table(runs: int) -> Iterator[Finding]:
     snapshots: dict[tuple[str, int, str], list[Snapshot]] = defaultdict(list)
     experiments = (BRANCHES, 25_000, _latent_then_revaluation), (THREE_ROUTES, 10_000, _detour)
-    for variant, (drawing, steps, protocol) in product(VARIANTS, experiments):
-        maze = _maze(drawing)
+    for variant, (diagram, steps, protocol) in product(VARIANTS, experiments):
+        maze = _maze(diagram)
         for seed in range(runs * (NOISY if (variant, protocol) == ("mb", _detour) else 1)):
-            model = VARIANTS[variant](len(MOVES), RATE, DISCOUNT)
+            model = VARIANTS[variant](len(MOVES), LEARNING_RATE, DISCOUNT)
             rat = Rat(model, maze, np.random.default_rng(seed), {})
             rat.explore(steps)
             for replays in (replays for name, replays in PUBLISHED if name == variant):
@@ -206,8 +208,8 @@ def _verdict(runs: list[Snapshot]) -> str:
     return "pass" if place == goal else "fail"
 
 
-def _maze(drawing: str) -> Maze:
-    rows = enumerate(drawing.split())
+def _maze(diagram: str) -> Maze:
+    rows = enumerate(diagram.split())
     tiles = {(r, c): mark for r, row in rows for c, mark in enumerate(row) if mark != "#"}
     beside = [[(r, c), other] for r, c in tiles for other in ((r + 1, c), (r, c + 1))]
     layout, place = lay_out(pair for pair in beside if pair[1] in tiles)

@@ -21,6 +21,8 @@ from tolman_envs.world import Ints, World, bare
 from tolman_experiments.navigation import record
 from tolman_experiments.validation.reproductions.finding import Finding, Source
 
+version = 1
+
 PAPER = Source("Whittington et al. 2020", "paper")
 
 SIDE, SYMBOLS, TRAINING = 7, 45, 2940

@@ -8,13 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tolman_agents.vector_hash.memory import Memory
+from tolman_agents.vector_hash.path import MOVES
 from tolman_agents.vector_hash.scaffold import Scaffold
-from tolman_agents.vector_hash.trail import MOVES
 from tolman_experiments.validation.reproductions.finding import Finding, Source
+
+version = 1
 
 CHANDRA = Source("Chandra et al. 2025", "code")
 
-DRAWS = 5
+SAMPLES = 5
 """The weights are random, so each figure is the median over this many scaffolds."""
 
 ROOMS, WIDTH = 11, 10
@@ -22,7 +24,7 @@ ROOMS, WIDTH = 11, 10
 
 def quick() -> Iterator[Finding]:
     # Each claim is that there is no error, so none has any tolerance.
-    rngs = np.random.default_rng(0).spawn(DRAWS)
+    rngs = np.random.default_rng(0).spawn(SAMPLES)
     stable = np.median([_stable(Scaffold((3, 4, 5), 400, _density(0.6), 0.5, r)) for r in rngs])
     claim = "Stable states, with periods 3, 4 and 5 and 400 cells"
     yield Finding(claim, 3600, float(stable), CHANDRA, (3600, 3600))
@@ -47,7 +49,7 @@ def quick() -> Iterator[Finding]:
 
 
 def _density(nominal: float) -> float:
-    """The authors draw the weights to prune with replacement, so more than `nominal` survive."""
+    """The authors sample the weights to prune with replacement, so more than `nominal` survive."""
     return exp(nominal - 1)
 
 
@@ -63,7 +65,7 @@ def _rooms(scaffold: Scaffold, rng: np.random.Generator) -> NDArray[np.int64]:
 
 
 def _distinct(scaffold: Scaffold, rng: np.random.Generator) -> int:
-    """Of the patterns of active cells."""
+    """The number of distinct patterns of active cells."""
     return len(np.unique(scaffold.hippocampus(_rooms(scaffold, rng)) > 0, axis=0))
 
 

@@ -8,13 +8,13 @@ from ray.rllib.core import DEFAULT_MODULE_ID
 from ray.rllib.core.columns import Columns
 from ray.rllib.core.learner.learner import Learner
 from ray.rllib.core.learner.torch.torch_learner import TorchLearner
-from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 from ray.rllib.utils.schedules.scheduler import Scheduler
 
-from tolman_agents.neural.encoding import Image
-from tolman_agents.neural.networks import as_array
-from tolman_agents.neural.rllib.actor_critic import LSTM, OPEN, PolicyTrainer
-from tolman_agents.neural.rllib.trainer import IMITATED, OUTPUTS, Array, LocalLearner
+from tolman_agents.neural.encoding import NetworkSpec
+from tolman_agents.neural.networks import Array, as_array
+from tolman_agents.neural.replay import Rows
+from tolman_agents.neural.rllib.actor_critic import LSTM, PolicyTrainer
+from tolman_agents.neural.rllib.trainer import IMITATED, OUTPUTS, LocalLearner
 
 
 class VTraceLearner(LocalLearner, IMPALATorchLearner):  # type: ignore[misc]
@@ -30,65 +30,45 @@ class VTraceLearner(LocalLearner, IMPALATorchLearner):  # type: ignore[misc]
 
 
 class VTraceTrainer(PolicyTrainer):
-    """A policy with memory, and off-policy actor-critic learning of it."""
+    """Off-policy actor-critic learning of an LSTM policy."""
 
     def __init__(
         self,
-        features: int,
-        actions: int,
-        seed: int,
-        device: str,
-        *,
-        image: Image | None,
-        hidden: int,
-        decay: float,
+        spec: NetworkSpec,
+        weight_decay: float,
+        imitation_coef: float,
         discount: float,
-        entropy: float,
-        value_weight: float,
+        entropy_coef: float,
+        value_coef: float,
     ) -> None:
         config = IMPALAConfig()  # type: ignore[no-untyped-call]
-        config.training(gamma=discount, entropy_coeff=entropy, vf_loss_coeff=value_weight)
+        config.training(gamma=discount, entropy_coeff=entropy_coef, vf_loss_coeff=value_coef)
         config.learners(learner_class=VTraceLearner, num_learners=0)
-        sizes = {"sizes": (features, actions, hidden), "image": image}
-        config.rl_module(rl_module_spec=RLModuleSpec(LSTM, model_config=sizes))
-        super().__init__(config, features, actions, seed, device, decay)
+        super().__init__(config, LSTM, spec, weight_decay)
+        self.imitation_coef = imitation_coef
 
     def update(
-        self,
-        rate: float,
-        *,
-        features: Array,
-        open_actions: Array,
-        memories: Array,
-        actions: Array,
-        probabilities: Array,
-        rewards: Array,
-        terminated: Array,
-        lengths: Array,
-        imitated: Array,
+        self, lr: float, rows: Rows, features: Array, memories: Array
     ) -> tuple[Array, Array]:
-        """Learn from padded sequences, each with one observation more than its `lengths` steps.
+        """Learn from padded sequences, each with one observation more than it has steps.
 
-        Gives the largest error of value in each, and the memories before their last column.
+        Returns the largest absolute TD error in each, and the memories before their last column.
         """
-        real = np.arange(actions.shape[1]) < lengths[:, None]
+        rewards, terminated = rows["reward"], rows["terminated"]
+        lengths = rows["acted"][:, :-1].sum(axis=1)
+        real = np.arange(rows.shape[1]) < lengths[:, None]
         # An infinite log-probability gives padding an importance weight of 0. V-trace then takes
         # the value of a truncated sequence's last observation as it is, and bootstraps from it.
-        log_probabilities = np.log(np.where(real, probabilities, np.inf))
-        columns = {
-            Columns.OBS: features,
-            Columns.STATE_IN: memories,
-            Columns.ACTIONS: actions,
-            Columns.ACTION_LOGP: log_probabilities,
+        columns = self._columns(rows, features, memories) | {
+            Columns.ACTION_LOGP: np.log(np.where(real, rows["probability"], np.inf)),
             Columns.REWARDS: rewards,
             Columns.TERMINATEDS: terminated,
             Columns.LOSS_MASK: real,
             Columns.SEQ_LENS: lengths,
-            OPEN: open_actions,
         }
-        if imitated.any():
-            columns[IMITATED] = imitated * real
-        outputs = self._update(rate, columns)[OUTPUTS]
+        if self.imitation_coef and rows["recorded"].any():
+            columns[IMITATED] = self.imitation_coef * rows["recorded"] * real
+        outputs = self._update(lr, columns)[OUTPUTS]
         with torch.no_grad():
             values = as_array(self.network.compute_values({}, outputs[Columns.EMBEDDINGS]))
         targets = rewards[:, :-1] + self.config.gamma * ~terminated[:, :-1] * values[:, 1:]

@@ -13,7 +13,7 @@ from gymnasium import spaces
 from tolman_agents.base import Context, Episode, Step
 from tolman_agents.neural.returns import lambda_returns
 from tolman_agents.transformer import Transformer
-from tolman_agents.transformer.trainer import surprise
+from tolman_agents.transformer.trainer import prediction_loss
 
 PLACES = spaces.Dict(symbol=spaces.Discrete(4), exits=spaces.MultiBinary(2))
 
@@ -27,7 +27,13 @@ def one_thread():
 
 
 def build(seed=0, space=PLACES, **settings):
-    small = {"updates_per_step": 0.12, "rate": 0.01, "discount": 0.5, "width": 16, "batch": 8}
+    small = {
+        "updates_per_step": 0.12,
+        "learning_rate": 0.01,
+        "discount": 0.5,
+        "hidden_size": 16,
+        "batch_size": 8,
+    }
     return Transformer(space, spaces.Discrete(2), seed, **small | settings)
 
 
@@ -44,11 +50,11 @@ def episode(symbols, actions, reward, *, terminated=True, exits=(1, 1)):
 
 def values_after(agent, symbols, exits=(1, 1)):
     """The values at the end of a lead-in along these symbols."""
-    twin, places = agent.fork(1), [place(symbol, exits) for symbol in symbols]
-    twin.begin(places[0], Context("probe", False, 1))
+    clone, places = agent.fork(1), [place(symbol, exits) for symbol in symbols]
+    clone.begin(places[0], Context("probe", False, 1))
     for here, there in pairwise(places):
-        twin.observe(Step(here, 0, 0.0, there, False, False))
-    return twin.values(places[-1])
+        clone.observe(Step(here, 0, 0.0, there, False, False))
+    return clone.values(places[-1])
 
 
 def practise(agent, steps):
@@ -95,22 +101,22 @@ def test_a_state_depends_on_every_earlier_token_and_on_no_later_one():
 
 
 @pytest.mark.parametrize(
-    ("terminated", "trace", "expected"),
+    ("terminated", "td_lambda", "expected"),
     [(False, 0, [5, 5]), (False, 1, [3.5, 5]), (False, 0.5, [4.25, 5]), (True, 1, [2, 2])],
 )
-def test_returns_blend_by_the_trace_and_bootstrap_only_after_truncation(
-    terminated, trace, expected
+def test_returns_blend_by_lambda_and_bootstrap_only_after_truncation(
+    terminated, td_lambda, expected
 ):
     fields = [("reward", np.float32), ("acted", bool), ("terminated", bool)]
     padding = [(0, False, False)] * 2
     rows = np.array([[(1, True, False), (2, True, terminated), *padding]], dtype=fields)
-    returns = lambda_returns(rows, np.array([[0.0, 8, 6, 99]]), 0.5, trace)
+    returns = lambda_returns(rows, np.array([[0.0, 8, 6, 99]]), 0.5, td_lambda)
     assert returns[0, :2].tolist() == expected
 
 
-def test_surprise_is_cross_entropy_for_symbols_and_squared_error_for_numbers():
+def test_the_prediction_loss_is_cross_entropy_for_symbols_and_squared_error_for_numbers():
     predicted, actual = torch.tensor([0.0, 0, 0, 0, 0, 3]), torch.tensor([0.0, 1, 0, 0, 1, 1])
-    assert surprise(predicted, actual, [2, 3]).item() == pytest.approx(np.log(6) + 4)
+    assert prediction_loss(predicted, actual, [2, 3]).item() == pytest.approx(np.log(6) + 4)
 
 
 def test_it_values_a_choice_by_a_cue(cued):
@@ -128,14 +134,14 @@ def test_it_predicts_symbols_and_rewards(cued):
 
 
 def test_it_sees_exactly_its_context():
-    agent = build(context=3, updates_per_step=0.01)
+    agent = build(context_length=3, updates_per_step=0.01)
     agent.learn(cued_trials())
     assert (values_after(agent, [0, 2, 3]) != values_after(agent, [1, 2, 3])).all()
     assert (values_after(agent, [0, 2, 2, 3]) == values_after(agent, [1, 2, 2, 3])).all()
 
 
 def test_a_target_counts_only_the_exits_shown():
-    agent = build(trace=0, context=1)
+    agent = build(td_lambda=0, context_length=1)
     runs = [([0, 1, 3], [0, 0], 0.4), ([1, 3], [1], 1.0)]
     agent.learn([episode(*run, exits=(1, 0)) for run in runs])
     assert values_after(agent, [0], (1, 0))[0] == pytest.approx(0.5 * 0.4, abs=0.03)
@@ -157,10 +163,10 @@ def test_it_learns_from_practice_alone():
 def test_a_copy_trains_on_as_the_original_and_leaves_it_untouched():
     agent = build(update_every=1)
     practise(agent, 5)
-    before, twin = weights(agent), copy.deepcopy(agent)
-    actions = practise(twin, 5)
-    assert weights(agent) == before != weights(twin)
-    assert (practise(agent, 5), weights(agent)) == (actions, weights(twin))
+    before, clone = weights(agent), copy.deepcopy(agent)
+    actions = practise(clone, 5)
+    assert weights(agent) == before != weights(clone)
+    assert (practise(agent, 5), weights(agent)) == (actions, weights(clone))
 
 
 def test_the_seed_alone_decides():
@@ -174,4 +180,4 @@ def test_the_seed_alone_decides():
 
 def test_divergence_is_raised():
     with pytest.raises(FloatingPointError, match="diverged"):
-        build(rate=1e30).learn(cued_trials())
+        build(learning_rate=1e30).learn(cued_trials())

@@ -31,25 +31,25 @@ def test_the_posterior_weighs_all_paths():
     table[1, [2, 1, 1], [1, 0, 2]] += [1, 0.5, 0.5]
     walls = np.array([np.diag([0, 0, BUMP]), np.diag([BUMP, 0, 0])])
     emissions = np.array([[0.2, 0.5, 0.9], [0.8, 0.5, 0.1]])
-    looks, actions = np.array([0, 1, 1, 0, 1, 0]), np.array([START, 0, 0, 1, START, 1])
+    views, actions = np.array([0, 1, 1, 0, 1, 0]), np.array([START, 0, 0, 1, START, 1])
 
     expected = np.zeros((6, 3))
     for path in product(range(3), repeat=6):
-        weight = emissions[looks, path].prod()
+        weight = emissions[views, path].prod()
         for t in np.flatnonzero(actions != START):
             step = actions[t], path[t - 1], path[t]
-            weight *= table[step] + walls[step] * (looks[t] == looks[t - 1])
+            weight *= table[step] + walls[step] * (views[t] == views[t - 1])
         expected[range(6), path] += weight
     expected /= expected.sum(axis=1, keepdims=True)
-    np.testing.assert_allclose(posterior(schema, emissions, looks, actions), expected, rtol=1e-4)
+    np.testing.assert_allclose(posterior(schema, emissions, views, actions), expected, rtol=1e-4)
 
 
-@pytest.mark.parametrize(("blind", "states"), [(False, 3), (True, 5)])
-def test_lookalikes_whose_ways_out_differ_stay_apart_if_exits_are_hidden(blind, states):
+@pytest.mark.parametrize(("exits_hidden", "states"), [(False, 3), (True, 5)])
+def test_lookalikes_whose_ways_out_differ_stay_apart_if_exits_are_hidden(exits_hidden, states):
     # Places 1 and 2 look alike, as do the dead ends 3 and 4. Only their ways back to 0 differ.
     places = np.r_[0, np.tile([1, 3, 1, 0, 2, 4, 2, 0], 30)]
     actions = np.r_[START, np.tile([0, 1, 2, 3, 4, 1, 2, 5], 30)]
-    data = Sequences(np.array([0, 1, 1, 2, 2])[places], actions, blind)
+    data = Sequences(np.array([0, 1, 1, 2, 2])[places], actions, exits_hidden)
     assert data.states(merged(data, data.path(places), price=3.0)).max() + 1 == states
 
 

@@ -101,7 +101,7 @@ def test_growth_recovers_a_graph_that_is_not_spatial(one_way_graph):
     assert correspond(data.states(fit.path), nodes)
 
 
-def test_twins_are_merged_and_lookalikes_are_not(one_way_graph):
+def test_duplicate_clones_are_merged_and_lookalikes_are_not(one_way_graph):
     data, nodes = one_way_graph
     by_last_action = data.path(2 * nodes + data.actions.clip(0))
     assert correspond(data.states(merged(data, by_last_action, price=4.0)), nodes)
@@ -191,10 +191,10 @@ def test_it_follows_a_goal_that_moves(ring):
 def test_a_fork_shares_the_graph_and_leaves_its_parent_untouched(ring):
     agent, world, places = ring
     before = pickle.dumps(agent)
-    twins = [agent.fork(7), agent.fork(7)]
-    assert twins[0].navigator.graph is agent.navigator.graph
+    forks = [agent.fork(7), agent.fork(7)]
+    assert forks[0].navigator.graph is agent.navigator.graph
     changed = world.blocked((places[2], places[3]))
-    routes = [run(twin, changed, places[12], places[:1], mode="practice") for twin in twins]
+    routes = [run(forked, changed, places[12], places[:1], mode="practice") for forked in forks]
     assert routes[0] == routes[1]
     assert pickle.dumps(agent) == before
 

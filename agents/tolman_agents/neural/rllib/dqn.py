@@ -3,6 +3,7 @@
 from collections import defaultdict
 from typing import Any, Self, cast
 
+import numpy as np
 import torch
 from ray.rllib.algorithms.dqn import DQNConfig
 from ray.rllib.algorithms.dqn.dqn_learner import QF_NEXT_PREDS, QF_PREDS, QF_TARGET_NEXT_PREDS
@@ -12,23 +13,15 @@ from ray.rllib.core.columns import Columns
 from ray.rllib.core.learner.torch.torch_learner import TorchLearner
 from ray.rllib.core.learner.utils import make_target_network
 from ray.rllib.core.rl_module.apis import QNetAPI, TargetNetworkAPI
-from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 from ray.rllib.core.rl_module.torch import TorchRLModule
 from ray.rllib.utils.metrics import TD_ERROR_KEY
 from torch import nn
 
-from tolman_agents.neural.encoding import Image
+from tolman_agents.neural.encoding import NetworkSpec
 from tolman_agents.neural.imitation import conservative_loss
-from tolman_agents.neural.networks import as_array, blank_head, duel
-from tolman_agents.neural.rllib.trainer import (
-    BLOCKED,
-    IMITATED,
-    OUTPUTS,
-    Array,
-    LocalLearner,
-    Tensors,
-    Trainer,
-)
+from tolman_agents.neural.networks import Array, Tensors, as_array, dueling, zero_head
+from tolman_agents.neural.replay import Rows
+from tolman_agents.neural.rllib.trainer import BLOCKED, IMITATED, OUTPUTS, LocalLearner, Trainer
 from tolman_agents.neural.vision import first_layer
 
 NEXT_OPEN = "next_open"
@@ -40,9 +33,9 @@ class QNetwork(TorchRLModule, QNetAPI, TargetNetworkAPI):
     model_config: dict[str, Any]
 
     def setup(self) -> None:
-        features, actions, hidden = self.model_config["sizes"]
-        head = blank_head(hidden, 1 + actions)
-        first = first_layer(features, hidden, self.model_config["image"])
+        features, actions, hidden, image, *_ = self.model_config["spec"]
+        head = zero_head(hidden, 1 + actions)
+        first = first_layer(features, hidden, image)
         self.online = nn.Sequential(first, nn.ReLU(), nn.Linear(hidden, hidden), nn.ReLU(), head)
 
     def make_target_networks(self) -> None:
@@ -52,20 +45,20 @@ class QNetwork(TorchRLModule, QNetAPI, TargetNetworkAPI):
         return [(self.online, self.target)]
 
     def compute_q_values(self, batch: Tensors) -> Tensors:
-        return {QF_PREDS: duel(self.online(batch[Columns.OBS]))}
+        return {QF_PREDS: dueling(self.online(batch[Columns.OBS]))}
 
     def forward_target(self, batch: Tensors) -> Tensors:
-        return {QF_PREDS: duel(self.target(batch[Columns.OBS]))}
+        return {QF_PREDS: dueling(self.target(batch[Columns.OBS]))}
 
     def _forward_train(self, batch: Tensors, **kwargs: Any) -> Tensors:
         after = {Columns.OBS: batch[Columns.NEXT_OBS]}
         with torch.no_grad():
             # Double Q-learning picks the next action by these, so they alone need the mask.
-            choosing = self.compute_q_values(after)[QF_PREDS].where(batch[NEXT_OPEN], BLOCKED)
-            judging = self.forward_target(after)[QF_PREDS]
+            online_next = self.compute_q_values(after)[QF_PREDS].where(batch[NEXT_OPEN], BLOCKED)
+            target_next = self.forward_target(after)[QF_PREDS]
         return self.compute_q_values(batch) | {
-            QF_NEXT_PREDS: choosing,
-            QF_TARGET_NEXT_PREDS: judging,
+            QF_NEXT_PREDS: online_next,
+            QF_TARGET_NEXT_PREDS: target_next,
         }
 
 
@@ -82,33 +75,22 @@ class QLearner(LocalLearner, DQNTorchLearner):
 
 
 class QTrainer(Trainer):
-    """Action values, and double Q-learning of them."""
+    """Double Q-learning, with a target network that is updated every `interval` updates."""
 
     def __init__(
-        self,
-        features: int,
-        actions: int,
-        seed: int,
-        device: str,
-        *,
-        image: Image | None,
-        hidden: int,
-        decay: float,
-        discount: float,
-        target_every: int,
+        self, spec: NetworkSpec, decay: float, imitation: float, discount: float, interval: int
     ) -> None:
         config = DQNConfig()  # type: ignore[no-untyped-call]
-        config.training(gamma=discount, target_network_update_freq=target_every, double_q=True)
+        config.training(gamma=discount, target_network_update_freq=interval, double_q=True)
         config.grad_clip = None  # The Huber loss already bounds each error's gradient.
         config.learners(learner_class=QLearner)
-        sizes = {"sizes": (features, actions, hidden), "image": image}
-        config.rl_module(rl_module_spec=RLModuleSpec(QNetwork, model_config=sizes))
-        super().__init__(config, features, actions, seed, device, decay)
+        super().__init__(config, QNetwork, spec, decay)
+        self.discount, self.imitation = discount, imitation
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        twin = super().__deepcopy__(memo)
-        twin.learner.last_update_ts_by_mid.update(self.learner.last_update_ts_by_mid)
-        return twin
+        clone = super().__deepcopy__(memo)
+        clone.learner.last_update_ts_by_mid.update(self.learner.last_update_ts_by_mid)
+        return clone
 
     def values(self, features: Array) -> Array:
         """The value of each action: from shape (..., features) to (..., actions)."""
@@ -117,31 +99,26 @@ class QTrainer(Trainer):
         return as_array(outputs[QF_PREDS])
 
     def update(
-        self,
-        rate: float,
-        *,
-        features: Array,
-        actions: Array,
-        rewards: Array,
-        steps: Array,
-        terminated: Array,
-        next_features: Array,
-        next_open: Array,
-        weights: Array,
-        imitated: Array,
+        self, lr: float, rows: Rows, features: Array, next_features: Array, weights: Array
     ) -> Array:
-        """Learn from transitions of `steps` steps each, and give the size of each one's error."""
+        """Learn from n-step windows, given the features of each one's first and last row.
+
+        `weights` are the importance weights. Returns the absolute TD error of each window.
+        """
+        first, steps, last = rows[:, 0], rows[:, :-1], rows[:, -1]
         columns = {
             Columns.OBS: features,
-            Columns.ACTIONS: actions,
-            Columns.REWARDS: rewards,
-            Columns.TERMINATEDS: terminated,
+            Columns.ACTIONS: first["action"],
+            Columns.REWARDS: steps["reward"] @ self.discount ** np.arange(steps.shape[1]),
+            Columns.TERMINATEDS: steps["terminated"].max(axis=1),
             Columns.NEXT_OBS: next_features,
-            NEXT_OPEN: next_open,
-            "n_step": steps,
+            NEXT_OPEN: last["open"],
+            "n_step": steps["acted"].sum(axis=1),
             "weights": weights,
         }
-        logged = self._update(rate, columns | ({IMITATED: imitated} if imitated.any() else {}))
+        if self.imitation and first["recorded"].any():
+            columns[IMITATED] = self.imitation * first["recorded"]
+        logged = self._update(lr, columns)
         # RLlib's loss reads a NaN value as 0, and so stays finite when the network does not.
         as_array(logged[OUTPUTS][QF_PREDS])
         return as_array(logged[TD_ERROR_KEY])

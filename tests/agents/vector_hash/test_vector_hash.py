@@ -1,4 +1,4 @@
-"""Vector-HaSH: its scaffold and memory, finding a trail among aliased places, and its planner."""
+"""Vector-HaSH: its scaffold and memory, finding a path among aliased places, and its planner."""
 
 from functools import cache, partial
 
@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from tolman_agents.vector_hash import VectorHaSH
-from tolman_agents.vector_hash.atlas import Atlas
 from tolman_agents.vector_hash.memory import Memory
+from tolman_agents.vector_hash.path import BLOCKED, OPEN, UNKNOWN, Path, View
+from tolman_agents.vector_hash.place_map import PlaceMap
 from tolman_agents.vector_hash.planner import Planner
 from tolman_agents.vector_hash.scaffold import Scaffold
-from tolman_agents.vector_hash.trail import BLOCKED, OPEN, UNKNOWN, Look, Trail
 from tolman_envs.families import Grids
 from tolman_experiments.runner.cell import run_cell
 from tolman_experiments.runner.handle import AgentFactory
@@ -29,11 +29,11 @@ def scaffold():
 
 
 def rightwards(symbols):
-    trail = Trail()
-    trail.see(Look(symbols[0], CORRIDOR))
+    path = Path()
+    path.see(View(symbols[0], CORRIDOR))
     for symbol in symbols[1:]:
-        trail.move(RIGHT, Look(symbol, CORRIDOR), False)
-    return trail
+        path.move(RIGHT, View(symbol, CORRIDOR), False)
+    return path
 
 
 def test_return_weights_are_hebbian_over_every_state():
@@ -63,20 +63,20 @@ def test_recall_is_exact_up_to_the_number_of_cells_and_then_fades(count, low, hi
     assert (memory.cue(senses) == states).all(axis=1).mean() > 0.99
 
 
-def test_a_trail_is_found_among_aliased_places_across_the_edge_of_the_torus():
+def test_a_path_is_found_among_aliased_places_across_the_edge_of_the_torus():
     symbols = [0, 1, 1, 0, 1, 0, 0, 0, 1, 1, 1, 0]
-    atlas = Atlas(scaffold(), {}).including(rightwards(symbols), (7, 54))
-    assert [look.symbol for look in atlas.recalled.values()] == symbols
-    assert atlas.locate(rightwards(symbols[4:9]), 0.05)[0] == (7, 58)
-    assert atlas.locate(rightwards([2, 2, 2]), 0.05)[1] == 0
+    place_map = PlaceMap(scaffold(), {}).including(rightwards(symbols), (7, 54))
+    assert [view.symbol for view in place_map.recalled.values()] == symbols
+    assert place_map.locate(rightwards(symbols[4:9]), 0.05)[0] == (7, 58)
+    assert place_map.locate(rightwards([2, 2, 2]), 0.05)[1] == 0
 
 
-def test_hidden_ways_are_learned_from_moves_and_bumps():
-    trail, blank = Trail(), Look(0, (UNKNOWN,) * 4)
-    trail.see(blank)
-    trail.move(UP, blank, False)
-    trail.bump(LEFT)
-    assert trail.looks == {
+def test_hidden_exits_are_learned_from_moves_and_bumps():
+    path, blank = Path(), View(0, (UNKNOWN,) * 4)
+    path.see(blank)
+    path.move(UP, blank, False)
+    path.bump(LEFT)
+    assert path.views == {
         (0, 0): (0, (UNKNOWN, OPEN, UNKNOWN, UNKNOWN)),
         (-1, 0): (0, (BLOCKED, UNKNOWN, UNKNOWN, OPEN)),
     }
@@ -84,7 +84,7 @@ def test_hidden_ways_are_learned_from_moves_and_bumps():
 
 @pytest.mark.parametrize(("goal", "action"), [((9, 2), LEFT), ((1, 8), RIGHT), ((5, 58), LEFT)])
 def test_the_planner_leaves_known_ground_towards_the_goal(goal, action):
-    assert Planner({(5, 5): Look(0, CORRIDOR)}, 60, 2).to_goal((5, 5), [goal]) == {(5, 5): action}
+    assert Planner({(5, 5): View(0, CORRIDOR)}, 60, 2).to_goal((5, 5), [goal]) == {(5, 5): action}
 
 
 @pytest.mark.parametrize("test", [Shortcut(60, 40, 4, 0), Detour(60, 30, 2, 0)])

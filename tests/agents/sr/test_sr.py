@@ -1,4 +1,4 @@
-"""The successor representation: its equations, its states, and what each variant can do."""
+"""The successor representation: its equations, and what each variant can do."""
 
 from functools import partial
 
@@ -9,7 +9,6 @@ from gymnasium import spaces
 from tolman_agents.base import Context, Step
 from tolman_agents.sr import SuccessorRepresentation, kernels
 from tolman_agents.sr.agent import VARIANTS
-from tolman_agents.tabular.states import TRUSTED_AFTER, States
 from tolman_envs.families import Grids
 from tolman_experiments.runner.cell import run_cell
 from tolman_experiments.runner.handle import AgentFactory
@@ -18,10 +17,6 @@ from tolman_experiments.t1_latent import LatentLearning
 from tolman_experiments.t2_detour import Detour
 
 each_variant = pytest.mark.parametrize("variant", VARIANTS)
-
-
-def view(symbol, *exits):
-    return {"symbol": symbol, "exits": np.array(exits)}
 
 
 def measures(test, variant):
@@ -78,20 +73,6 @@ def test_the_replay_kernel_agrees_with_numpy():
         expected[state, action] += 0.3 * (target - expected[state, action])
     kernels.replay(h, weights, exits, *steps, rng.random(200), 0.3, 0.9)
     np.testing.assert_allclose(h, expected)
-
-
-def test_a_landmark_with_changed_exits_is_the_same_state():
-    states = States()
-    for _ in range(TRUSTED_AFTER):
-        states.identify(view(7, 1, 1))
-    assert [states.identify(view(7, 1, 0)), states.identify(view(8, 1, 0))] == [0, 1]
-
-
-def test_exits_tell_states_apart_where_symbols_are_shared():
-    states = States()
-    for _ in range(TRUSTED_AFTER):
-        assert [states.identify(view(7, 1, 1)), states.identify(view(7, 0, 1))] == [0, 1]
-    assert states.identify(view(7, 1, 0)) == 2
 
 
 @each_variant
