@@ -84,29 +84,34 @@ def protocol_digests(protocol):
         criteria = [asdict(criterion) for criterion in pairing.criteria]
         definition = [named(pairing.test).partition(":")[2], criteria, pairing.mastery]
         found[f"{protocol} {profile}"] = hash_of(definition)[:16]
-    for pairing in plan_of(protocol).pairings:
-        for variant, family in pairing.families.items():
-            told = []
-
-            class Listener(Agent):
-                def begin(self, observation, context, told=told):
-                    told.append([hash_of(as_bytes(observation).hex()), repr(context)])
-
-                def observe(self, step, told=told):
-                    told.append([step.reward, step.terminated, step.truncated])
-
-                def act(self, observation):
-                    return self.action_space.sample()
-
-            job = plan_of(protocol).test_jobs(
-                replace(pairing, families={variant: family}), "oracle", 0, {}
-            )[0]
-            cell = replace(job.cell, seeds=Seeds("test" if pairing.env == "drawn" else "dev", 0, 0))
-            random = run_cell(build(cell.test), build(family), AgentFactory(Listener), cell.seeds)
-            behaviour = digest(run_here(cell), digest(random), told)
+    plan = plan_of(protocol)
+    for pairing in plan.pairings:
+        seeds = range(1 if pairing.experiment in ("halma", "conan", "scaling") else 3)
+        split = "test" if pairing.env == "drawn" else "dev"  # A drawn map is a test world.
+        for family in pairing.families.values():
+            cell = replace(plan.test_jobs(pairing, "oracle", 0, {})[0].cell, family=family)
+            behaviour = [played(replace(cell, seeds=Seeds(split, seed, 0))) for seed in seeds]
             for name in (protocol, named(pairing.test)):
-                found[f"{name} on {named(family)}, {runner}"] = behaviour
+                found[f"{name} on {named(family)}, {runner}"] = hash_of(behaviour)[:16]
     return found
+
+
+def played(cell):
+    """The oracle's record, and a random agent's with all that it was told."""
+    told = []
+
+    class Listener(Agent):
+        def begin(self, observation, context):
+            told.append([hash_of(as_bytes(observation).hex()), repr(context)])
+
+        def observe(self, step):
+            told.append([step.reward, step.terminated, step.truncated])
+
+        def act(self, observation):
+            return self.action_space.sample()
+
+    random = run_cell(build(cell.test), build(cell.family), AgentFactory(Listener), cell.seeds)
+    return digest(run_here(cell), digest(random), told)
 
 
 def agent_digests(name):

@@ -36,18 +36,18 @@ def arms_of(cell: Cell, *, miniature: bool = False) -> dict[str, Arm]:
 def arguments(cls: type, settings: Mapping[str, Any], key: str) -> dict[str, Any]:
     """The settings as the constructor wants them, each checked against its annotation."""
     parameters, open_ended = _parameters(cls, key)
-    for name in settings:
-        if name not in parameters and not open_ended:
-            raise InputError(
-                f"{key}: {cls.__name__} has no setting '{name}'. {suggest(name, parameters)}"
-            )
+    converted = {}
+    for given, value in settings.items():
+        if (name := aliases(cls).get(given, given)) in parameters:
+            value = _converted(value, parameters[name], f"{key}.{given}")
+        elif not open_ended:
+            hint = suggest(name, [*parameters, *aliases(cls)])
+            raise InputError(f"{key}: {cls.__name__} has no setting '{name}'. {hint}")
+        converted[name] = value
     for name, parameter in parameters.items():
-        if parameter.default is Parameter.empty and name not in settings:
+        if parameter.default is Parameter.empty and name not in converted:
             raise InputError(f"{key}.{name}: {cls.__name__} needs a value for it")
-    return {
-        name: _converted(value, parameters[name], f"{key}.{name}") if name in parameters else value
-        for name, value in settings.items()
-    }
+    return converted
 
 
 def aliases(cls: type) -> dict[str, str]:

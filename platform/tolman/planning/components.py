@@ -58,7 +58,7 @@ def identify(
 def with_settings(component: Component, cls: type, more: Mapping[str, Any], key: str) -> Component:
     """The component with further settings. Numbers take their right type, so 1e4 is 10000."""
     given = component.settings | _without_aliases(more, cls)
-    converted = arguments(cls, given, key)
+    converted = arguments(cls, {**component.settings, **more}, key)
     settings = {n: v if type(v) in (int, float) else given[n] for n, v in converted.items()}
     return replace(component, settings=settings)
 

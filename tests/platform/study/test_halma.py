@@ -54,14 +54,14 @@ def test_an_agents_values_for_an_experiment_yield_to_the_command_line(home):
 
     own = settings("experiment=halma")
     assert settings("experiment=t2_detour") == {} != own
-    assert settings("experiment=halma", "agents.dqn.settings.hidden=7") == own | {"hidden": 7}
+    assert settings("experiment=halma", "agents.dqn.settings.hidden=7") == own | {"hidden_size": 7}
 
 
 def test_a_home_test_goes_without_the_values_for_another_experiment(home):
     words = ["agents=[dqn]", "agents.dqn.settings.batch=9"]
     halma, detour = (make_plan([f"experiment={name}", *words]) for name in ("halma", "t2_detour"))
     assert halma.home_jobs() == detour.home_jobs()
-    assert halma.home_jobs()[0].cell.agent.settings == {"batch": 9}
+    assert halma.home_jobs()[0].cell.agent.settings == {"batch_size": 9}
 
 
 @pytest.mark.parametrize(
