@@ -1,5 +1,4 @@
 import os
-import re
 import shutil
 import sys
 import textwrap
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 import pytest
 from hypothesis import settings
 
+from launches import plain_environment
 from tolman.cli import main
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
@@ -86,6 +86,4 @@ def tracked(home, empty_store):
 def user(tmp_path):
     """The environment of a user who has switched nothing off."""
     (tmp_path / "user").mkdir()
-    ours = re.compile("RAY_|MLFLOW_|DO_NOT|PYTEST|CI$")
-    kept = {name: value for name, value in os.environ.items() if not ours.match(name)}
-    return kept | {"HOME": str(tmp_path / "user")}
+    return plain_environment(tmp_path / "user")

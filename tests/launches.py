@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,10 +10,15 @@ import time
 from pathlib import Path
 
 import psutil
-from mlflow import MlflowClient
 
 ROOT = Path(__file__).parents[1]
 LAUNCH = [sys.executable, str(ROOT / "launch.py")]
+PACKAGES = {
+    "ip": "iproute2",
+    "timeout": "coreutils",
+    "unshare": "util-linux",
+    "taskset": "util-linux",
+}
 
 WITNESS = '''
     import json, os, time
@@ -67,6 +73,13 @@ def wait_until(condition, driver, seconds=180):
         time.sleep(0.02)
 
 
+def plain_environment(home):
+    """The environment of a user who has switched nothing off."""
+    ours = re.compile("RAY_|MLFLOW_|DO_NOT|PYTEST|CI$")
+    kept = {name: value for name, value in os.environ.items() if not ours.match(name)}
+    return kept | {"HOME": str(home)}
+
+
 def launch(words, environment, prefix=()):
     """It leads a process group, as a command in a terminal does."""
     return subprocess.Popen(
@@ -94,18 +107,30 @@ def survivors(folder, among=None):
         time.sleep(0.1)
 
 
-def allowed(*prefix):
-    """The words before a command that give it a namespace, or none where that is not allowed."""
-    works = shutil.which(prefix[0]) and not subprocess.run([*prefix, "true"]).returncode
-    return list(prefix) if works else []
+def program(name):
+    """The path of a program that a slow test needs. Without it, the test fails."""
+    path = shutil.which(name)
+    assert path, f"this test needs {name}: install the Debian package {PACKAGES.get(name, name)}"
+    return path
+
+
+def unshared(kind, script):
+    """The words before a command that run it in a new namespace, through a shell `script`."""
+    program({"net": "ip", "mount": "mount"}[kind])
+    prefix = [program("unshare"), "--map-root-user", f"--{kind}"]
+    tried = subprocess.run([*prefix, "true"], capture_output=True, text=True)
+    assert not tried.returncode, f"this test needs user and {kind} namespaces: {tried.stderr}"
+    return [*prefix, "sh", "-c", script, "-"]
 
 
 def cut_off():
     """A network of loopback alone: a stray call is seen, but stays in."""
-    return allowed("unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "-")
+    return unshared("net", 'ip link set lo up && exec "$@"')
 
 
 def statuses(home):
+    from mlflow import MlflowClient  # Only after conftest.py has switched its telemetry off.
+
     client = MlflowClient(f"sqlite:///{home}/runs/mlflow.db")
     ids = [experiment.experiment_id for experiment in client.search_experiments()]
     return [run.info.status for run in client.search_runs(ids)]

@@ -16,6 +16,7 @@ import jsonschema
 import pytest
 import yaml
 
+from launches import program
 from tolman.planning.request import make_plan
 
 ROOT = Path(__file__).parents[2]
@@ -29,14 +30,15 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 
 def planned(line):
     """The config of a `tolman run`, and the output_dir that it names, which is not here."""
-    program, verb, *overrides = shlex.split(line)
-    assert (program, verb) == ("tolman", "run")
+    command, verb, *overrides = shlex.split(line)
+    assert (command, verb) == ("tolman", "run")
     output_dir = dict(override.split("=", 1) for override in overrides)["output_dir"]
     return make_plan([*overrides, "output_dir=runs"]).config, output_dir
 
 
+@pytest.mark.slow
 def test_the_scripts_pass_shellcheck():
-    subprocess.run(["shellcheck", *CLUSTER.glob("*.sh"), ROOT / ".ci/run"], check=True)
+    subprocess.run([program("shellcheck"), *CLUSTER.glob("*.sh"), ROOT / ".ci/run"], check=True)
 
 
 def test_the_launcher_file_fits_the_schema_of_the_installed_ray():
@@ -137,6 +139,9 @@ class Job:
 
 @pytest.fixture
 def submit(tmp_path):
+    """Its tests are slow ones, since the script needs a recent bash and GNU coreutils."""
+    program("bash")
+    program("timeout")
     (tmp_path / "bin").mkdir()
     for name, body in STAND_INS.items():
         path = tmp_path / "bin" / name
@@ -154,6 +159,7 @@ def submit(tmp_path):
             os.killpg(job.process.pid, signal.SIGKILL)
 
 
+@pytest.mark.slow
 def test_near_its_time_limit_a_job_requeues_and_then_runs_the_same_command(submit, home):
     first = submit()
     first.reach("working")
@@ -176,6 +182,7 @@ def test_slurm_is_asked_for_the_signal_and_the_requeue_that_the_script_relies_on
         assert f"\n#SBATCH {option}" in header
 
 
+@pytest.mark.slow
 def test_the_nodes_share_a_token_that_is_on_no_command_line(submit, tmp_path):
     job = submit()
     job.reach("working")
@@ -187,6 +194,7 @@ def test_the_nodes_share_a_token_that_is_on_no_command_line(submit, tmp_path):
     assert head.split()[1] not in "".join(job.calls())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("status", [0, 1, 2, 130])
 def test_a_study_that_ends_by_itself_is_not_requeued(submit, status):
     job = submit(STATUS=status, SLURM_JOB_NUM_NODES=1)
@@ -194,6 +202,7 @@ def test_a_study_that_ends_by_itself_is_not_requeued(submit, status):
     assert job.calls("scontrol") == job.calls("srun") == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("signals", "variables", "status"),
     [
@@ -212,6 +221,7 @@ def test_a_signal_stops_the_driver_without_a_requeue(submit, signals, variables,
     assert not job.calls("scontrol")
 
 
+@pytest.mark.slow
 def test_a_time_limit_that_comes_while_ray_starts_is_not_missed(submit, tmp_path):
     (tmp_path / "slow-start").touch()
     job = submit()
@@ -223,6 +233,7 @@ def test_a_time_limit_that_comes_while_ray_starts_is_not_missed(submit, tmp_path
     assert not job.calls("tolman")
 
 
+@pytest.mark.slow
 def test_no_study_starts_without_a_head(submit):
     job = submit(RAY_STATUS=1)
     assert job.end() == 1

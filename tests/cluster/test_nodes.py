@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 import tolman
-from launches import ROOT, WITNESS, allowed, launch, scores, starts, wait_until, witness
+from launches import ROOT, WITNESS, launch, scores, starts, unshared, wait_until, witness
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("nodes")]
 
@@ -67,9 +67,8 @@ class Nodes:
         ours = [ROOT / name for name in ("platform", "experiments", "agents", "envs", "conf")]
         mounts = [f"mount -t tmpfs none {shlex.quote(str(path))}" for path in (self.driver, *ours)]
         hide = " && ".join([*mounts, 'exec "$@"'])
-        self.blind = allowed("unshare", "--map-root-user", "--mount", "sh", "-c", hide, "-")
         self.process = subprocess.Popen(
-            [*self.blind, sys.executable, Path(__file__).with_name("nodes.py")],
+            [*unshared("mount", hide), sys.executable, Path(__file__).with_name("nodes.py")],
             cwd=home,
             env=self.environment,
             stdin=subprocess.PIPE,
@@ -195,7 +194,5 @@ def test_scores_are_one_machines_though_nodes_join_and_are_killed(nodes, home, w
     assert logs
     assert not any(PASSWORD in path.read_text("latin-1") for path in logs)
 
-    if not nodes.blind:
-        pytest.skip("all else passed, but hiding folders needs a mount namespace")
     assert [note["seen"] for note in notes] == [[]] * len(notes)
     assert starts(nodes.notes)[-1]["seen"] == hidden

@@ -60,7 +60,7 @@ def database():
     initdb = shutil.which("initdb") or max(
         Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None
     )
-    assert initdb, "this test needs PostgreSQL's server: initdb is not on PATH"
+    assert initdb, "this test needs initdb: install the Debian package postgresql"
     initdb, port = Path(initdb).resolve(), free_port()
     user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
     with tempfile.TemporaryDirectory() as folder:  # Only its owner can reach tmp_path.
@@ -251,6 +251,7 @@ def test_a_run_whose_answer_was_lost_is_neither_doubled_nor_left_empty(
     assert parent.data.params["seeds"] == "2"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("uri", "missing"),
     [

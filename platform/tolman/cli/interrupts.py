@@ -1,27 +1,30 @@
-"""Makes Ctrl-C and SIGTERM end a command, and end it alike."""
+"""Makes Ctrl-C and SIGTERM end a command in the same way."""
 
-import _thread
+import os
 import signal
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 
 @contextmanager
 def interruptible() -> Iterator[None]:
-    def raise_again(lost: Any) -> None:
-        """Python drops an interrupt that lands in a finaliser or in a hook of `fork`."""
-        if lost.exc_type is KeyboardInterrupt:
-            threading.Timer(0.05, _thread.interrupt_main, [signal.SIGTERM]).start()
-        else:
-            usual_hook(lost)
+    """Raise KeyboardInterrupt on SIGTERM too, and repeat an interrupt that Python drops."""
 
-    usual_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    usual_hook, sys.unraisablehook = sys.unraisablehook, raise_again
-    try:
+    def raise_again(unraisable: Any) -> None:
+        """Python drops an interrupt that lands in a finaliser or in a hook of `fork`."""
+        if unraisable.exc_type is KeyboardInterrupt:
+            timer = threading.Timer(0.05, os.kill, [os.getpid(), signal.SIGTERM])
+            stack.callback(timer.cancel)
+            timer.start()
+        else:
+            previous_hook(unraisable)
+
+    with ExitStack() as stack:
+        previous_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        stack.callback(signal.signal, signal.SIGTERM, previous_handler)
+        previous_hook, sys.unraisablehook = sys.unraisablehook, raise_again
+        stack.callback(setattr, sys, "unraisablehook", previous_hook)
         yield
-    finally:
-        sys.unraisablehook = usual_hook
-        signal.signal(signal.SIGTERM, usual_handler)

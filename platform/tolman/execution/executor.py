@@ -1,4 +1,4 @@
-"""What a study needs of the place where its cells run."""
+"""The interface between a study and whatever runs its cells."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,8 @@ Receiver = Callable[[Job, Outcome], None]
 class Placement:
     """Where a study's cells run, and what they need there.
 
-    `cpus` is the size of the private Ray. `resources` has each agent's, by its config key.
+    `cpus` is the size of the local Ray that is started if there is no `address`. `resources` has
+    what each agent asks for per cell, by the agent's config key.
     """
 
     inline: bool
@@ -28,7 +29,7 @@ class Placement:
 class Executor(Protocol):
     @property
     def cpus(self) -> float:
-        """How much can run at once."""
+        """The number of CPUs that cells can use at once."""
 
     def run(self, jobs: Sequence[Job], receive: Receiver) -> None:
         """Run the jobs' cells, and pass each outcome to `receive` once, in the calling process."""

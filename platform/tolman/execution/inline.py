@@ -8,11 +8,14 @@ from contextlib import contextmanager
 
 from tolman.core.cell import Cell, Job, Outcome
 from tolman.execution.executor import Receiver
+from tolman.execution.logs import emit, logger_levels
 from tolman.execution.process import Supervisor
 from tolman.execution.worker import execute, out_of_time
 
 
 class Inline:
+    """The `Executor` for `cluster=inline`."""
+
     cpus = 1.0
 
     def __init__(self, timeout: float) -> None:
@@ -24,7 +27,9 @@ class Inline:
 
     def _run(self, cell: Cell) -> Outcome:
         if cell.isolate:
-            return Supervisor().run(cell, self.timeout)
+            outcome, logs = Supervisor().run(cell, self.timeout, logger_levels(), lambda: None)
+            emit(logs)
+            return outcome
         try:
             with _alarm(self.timeout):
                 return execute(cell)
@@ -33,12 +38,12 @@ class Inline:
 
 
 class _Alarm(BaseException):
-    """No `Exception`, so that an agent's own handlers let it pass."""
+    """Not an `Exception`, so that an agent's `except Exception` does not catch it."""
 
 
 @contextmanager
 def _alarm(seconds: float) -> Iterator[None]:
-    """Only the main thread gets signals, and an alarm that the caller has set is left to ring."""
+    """Raise `_Alarm` after `seconds`, except off the main thread or if the caller has an alarm."""
     if (
         threading.current_thread() is not threading.main_thread()
         or signal.getitimer(signal.ITIMER_REAL)[0]
@@ -46,13 +51,13 @@ def _alarm(seconds: float) -> Iterator[None]:
         yield
         return
 
-    def ring(*ignored: object) -> None:
+    def on_alarm(*ignored: object) -> None:
         raise _Alarm
 
-    usual = signal.signal(signal.SIGALRM, ring)
-    signal.setitimer(signal.ITIMER_REAL, min(seconds, 1e8), 1)  # Again, should it be caught.
+    previous = signal.signal(signal.SIGALRM, on_alarm)
+    signal.setitimer(signal.ITIMER_REAL, min(seconds, 1e8), 1)  # Repeats, in case it is caught.
     try:
         yield
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, usual)
+        signal.signal(signal.SIGALRM, previous)

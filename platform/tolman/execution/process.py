@@ -1,9 +1,10 @@
-"""Cells in a child process, so that its owner outlives a crash and can stop a hang.
+"""Runs cells in a child process, so that the parent survives a crash and can stop a hang.
 
-As a program, this module is that child.
+Run as a program, this module is that child.
 """
 
 import faulthandler
+import fcntl
 import multiprocessing
 import os
 import signal
@@ -15,37 +16,42 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import IO, Any
 
 from tolman.core.cell import Cell, Outcome
+from tolman.execution.logs import Recorder
 from tolman.execution.worker import execute, out_of_time
 
-KILLS = 3
+MAX_KILLS = 3
 """A cell fails once this many of its processes have been killed from outside."""
 
-PULSE = 0.25
-"""Seconds between looks at a cell that is running."""
+POLL_SECONDS = 0.25
+"""Seconds between checks on a running cell."""
 
-_LAST_WORDS = 8000  # bytes
+_STDERR_BYTES = 8000
 
 
 class Supervisor:
-    """Keeps one child, and with it the libraries that it has loaded, for as long as it is well."""
+    """Keeps one child, with the libraries that it has loaded, until it crashes or hangs."""
 
     def __init__(self) -> None:
         self.child: _Child | None = None
 
     def run(
-        self, cell: Cell, timeout: float, meanwhile: Callable[[], None] = lambda: None
-    ) -> Outcome:
-        """`meanwhile` is called every `PULSE` while the cell runs."""
+        self, cell: Cell, timeout: float, levels: dict[str, int], on_poll: Callable[[], object]
+    ) -> tuple[Outcome, bytes]:
+        """Run a cell with these logger levels, calling `on_poll` every `POLL_SECONDS`.
+
+        Returns:
+            Its outcome, and its log records in the form that `logs.emit` takes.
+        """
         started = time.perf_counter()
-        for _ in range(KILLS):
+        for _ in range(MAX_KILLS):
             if cell.isolate:
                 self.close()
             child = self.child = self.child or _Child()
             try:
-                outcome = child.run(cell, timeout, meanwhile)
+                outcome = child.run((cell, levels), timeout, on_poll)
             except BaseException:
                 child.kill()
                 self.child = None
@@ -56,11 +62,15 @@ class Supervisor:
             if outcome is not None:
                 break
             if status not in (-signal.SIGKILL, -signal.SIGTERM):
-                outcome = Outcome(error=f"{child.said}its process ended with {_named(status)}")
+                outcome = Outcome(
+                    error=f"{child.stderr_tail}its process ended with {_describe_exit(status)}"
+                )
                 break
         else:
-            outcome = Outcome(error=f"its process was killed {KILLS} times, as for lack of memory")
-        return replace(outcome, seconds=time.perf_counter() - started)
+            outcome = Outcome(
+                error=f"its process was killed {MAX_KILLS} times, as for lack of memory"
+            )
+        return replace(outcome, seconds=time.perf_counter() - started), child.logs
 
     def close(self) -> None:
         if self.child:
@@ -69,38 +79,40 @@ class Supervisor:
 
 
 class _Child:
-    """It leads a process group, which ends with it: so does any simulator that an agent started."""
+    """A child with its own process group, so that any simulator an agent starts ends with it."""
 
     def __init__(self) -> None:
-        self.connection, theirs = multiprocessing.Pipe()
-        self.stderr = tempfile.TemporaryFile("a+b")  # noqa: SIM115
-        self.said = ""
-        with theirs:
+        self.connection, child_end = multiprocessing.Pipe()
+        self.stderr, self.log_file = _shared_file(), _shared_file()
+        self.stderr_tail, self.logs = "", b""
+        descriptors = [child_end.fileno(), self.log_file.fileno()]
+        with child_end:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", __name__, str(theirs.fileno())],
+                [sys.executable, "-m", __name__, *map(str, descriptors)],
                 stdin=subprocess.PIPE,
                 stderr=self.stderr,
-                pass_fds=[theirs.fileno()],
+                pass_fds=descriptors,
                 start_new_session=True,
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
             )
 
-    def run(self, cell: Cell, timeout: float, meanwhile: Callable[[], None]) -> Outcome | None:
-        """None if the process ended first."""
+    def run(self, request: object, timeout: float, on_poll: Callable[[], object]) -> Outcome | None:
+        """Return the cell's outcome, or None if the process ended first."""
+        self.logs = b""
         try:
-            self.connection.send(cell)
+            self.connection.send(request)
             self.connection.recv()  # It has started.
-            outcome: Outcome = self._answer(time.monotonic() + timeout, meanwhile)
+            outcome: Outcome = self._receive(time.monotonic() + timeout, on_poll)
         except TimeoutError:
             self.stderr.truncate(0)
             self.process.send_signal(signal.SIGUSR1)
-            time.sleep(PULSE)
+            time.sleep(POLL_SECONDS)
             self.kill()
-            return out_of_time(timeout, self.said)
+            return out_of_time(timeout, self.stderr_tail)
         except (EOFError, ConnectionError):
             self.close()
             return None
-        self.stderr.truncate(0)
+        self._take_output()
         return outcome
 
     def close(self) -> None:
@@ -116,27 +128,41 @@ class _Child:
             return
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.process.pid, signal.SIGKILL)
-        with self.process, self.connection, self.stderr:
-            self.stderr.seek(max(0, self.stderr.seek(0, os.SEEK_END) - _LAST_WORDS))
-            self.said = self.stderr.read().decode(errors="replace")
+        with self.process, self.connection, self.stderr, self.log_file:
+            self._take_output()
 
-    def _answer(self, deadline: float, meanwhile: Callable[[], None]) -> Any:
-        while not self.connection.poll(PULSE):
+    def _take_output(self) -> None:
+        self.stderr.seek(max(0, self.stderr.seek(0, os.SEEK_END) - _STDERR_BYTES))
+        self.stderr_tail = self.stderr.read().decode(errors="replace")
+        self.stderr.truncate(0)
+        self.log_file.seek(0)
+        self.logs += self.log_file.read()
+        self.log_file.truncate(0)
+
+    def _receive(self, deadline: float, on_poll: Callable[[], object]) -> Any:
+        while not self.connection.poll(POLL_SECONDS):
             if self.process.poll() is not None:  # A process that it forked holds the pipe open.
                 raise EOFError
             if time.monotonic() > deadline:
                 raise TimeoutError
-            meanwhile()
+            on_poll()
         return self.connection.recv()
 
 
-def _named(status: int | None) -> str:
+def _shared_file() -> IO[bytes]:
+    """A file that the child appends to and the parent empties. `tempfile` ignores mode "a"."""
+    file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+    fcntl.fcntl(file, fcntl.F_SETFL, os.O_APPEND)
+    return file
+
+
+def _describe_exit(status: int | None) -> str:
     return signal.Signals(-status).name if status and status < 0 else f"status {status}"
 
 
-def _serve(connection: Connection) -> None:
-    # Standard input closes when the owner ends, however it ends. A shell waits for that, since a
-    # thread could not act while compiled code holds the interpreter's lock.
+def _serve(connection: Connection, recorder: Recorder) -> None:
+    # Standard input closes when the parent ends, however it ends. A shell waits for that, since a
+    # thread could not act while compiled code holds the GIL.
     subprocess.Popen(["sh", "-c", "read -r _; kill -s KILL 0"])
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.set_inheritable(connection.fileno(), False)
@@ -144,10 +170,11 @@ def _serve(connection: Connection) -> None:
     faulthandler.register(signal.SIGUSR1)
     with suppress(EOFError):
         while True:
-            cell = connection.recv()
+            cell, levels = connection.recv()
+            recorder.start_cell(levels)
             connection.send(None)
             connection.send(execute(cell))
 
 
 if __name__ == "__main__":
-    _serve(Connection(int(sys.argv[1])))
+    _serve(Connection(int(sys.argv[1])), Recorder(int(sys.argv[2])))

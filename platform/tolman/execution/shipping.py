@@ -1,4 +1,4 @@
-"""The folder that a cluster's workers get in place of the driver's: code, and `depends_on`."""
+"""Packs the working directory of a cluster's workers: code, and the files in `depends_on`."""
 
 import os
 import shutil
@@ -11,13 +11,13 @@ from tolman.core.cell import Cell, Component
 from tolman.core.imports import OUR_PACKAGES, imported_by, is_installed
 from tolman.errors import InputError
 
-LIMIT = 400 * 2**20
-"""Bytes of `depends_on`. Ray refuses a working directory of much more."""
+MAX_BYTES = 400 * 2**20
+"""Of all `depends_on` together. Ray refuses a working directory of much more."""
 
 
 @dataclass(frozen=True)
 class Shipment:
-    """`moved` has the workers' path for each `depends_on` that they know by another."""
+    """`moved` maps each `depends_on` path that differs on the workers to their path for it."""
 
     moved: Mapping[str, str] = field(default_factory=dict)
 
@@ -28,17 +28,21 @@ class Shipment:
         return replace(cell, test=test, family=family, agent=agent)
 
     def component(self, component: Component) -> Component:
-        """The component as a worker must see it. A setting that names a moved file follows it."""
+        """Return the component with the workers' paths, in `depends_on` and in its settings."""
         moved = {old: self.moved[old] for old in component.depends_on if old in self.moved}
         return replace(
             component,
             depends_on=tuple(moved.get(name, name) for name in component.depends_on),
-            settings=_followed(component.settings, moved),
+            settings=_with_new_paths(component.settings, moved),
         )
 
 
 def pack(components: Iterable[Component], folder: Path) -> Shipment:
-    """Fill the folder, which is to be the workers' working directory and first on their path."""
+    """Copy the components' code and files into `folder`, the workers' working directory.
+
+    Raises:
+        InputError: A relative path in `depends_on` would take the total over `MAX_BYTES`.
+    """
     components = list(components)
     roots = {Path.cwd(): None}
     modules = {"tolman": Path(__file__).parents[1] / "__init__.py"}
@@ -54,18 +58,18 @@ def pack(components: Iterable[Component], folder: Path) -> Shipment:
         if not (folder / source.relative_to(root)).exists():
             _copy(source, folder / source.relative_to(root))
 
-    moved, room = {}, LIMIT
+    moved, bytes_left = {}, MAX_BYTES
     sizes = {name: _size(Path(name)) for c in components for name in c.depends_on}
     for number, name in enumerate(sorted(sizes, key=lambda name: (sizes[name], name))):
-        if sizes[name] > room:
+        if sizes[name] > bytes_left:
             if Path(name).is_absolute():
                 continue  # Each node is checked for a copy of its own.
             raise InputError(
                 f"depends_on: {name} has {sizes[name] / 2**20:,.0f} MiB, and at most "
-                f"{LIMIT / 2**20:,.0f} MiB in all are shipped to a cluster. Put it on every "
+                f"{MAX_BYTES / 2**20:,.0f} MiB in all are shipped to a cluster. Put it on every "
                 "node, and name it by its absolute path"
             )
-        room -= sizes[name]
+        bytes_left -= sizes[name]
         path = Path(os.path.abspath(name))  # noqa: PTH100
         # Code may look for it from the working directory, or from its own `__file__`.
         places = [path.relative_to(root) for root in roots if path.is_relative_to(root)]
@@ -77,11 +81,11 @@ def pack(components: Iterable[Component], folder: Path) -> Shipment:
     return Shipment(moved)
 
 
-def _followed(value: Any, moved: Mapping[str, str]) -> Any:
+def _with_new_paths(value: Any, moved: Mapping[str, str]) -> Any:
     if isinstance(value, dict):
-        return {key: _followed(part, moved) for key, part in value.items()}
+        return {key: _with_new_paths(part, moved) for key, part in value.items()}
     if isinstance(value, list):
-        return [_followed(part, moved) for part in value]
+        return [_with_new_paths(part, moved) for part in value]
     for old, new in moved.items() if isinstance(value, str) else ():
         if Path(value).is_relative_to(old):
             return str(new / Path(value).relative_to(old))

@@ -9,6 +9,7 @@ from tolman.execution.inline import Inline
 
 @contextmanager
 def start_executor(placement: Placement) -> Iterator[Executor]:
+    """Yield an executor, and stop it afterwards. Raise InputError if the cluster is unusable."""
     if placement.inline:
         yield Inline(placement.timeout)
         return

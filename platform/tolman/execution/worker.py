@@ -25,18 +25,19 @@ _RECORD = TypeAdapter(CellRecord)
 
 
 def execute(cell: Cell) -> Outcome:
-    """Whatever the agent does, the answer is an outcome."""
+    """Run a cell and return its outcome. An exception in the agent becomes the outcome's error."""
     started = time.perf_counter()
-    return replace(_here(cell), seconds=time.perf_counter() - started)
+    return replace(_try_cell(cell), seconds=time.perf_counter() - started)
 
 
 def out_of_time(timeout: float, stack: str) -> Outcome:
+    """Return the outcome of a cell that was stopped at `stack` after `timeout` seconds."""
     error = f"{stack}it was stopped after {timeout:g} s. If it was only slow, raise timeout"
     return Outcome(error=error, seconds=timeout)
 
 
 def run_here(cell: Cell) -> CellRecord:
-    """With nothing caught, for debuggers."""
+    """Run a cell and return its record. Exceptions propagate, so that a debugger sees them."""
     test, family = build(cell.test), build(cell.family)
     class_of(cell.agent)  # It may load torch, whose threads are set next.
     factory = AgentFactory(partial(build, cell.agent), cell.fork)
@@ -44,12 +45,12 @@ def run_here(cell: Cell) -> CellRecord:
         return run_cell(test, family, factory, cell.seeds, cell.conditions, curves=cell.curves)
 
 
-def _here(cell: Cell) -> Outcome:
+def _try_cell(cell: Cell) -> Outcome:
     try:
         _check_sources(cell)
         record = run_here(cell)
         _check_sources(cell)  # Again, for modules that were imported along the way.
-        # In the very form that the store gives back, so that a resumed study reads the same.
+        # Through JSON, as from the store, so that a resumed study gets the same values.
         stored = json.dumps(asdict(record), default=lambda number: number.item())
         return Outcome(_RECORD.validate_python(json.loads(stored)))
     except ContractError as error:
@@ -70,7 +71,7 @@ def _check_sources(cell: Cell) -> None:
 
 @contextmanager
 def threads(count: int) -> Iterator[None]:
-    """The number of threads changes the order of sums, so it must follow the cell alone."""
+    """Limit BLAS and torch to `count` threads. The count changes how sums are rounded."""
     torch = sys.modules.get("torch")
     before = torch.get_num_threads() if torch else 0
     names = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")

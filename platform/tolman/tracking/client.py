@@ -1,23 +1,22 @@
 """The calls to MLflow. Nothing else imports it."""
 
 import hashlib
-import sqlite3
 import time
 from collections.abc import Sequence
-from contextlib import closing
 from pathlib import Path
 
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param, RunTag
+from mlflow.entities import Metric, Param, RunTag, ViewType
 from mlflow.entities import Run as StoredRun
 
 from tolman.core.cell import hash_of
+from tolman.tracking.private_api import move_artifacts
 from tolman.tracking.runs import Point, Run
 from tolman.tracking.uris import default_uri
 
 STUDY, DIGEST, PARENT = "study", "tolman.digest", "mlflow.parentRunId"
 _KIND = {"mlflow.experimentKind": "custom_model_development"}
-"""Or the UI opens the experiment on its pages for language models."""
+"""Without this tag, the UI opens the experiment on its pages for language models."""
 
 
 class Client:
@@ -27,7 +26,7 @@ class Client:
         self.mlflow = MlflowClient(uri or default_uri(output_dir))
         self.study = study
         if uri is None:
-            _follow_the_store(output_dir)
+            self._update_locations(output_dir)
         if (found := self.mlflow.get_experiment_by_name(experiment)) is None:
             # A server keeps its own artifacts. A database would put them in ./mlruns.
             served = uri is not None and uri.startswith(("http", "databricks"))
@@ -39,18 +38,18 @@ class Client:
                 self.mlflow.restore_experiment(self.experiment)
 
     def parent(self, run: Run) -> StoredRun:
-        """The study's one run of its own, made if there is none."""
+        """Return the study's parent run. Create it if there is none, and delete duplicates."""
         if not (found := self._search("tags.stage = 'study'")):
             return self._create(run, {})
-        parent, *doubles = found
-        for double in doubles:  # A request whose answer is lost is sent again.
-            self._discard(double)
+        parent, *duplicates = found
+        for duplicate in duplicates:  # MLflow repeats a request whose response was lost.
+            self._discard(duplicate)
         if not parent.data.params:  # The server went away between the two calls that make a run.
             self._fill(parent, run)
         return parent
 
     def page(self) -> str:
-        """Where the UI shows the study's run, or else the experiment's."""
+        """Return the UI's path to the study's parent run, or else to the experiment's runs."""
         own = [run.info.run_id for run in self._search("tags.stage = 'study'")]
         return "/".join(["/#/experiments", self.experiment, "runs", *own[:1]])
 
@@ -71,6 +70,7 @@ class Client:
     def attach(
         self, run: StoredRun, metrics: list[Point], tags: dict[str, str], folder: Path
     ) -> None:
+        """Log the folder's files, the metrics and the tags, unless the run has these files."""
         files = sorted(path for path in folder.rglob("[!.]*") if path.is_file())
         digest = hash_of([hashlib.sha256(path.read_bytes()).hexdigest() for path in files])[:16]
         if run.data.tags.get(DIGEST) != digest:
@@ -89,6 +89,14 @@ class Client:
             self.mlflow.update_run(run.info.run_id, status)
         else:
             self.mlflow.set_terminated(run.info.run_id, status)
+
+    def _update_locations(self, output_dir: Path) -> None:
+        """MLflow keeps absolute paths to artifacts, which go stale when `output_dir` is moved."""
+        current = (output_dir / "mlartifacts").as_uri()
+        experiments = self.mlflow.search_experiments(ViewType.ALL, max_results=50_000)
+        for old in {experiment.artifact_location for experiment in experiments} - {current}:
+            if old.startswith("file:") and old.endswith("/mlartifacts"):
+                move_artifacts(output_dir / "mlflow.db", old, current)
 
     def _create(self, run: Run, tags: dict[str, str]) -> StoredRun:
         tags = {**run.tags, **tags, STUDY: self.study}
@@ -118,19 +126,3 @@ class Client:
 def _metrics(points: Sequence[Point]) -> list[Metric]:
     now = int(time.time() * 1000)
     return [Metric(name, value, now, step) for name, value, step in points]
-
-
-def _follow_the_store(output_dir: Path) -> None:
-    """MLflow keeps absolute paths to artifacts, which go stale when the folder is moved."""
-    here = (output_dir / "mlartifacts").as_uri()
-    with closing(sqlite3.connect(output_dir / "mlflow.db", timeout=30)) as database, database:
-        stale = database.execute(
-            "SELECT DISTINCT artifact_location FROM experiments "
-            "WHERE artifact_location LIKE 'file:%/mlartifacts' AND artifact_location != ?",
-            (here,),
-        ).fetchall()
-        for (old,) in stale:
-            for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
-                database.execute(
-                    f"UPDATE {table} SET {column} = replace({column}, ?, ?)", (old, here)
-                )

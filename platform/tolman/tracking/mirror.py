@@ -1,14 +1,14 @@
-"""Keeps MLflow in step with a study. A fault here costs no result, and the next run mends it."""
+"""Copies a study to MLflow. If that fails no result is lost, and the next run completes it."""
 
-import logging
 from collections.abc import Callable
-from types import TracebackType
-from typing import TYPE_CHECKING, Self
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
 from tolman.config.schema import Config
 from tolman.core.env_vars import variables
+from tolman.execution.logs import quiet
 from tolman.storage.folder import Study
 from tolman.tracking.runs import Run, child_runs, params, parent_metrics, parent_tags
 from tolman.tracking.uris import without_credentials
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _MLFLOW = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_CONFIGURE_LOGGING": "false",  # On import it would replace the user's handlers.
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     # By default, each call to a server that is down takes four minutes.
@@ -26,13 +27,12 @@ _MLFLOW = {
 }
 
 
-class Mirror:
+class Mirror(AbstractContextManager["Mirror"]):
     """A parent run for the study, with its children. Mirroring twice changes nothing."""
 
     def __init__(self, config: Config, study: str, warn: Callable[[str], None]) -> None:
         self.config, self.study, self.warn = config, study, warn
-        self.running = False
-        self.warned = False
+        self.running = self.warned = False
         size = {"seeds": config.seeds, "worlds": config.worlds, **config.search.model_dump()}
         self.parent = Run(
             name=f"{config.experiment} {config.profile} {config.split} {study}",
@@ -40,12 +40,7 @@ class Mirror:
             params=params(size | {"envs": sorted(config.envs), "agents": sorted(config.agents)}),
         )
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(
-        self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
         if self.running and kind is not None:
             status = "KILLED" if kind is KeyboardInterrupt else "FAILED"
             self._attempt(lambda client: client.set_status(client.parent(self.parent), status))
@@ -55,6 +50,8 @@ class Mirror:
         self._attempt(lambda client: client.set_status(client.parent(self.parent), "RUNNING"))
 
     def record(self, study: Study) -> None:
+        """Log a finished study's runs and files. Warn, and do not raise, if MLflow fails."""
+
         def mirror(client: "Client") -> None:
             parent = client.parent(self.parent)
             client.replace_children(parent, list(child_runs(study)))
@@ -70,9 +67,8 @@ class Mirror:
             with variables(_MLFLOW), FileLock(output_dir / ".locks" / "tracking"):
                 from tolman.tracking.client import Client
 
-                for name in ("mlflow", "alembic", "urllib3"):
-                    logging.getLogger(name).setLevel(logging.ERROR)
-                action(Client(uri, output_dir, self.config.experiment, self.study))
+                with quiet("mlflow", "alembic", "urllib3"):
+                    action(Client(uri, output_dir, self.config.experiment, self.study))
         except Exception as error:
             if not self.warned:
                 reason = (str(error).strip() or repr(error)).splitlines()[0]
@@ -85,7 +81,7 @@ class Mirror:
 
 
 def _advice(error: Exception) -> str:
-    """Waiting does not mend a refusal."""
+    """Say what to do next: check the login if the server refused it, and otherwise wait."""
     response = getattr(error, "response", None)  # Uploads raise the errors of `requests`.
     refused = getattr(response, "status_code", None) in (401, 403)
     if refused or getattr(error, "error_code", None) in ("UNAUTHENTICATED", "PERMISSION_DENIED"):

@@ -50,20 +50,21 @@ def parent_tags(study: Study) -> dict[str, str]:
 
 
 def child_runs(study: Study) -> Iterator[Run]:
-    """A run for each search candidate, and one for each test seed."""
+    """A run for each hyperparameter candidate, and one for each test seed."""
     yield from _candidates(study)
     yield from _seeds(study)
 
 
 def key(*parts: object) -> str:
-    """A name that MLflow accepts; one that it does not would lose the whole batch."""
+    """Join the parts into a name that MLflow accepts. One invalid name would lose its batch."""
     cleaned = [re.sub(r"[^\w\- ]", "_", str(part)) for part in parts if part != ""]
-    # A mark of the original keeps apart the names that cleaning would have made equal.
+    # A hash of the original keeps apart the names that cleaning would have made equal.
     plain = cleaned == [str(part) for part in parts if part != ""]
     return ".".join(cleaned)[:240] + ("" if plain else f"-{hash_of(parts)[:6]}")
 
 
 def params(settings: Mapping[str, Any]) -> dict[str, str]:
+    """Return settings as MLflow parameters: with valid names, and text within its limit."""
     return {key(name): str(value)[:6000] for name, value in settings.items()}
 
 

@@ -1,4 +1,4 @@
-"""Tracking addresses. They may hold passwords, which must reach no file and no log."""
+"""Tracking URIs. They may hold passwords, which must reach no file and no log."""
 
 import re
 from pathlib import Path
@@ -6,11 +6,12 @@ from urllib.parse import unquote
 
 
 def default_uri(output_dir: Path) -> str:
+    """Return the URI of the SQLite store in `output_dir`."""
     return "sqlite:///" + str(output_dir / "mlflow.db").replace("%", "%25").replace("?", "%3F")
 
 
 def without_credentials(text: str, uri: str) -> str:
-    """The text, with every secret of the address struck out."""
+    """Return `text` with each password or token that `uri` holds replaced by `***`."""
     login = re.search(r"://(.+)@", uri)
     secrets = re.findall(r"(?i)[?&;][^=&;]*(?:pass|pwd|token|key|secret)[^=&;]*=([^&;]+)", uri)
     if login:

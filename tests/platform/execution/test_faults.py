@@ -13,12 +13,13 @@ import pytest
 import tolman
 from launches import (
     WITNESS,
-    allowed,
     launch,
+    program,
     scores,
     starts,
     statuses,
     survivors,
+    unshared,
     wait_until,
     witness,
 )
@@ -141,7 +142,7 @@ def test_on_one_cpu_crashes_and_a_hang_fail_alone_and_leave_no_process(
     names = ("Exits", "Crashes", "Hangs", "Litters")
     unruly = [f"+agents.{name}._target_=unruly.{name}" for name in names]
     words = [*SMALL, "profile=smoke", "seeds=1"]
-    one_cpu = allowed("taskset", "--cpu-list", str(min(os.sched_getaffinity(0))))
+    one_cpu = [program("taskset"), "--cpu-list", str(min(os.sched_getaffinity(0)))]
     driver = launch([*words, "agents=[q_learning]", *unruly, "timeout=5"], user, one_cpu)
     out, err = driver.communicate()
     assert (driver.returncode, err) == (1, "")
@@ -180,10 +181,8 @@ def test_a_hang_is_stopped_inline_too(write, inline):
 
 def test_a_full_disk_ends_the_study_and_loses_no_finished_cell(words, home, user, tracked, inline):
     script = 'mount -t tmpfs -o size=32k none runs/cells && "$@"; status=$?; cp -a runs/cells kept'
-    if not (own_mounts := allowed("unshare", "--map-root-user", "--mount")):
-        pytest.skip("a small disk needs a mount namespace")
     (home / "runs/cells").mkdir()
-    driver = launch(words, user, [*own_mounts, "sh", "-c", f"{script}; exit $status", "-"])
+    driver = launch(words, user, unshared("mount", f"{script}; exit $status"))
     (error,) = driver.communicate()[1].splitlines()
     assert driver.returncode == 1
     assert "No space left on device" in error

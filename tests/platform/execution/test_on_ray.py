@@ -1,15 +1,20 @@
 """The command as users run it: real Ray, RLlib and MLflow, in a process of its own."""
 
+import json
 import re
 import shutil
 import subprocess
+import sys
+import tempfile
+import textwrap
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 
 import tolman
-from launches import LAUNCH, cut_off, statuses
+from launches import LAUNCH, cut_off, plain_environment, program, statuses
 
 MINE = "+agents.mine._target_=my_module.MyAgent"
 MODULE = """
@@ -21,14 +26,108 @@ MODULE = """
             pathlib.Path("home seen").write_text(os.environ["HOME"])
             return self.rng.integers(4)
 """
+TALKER = """
+    import json, logging, os, pathlib, signal, sys
+    from tolman import Agent
+
+    class Talker(Agent):
+        def learn(self, episodes):
+            if os.getpid() == int(os.environ["DRIVER"]):
+                return
+            if not (modules := pathlib.Path("modules")).exists():
+                modules.touch()
+                os.kill(os.getppid(), signal.SIGKILL)  # Its Ray worker, which Ray then reports.
+                signal.pause()
+            modules.write_text(json.dumps([*sys.modules]))
+            logging.getLogger("talker").debug("too fine")
+            logging.getLogger("talker").info("learning from %s", "recordings")
+
+        def act(self, observation):
+            return self.rng.choice(observation["exits"].nonzero()[0])
+"""
+PROGRAM = """
+    import logging, os, sys, threading, time
+    import alembic, ray, urllib3  # On import, each gives its own logger a handler.
+    import tolman
+
+    os.environ["DRIVER"] = str(os.getpid())
+    logging.basicConfig(filename="log", format="%(name)s %(levelname)s %(message)s")
+    logging.getLogger("talker").setLevel(logging.INFO)
+    logging.getLogger("sqlalchemy.engine").addHandler(logging.NullHandler())
+
+    def state():
+        names = ("root", "talker", "ray", "mlflow", "alembic", "urllib3", "sqlalchemy.engine")
+        loggers = map(logging.getLogger, names)
+        return [(log.level, log.propagate, [*log.handlers]) for log in loggers]
+
+    def speak():
+        while not os.path.exists("modules"):
+            time.sleep(0.02)
+        logging.getLogger("program").warning("a cell is running")
+
+    before = state()
+    threading.Thread(target=speak, daemon=True).start()
+    assert tolman.run(sys.argv[1:-1]).succeeded
+    assert state() == before, (before, state())
+"""
 
 
+@pytest.fixture(scope="module")
+def small_run(tmp_path_factory, empty_store):
+    """A user's program that runs a study on real Ray, with a password on its command line."""
+    folder = tmp_path_factory.mktemp("program")
+    for name, text in (("talker.py", TALKER), ("program.py", PROGRAM)):
+        (folder / name).write_text(textwrap.dedent(text))
+    (folder / "runs").mkdir()
+    shutil.copy(empty_store, folder / "runs/mlflow.db")
+    words = ["experiment=t2_detour", "profile=smoke", "envs=[landmark_grid]", "agents=[]"]
+    words += ["+agents.mine._target_=talker.Talker", "cluster.cpus=1", "opensesame"]
+    with tempfile.TemporaryDirectory() as ray_folder:  # The path of a socket must be short.
+        done = subprocess.run(
+            [sys.executable, "program.py", *words],
+            cwd=folder,
+            env=plain_environment(folder) | {"RAY_TMPDIR": ray_folder},
+            capture_output=True,
+            text=True,
+        )
+        logs = [path for path in Path(ray_folder).glob("ray/*/logs/**/*") if path.is_file()]
+        ray_logs = "".join(path.read_text("latin-1") for path in logs)
+    assert done.returncode == 0, done.stderr
+    return SimpleNamespace(folder=folder, out=done.stdout, err=done.stderr, ray_logs=ray_logs)
+
+
+@pytest.mark.xdist_group("small_run")
+class TestASmallRun:
+    def test_ray_prints_nothing_though_a_worker_is_lost(self, small_run):
+        assert small_run.err == ""
+        assert not re.search(r"(?i)\bray(let)?\b|pid=|worker|warning", small_run.out)
+
+    def test_the_command_line_is_not_in_rays_logs(self, small_run):
+        assert "tolman run" in small_run.ray_logs
+        assert "opensesame" not in small_run.ray_logs
+
+    def test_the_program_and_its_agent_reach_the_log_and_nothing_else_does(self, small_run):
+        assert set((small_run.folder / "log").read_text().splitlines()) == {
+            "program WARNING a cell is running",
+            "talker INFO learning from recordings",
+        }
+        cells = [path.read_text() for path in small_run.folder.glob("runs/cells/*/*.json")]
+        assert len(cells) == 3 * 2
+        assert "learning from" not in "".join(cells)
+
+    def test_a_cells_process_loads_only_core_and_execution(self, small_run):
+        modules = json.loads((small_run.folder / "modules").read_text())
+        parts = {name.split(".")[1] for name in modules if name.startswith("tolman.")}
+        assert parts == {"api", "errors", "core", "execution"}
+        assert {"ray", "mlflow", "hydra"}.isdisjoint(modules)
+
+
+@pytest.mark.slow
 def test_the_main_job_on_loopback_only(write, home, user, inline, tmp_path):
     write("my_module.py", MODULE)
     study_words = ["experiment=t2_detour", "profile=smoke", MINE]
     trace = tmp_path / "trace"
-    watch = ["strace", "-fqq", "--seccomp-bpf", "-e", "connect,bind,sendto", "-o", trace]
-    watch = watch if shutil.which("strace") else []
+    watch = [program("strace"), "-fqq", "--seccomp-bpf", "-e", "connect,bind,sendto", "-o", trace]
     done = subprocess.run(
         [*cut_off(), *watch, *LAUNCH, *study_words], env=user, capture_output=True, text=True
     )
@@ -50,8 +149,6 @@ def test_the_main_job_on_loopback_only(write, home, user, inline, tmp_path):
         *(t.sort_values("agent", kind="stable", ignore_index=True) for t in (here, there))
     )
 
-    if not watch:
-        pytest.skip("all else passed, but strace is needed to see the sockets")
     addresses = set(re.findall(r'(?:inet_addr\(|AF_INET6, )"([^"]+)"', trace.read_text()))
     assert "127.0.0.1" in addresses
     assert addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}

@@ -1,7 +1,6 @@
 """`tolman play`, in a real browser."""
 
 import json
-import shutil
 import signal
 import subprocess
 import sys
@@ -13,6 +12,7 @@ from urllib.request import Request, urlopen
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from launches import program
 from tolman.cli.play import start_session
 from tolman.play.server import Console
 
@@ -32,7 +32,7 @@ def playing(*words):
             address = server.stdout.readline().split()[-1]
             assert address.startswith("http://127.0.0.1:")
             with sync_playwright() as playwright:
-                browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+                browser = playwright.chromium.launch(executable_path=program("chromium"))
                 page, faults = browser.new_page(), []
                 page.on("pageerror", faults.append)
                 page.goto(address)

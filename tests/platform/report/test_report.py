@@ -1,18 +1,27 @@
+import html
+import re
 import shutil
 
 import pytest
 from playwright.sync_api import sync_playwright
 
 import tolman
+from launches import program
 
 NAME = "=<img src=x onerror=alert(1)> [bold] $x$ & None"
 
 
-def test_the_report_in_a_browser_and_a_name_that_stays_text(command, write, home, inline):
+@pytest.fixture
+def odd_study(command, write, home, inline):
+    """A study of an agent whose name is markup, and what the command printed."""
     write("conf/agents/odd.yaml", f"'{NAME}': {{_target_: tolman_agents.q_learning.QLearning}}")
     words = ["experiment=t2_detour", "agents=[odd]", "worlds=2", "--config-dir", "conf"]
     result = command("run", *words, *inline)
-    study = tolman.load(next(home.glob("runs/t2_detour/*")))
+    return tolman.load(next(home.glob("runs/t2_detour/*"))), result
+
+
+def test_the_report_is_whole_and_a_name_stays_text(odd_study):
+    study, result = odd_study
     assert result.out.rstrip().endswith(str(study.report))
     assert NAME in result.out
     assert NAME in set(study.summary.agent)
@@ -23,8 +32,20 @@ def test_the_report_in_a_browser_and_a_name_that_stays_text(command, write, home
         in (study.path / "table.tex").read_text()
     )
 
+    page = study.report.read_text()
+    assert NAME not in page
+    assert NAME in html.unescape(page)
+    assert "Exploratory: not pre-registered. It passed its audit." in re.sub("<[^>]*>", "", page)
+    sources = re.findall(r'<img [^>]*src="([^"]*)"', page)
+    assert len(sources) == len(list(study.path.glob("figures/*.pdf"))) == 5
+    assert all(source.startswith("data:image/") for source in sources)
+
+
+@pytest.mark.slow
+def test_the_report_in_a_browser(odd_study):
+    study, _ = odd_study
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(executable_path=program("chromium"))
         page = browser.new_page()
         requests = []
         page.on("request", lambda request: requests.append(request.url))
@@ -86,7 +107,7 @@ def test_every_verdict_of_the_battery_is_in_view(home, inline):
     grids = "envs=[aliased_grid,landmark_grid]"
     study = tolman.run(["experiment=battery", "profile=smoke", "agents=[]", grids, *inline])
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(executable_path=program("chromium"))
         page = browser.new_page(viewport={"width": 1280, "height": 800})
         page.goto(study.report.as_uri())
         tests = page.locator("#verdicts th a").count()

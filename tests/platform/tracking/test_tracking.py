@@ -8,8 +8,11 @@ from urllib.request import urlopen
 import psutil
 import pytest
 from mlflow import MlflowClient
+from mlflow.artifacts import load_text
 
 import tolman
+from tolman.tracking.client import Client
+from tolman.tracking.runs import Run
 from tolman.tracking.uris import without_credentials
 
 STUDY = [
@@ -93,6 +96,25 @@ def test_a_refusal_does_not_repeat_a_password(command, word):
     assert result.status == 2
     assert "***" in result.err
     assert "s3cret" not in result.err
+
+
+def test_artifacts_follow_an_output_dir_that_has_been_moved(home, tracked):
+    def log_file(output_dir, study):
+        client = Client(None, output_dir, "t2_detour", study)
+        run = client.parent(Run(study, {"stage": "study"}, {"seeds": "1"}))
+        client.mlflow.log_text(run.info.run_id, study, "note.txt")
+        return client.mlflow
+
+    log_file(home / "runs", "old")
+    moved = (home / "runs").rename(home / "moved here")
+    found = runs(log_file(moved, "new"))
+    assert {
+        name: load_text(f"{run.info.artifact_uri}/note.txt") for name, run in found.items()
+    } == {
+        "old": "old",
+        "new": "new",
+    }
+    assert list(home.iterdir()) == [moved]
 
 
 @pytest.mark.slow

@@ -1,4 +1,4 @@
-"""Whether the nodes of a Ray can run a study."""
+"""Checks that the nodes of a Ray cluster can run a study."""
 
 import time
 from collections.abc import Sequence
@@ -13,22 +13,22 @@ from tolman.core.imports import library_versions, version_of
 from tolman.errors import InputError
 from tolman.execution.executor import Placement
 
-PATIENCE = 60
+TIMEOUT = 60
 """Seconds. A node that is slower to answer is still checked with each of its cells."""
 
 _UNITS = {"cpus": ("CPU", 1), "gpus": ("GPU", 1), "memory_gb": ("memory", 2**30)}
 
 
-def needs(asked: dict[str, float | None]) -> dict[str, float]:
-    """In Ray's names and units."""
+def ray_resources(asked: dict[str, float | None]) -> dict[str, float]:
+    """Translate an agent's `resources` into Ray's names and units."""
     return {name: amount * unit for key, (name, unit) in _UNITS.items() if (amount := asked[key])}
 
 
 def check_resources(placement: Placement) -> None:
-    """Tune would wait for ever for a node that holds the cell."""
-    nodes = [node["Resources"] for node in _alive()]
+    """Raise InputError if a cell fits no node. Tune would wait for one for ever."""
+    nodes = [node["Resources"] for node in _live_nodes()]
     for agent, resources in placement.resources.items():
-        wanted = needs(resources)
+        wanted = ray_resources(resources)
         if any(all(node.get(name, 0) >= wanted[name] for name in wanted) for node in nodes):
             continue
         problem = ": no one node has all that a cell asks for"
@@ -39,27 +39,23 @@ def check_resources(placement: Placement) -> None:
                     f"but no node has more than {most / unit:.3g}"
                 )
         advice = ". If an autoscaler can add one, set cluster.can_grow=true"
-        raise InputError(f"{agent}.resources{problem}{advice * bool(placement.address)}")
+        raise InputError(f"{agent}.resources{problem}{advice if placement.address else ''}")
 
 
 def check_software(components: Sequence[Component]) -> None:
-    """Each node must have the driver's versions of the libraries that cells import."""
+    """Raise InputError if a node lacks the driver's code, files or versions of libraries."""
     versions = library_versions(
         [module_of(RUNNER), *(component.module for component in components)]
     )
-    ask = ray.remote(num_cpus=0)(_difference)
-    asked = {
-        ask.options(
-            scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], False)
-        ).remote(
-            versions, components
-        ): f"{node['NodeManagerHostname']} ({node['NodeManagerAddress']})"
-        for node in _alive()
-        if node["Resources"].get("CPU")
-    }
-    deadline = time.monotonic() + PATIENCE
-    while asked and (ready := ray.wait([*asked], timeout=max(0, deadline - time.monotonic()))[0]):
-        node = asked.pop(ready[0])
+    check = ray.remote(num_cpus=0)(_difference)
+    pending = {}
+    for node in _live_nodes():
+        if node["Resources"].get("CPU"):
+            on_node = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
+            pending[check.options(scheduling_strategy=on_node).remote(versions, components)] = node
+    deadline = time.monotonic() + TIMEOUT
+    while ready := ray.wait([*pending], timeout=max(0, deadline - time.monotonic()))[0]:
+        node = pending.pop(ready[0])
         try:
             problem = ray.get(ready[0])
         except (ray.exceptions.RayTaskError, ray.exceptions.RuntimeEnvSetupError) as error:
@@ -67,7 +63,8 @@ def check_software(components: Sequence[Component]) -> None:
         except ray.exceptions.RayError:
             continue  # It has left the cluster.
         if problem:
-            raise InputError(f"cluster.address: the node {node} {problem}")
+            name = f"{node['NodeManagerHostname']} ({node['NodeManagerAddress']})"
+            raise InputError(f"cluster.address: the node {name} {problem}")
 
 
 def _difference(versions: dict[str, str], components: Sequence[Component]) -> str | None:
@@ -85,5 +82,5 @@ def _difference(versions: dict[str, str], components: Sequence[Component]) -> st
     return None
 
 
-def _alive() -> list[dict[str, Any]]:
+def _live_nodes() -> list[dict[str, Any]]:
     return [node for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]

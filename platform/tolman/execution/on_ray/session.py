@@ -1,6 +1,5 @@
 """Starts a private Ray that talks to loopback only, or joins an existing one."""
 
-import logging
 import os
 import secrets
 import signal
@@ -12,18 +11,18 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from unittest.mock import patch
+from typing import Any
 
 import ray
-from ray._private import ray_constants
-from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 from tolman.core.env_vars import variables
 from tolman.execution.executor import Placement
+from tolman.execution.logs import quiet
+from tolman.execution.on_ray import private_api
 from tolman.execution.on_ray.nodes import check_resources, check_software
 from tolman.execution.shipping import Shipment, pack
 
-_QUIET = {
+_RAY_VARIABLES = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_AIR_NEW_OUTPUT": "0",
     "RAY_OVERRIDE_JOB_RUNTIME_ENV": "1",  # In a Ray job, what we ship replaces what it did.
@@ -47,13 +46,13 @@ class Session:
 
 @contextmanager
 def ray_session(placement: Placement) -> Iterator[Session]:
-    with ExitStack() as stack:
-        stack.enter_context(variables(_QUIET))
-        stack.enter_context(_silenced())
-        # Ray would log the command line, which may hold the password of a tracking server.
-        stack.enter_context(patch("ray._private.utils.get_entrypoint_name", lambda: "tolman run"))
-        with _own_sigterm_handler():
-            if ray.is_initialized():  # The caller's own, which is not ours to end.
+    """Connect to Ray for the duration. Raise InputError if its nodes cannot run the study."""
+    with variables(_RAY_VARIABLES), quiet("ray"), warnings.catch_warnings(), ExitStack() as stack:
+        # What goes wrong with a cell reaches the user through its outcome, and not from Ray.
+        warnings.filterwarnings("ignore", module=r"ray\b")
+        stack.enter_context(private_api.no_raylet_messages())
+        with _keep_sigterm_handler(), private_api.hidden_command_line():
+            if ray.is_initialized():  # The caller started it, and will shut it down.
                 session = Session()
             elif placement.address:
                 session = Session(shipment=_join(placement.address, placement, stack))
@@ -71,65 +70,39 @@ def _start(cpus: int, stack: ExitStack) -> None:
     # Without this file in its HOME, a head node asks the cloud metadata addresses who hosts it.
     home = stack.enter_context(tempfile.TemporaryDirectory(prefix="tolman-ray-"))
     Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
-    # With clusters enabled, Ray finds its address by aiming at a public DNS server, and listens
-    # there. The variable serves Ray's new processes; this one has read it already.
-    stack.enter_context(variables({ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0"}))
-    stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
+    stack.enter_context(private_api.loopback_address())
+    # The same, for the processes that Ray starts.
+    stack.enter_context(variables({"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}))
     if not {"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"} & set(os.environ):
         stack.enter_context(variables({"RAY_AUTH_TOKEN": secrets.token_hex(32)}))
-    _end_with(stack)
     with variables({"HOME": home, "PYTHONPATH": os.pathsep.join(sys.path)}):
-        ray.init(
+        _init(
+            stack,
             address="local",
             num_cpus=cpus,
-            object_store_memory=200 * 2**20,  # Only descriptions and scores pass through it.
+            object_store_memory=200 * 2**20,  # Only cells and outcomes pass through it.
             include_dashboard=False,
-            log_to_driver=False,
-            configure_logging=False,
         )
 
 
 def _join(address: str, placement: Placement, stack: ExitStack) -> Shipment:
     folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="tolman-shipment-"))
     shipment = pack(placement.components, Path(folder))
-    _end_with(stack)
-    ray.init(
-        address=address,
-        runtime_env={"working_dir": folder},
-        log_to_driver=False,
-        configure_logging=False,
-    )
+    _init(stack, address=address, runtime_env={"working_dir": folder})
     return shipment
 
 
-def _end_with(stack: ExitStack) -> None:
-    """Ray reads its token once per process, and the next session may need another."""
-    forget_token = AuthenticationTokenLoader.instance().reset_cache
-    forget_token()
-    stack.callback(forget_token)
+def _init(stack: ExitStack, **options: Any) -> None:
+    """Call `ray.init`, and shut Ray down when the stack closes."""
+    private_api.forget_token()
+    stack.callback(private_api.forget_token)
     stack.callback(ray.shutdown)
+    ray.init(log_to_driver=False, configure_logging=False, **options)
 
 
 @contextmanager
-def _silenced() -> Iterator[None]:
-    """What goes wrong with a cell reaches the user through its outcome instead."""
-    before = logging.root.manager.disable
-    logging.disable()  # Ray's loggers set their own levels and handlers as they are imported.
-    try:
-        with warnings.catch_warnings(), patch("ray._private.worker.print_to_stdstream", _ignore):
-            warnings.filterwarnings("ignore", module=r"ray\b")
-            yield
-    finally:
-        logging.disable(before)
-
-
-def _ignore(*arguments: object, **named: object) -> None:
-    pass
-
-
-@contextmanager
-def _own_sigterm_handler() -> Iterator[None]:
-    """Take SIGTERM back from `ray.init`."""
+def _keep_sigterm_handler() -> Iterator[None]:
+    """Restore the SIGTERM handler, which `ray.init` replaces."""
     handler = signal.getsignal(signal.SIGTERM)
     try:
         yield

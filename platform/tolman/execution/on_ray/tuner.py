@@ -14,28 +14,30 @@ from typing import Any
 
 import ray
 from ray import tune
-from ray.tune.experiment import Trial
 
-from tolman.core.cell import Cell, Job, Outcome
+from tolman.core.cell import Job, Outcome
 from tolman.execution.executor import Placement, Receiver
-from tolman.execution.on_ray.nodes import needs
+from tolman.execution.logs import emit, logger_levels
+from tolman.execution.on_ray.nodes import ray_resources
 from tolman.execution.on_ray.session import Session
-from tolman.execution.process import PULSE, Supervisor
+from tolman.execution.process import POLL_SECONDS, Supervisor
 
 BATCHES_PER_CPU = 8
 """For each agent: enough that workers finish together, few enough that trials cost little."""
 
-GROWN_CPUS = 128
-"""What a cluster that can grow is taken to reach at least, when cells are put into batches."""
+AUTOSCALED_CPUS = 128
+"""The least size assumed of an autoscaling cluster, when cells are put into batches."""
 
 RETRIES = 5
 """Of a trial that lost its worker or its node. Nothing that an agent does ends a trial."""
 
 _SUPERVISOR = Supervisor()
-"""A worker's own, kept from trial to trial."""
+"""One for each Ray worker, kept from trial to trial."""
 
 
 class TuneExecutor:
+    """The `Executor` for Ray. Each call of `run` is one `Tuner.fit()`."""
+
     def __init__(self, placement: Placement, session: Session) -> None:
         self.placement, self.session = placement, session
 
@@ -44,7 +46,7 @@ class TuneExecutor:
         return float(ray.cluster_resources().get("CPU", 1))
 
     def run(self, jobs: Sequence[Job], receive: Receiver) -> None:
-        batches = _batches(jobs, max(self.cpus, GROWN_CPUS * self.placement.can_grow))
+        batches = _batches(jobs, max(self.cpus, AUTOSCALED_CPUS if self.placement.can_grow else 0))
         if self.placement.address:
             receive = partial(_with_advice, receive)
         collector = _Collector({job.cell.key: job for job in jobs}, receive)
@@ -53,11 +55,12 @@ class TuneExecutor:
             pickle.dumps({job.cell.key: self.session.shipment.cell(job.cell) for job in batch})
             for batch in batches
         ]
+        home, timeout = self.session.home, self.placement.timeout
         trainable = tune.with_parameters(
-            _run_batch, batches=packed, home=self.session.home, timeout=self.placement.timeout
+            _run_batch, batches=packed, home=home, timeout=timeout, levels=logger_levels()
         )
         with tempfile.TemporaryDirectory(prefix="tolman-tune-") as scratch:
-            tune.Tuner(
+            results = tune.Tuner(
                 tune.with_resources(
                     trainable, lambda config: tune.PlacementGroupFactory([bundles[config["batch"]]])
                 ),
@@ -67,15 +70,15 @@ class TuneExecutor:
                     storage_path=scratch,
                     verbose=0,
                     callbacks=[collector],
-                    stop=collector.stopper,
+                    stop=collector,
                     failure_config=tune.FailureConfig(max_failures=RETRIES),
                 ),
             ).fit()
-        collector.finish()
+            collector.finish(results.errors)
 
 
 def _bundle(job: Job) -> dict[str, float]:
-    return needs({"cpus": job.cell.cpus, "gpus": job.cell.gpus, "memory_gb": job.memory_gb})
+    return ray_resources({"cpus": job.cell.cpus, "gpus": job.cell.gpus, "memory_gb": job.memory_gb})
 
 
 def _with_advice(receive: Receiver, job: Job, outcome: Outcome) -> None:
@@ -86,11 +89,16 @@ def _with_advice(receive: Receiver, job: Job, outcome: Outcome) -> None:
 
 
 def _run_batch(
-    config: dict[str, int], batches: list[bytes], home: str | None, timeout: float
+    config: dict[str, int],
+    batches: list[bytes],
+    home: str | None,
+    timeout: float,
+    levels: dict[str, int],
 ) -> None:
+    """The trainable: run one batch's cells, and report each outcome with its log records."""
     if home is not None:
         os.environ["HOME"] = home
-    outcomes: dict[str, Outcome] = {}
+    outcomes: dict[str, tuple[Outcome, bytes]] = {}
     reported = time.monotonic()
 
     def report() -> None:
@@ -100,10 +108,9 @@ def _run_batch(
             outcomes.clear()
             reported = time.monotonic()
 
-    cells: dict[str, Cell] = pickle.loads(batches[config["batch"]])
-    for key, cell in cells.items():
-        outcomes[key] = _SUPERVISOR.run(cell, timeout, meanwhile=report)
-        if time.monotonic() - reported > PULSE:  # Quicker cells go back together.
+    for key, cell in pickle.loads(batches[config["batch"]]).items():
+        outcomes[key] = _SUPERVISOR.run(cell, timeout, levels, on_poll=report)
+        if time.monotonic() - reported > POLL_SECONDS:  # Quicker cells go back together.
             report()
     report()
 
@@ -114,51 +121,50 @@ def _batches(jobs: Sequence[Job], cpus: float) -> list[list[Job]]:
     for job in jobs:
         by_agent[job.agent, *_bundle(job).items()].append(job)
     queues = []
-    for own in by_agent.values():
-        size = math.ceil(len(own) / (BATCHES_PER_CPU * cpus))
-        queues.append([own[start : start + size] for start in range(0, len(own), size)])
+    for agent_jobs in by_agent.values():
+        size = math.ceil(len(agent_jobs) / (BATCHES_PER_CPU * cpus))
+        queues.append(
+            [agent_jobs[start : start + size] for start in range(0, len(agent_jobs), size)]
+        )
     return [batch for turn in zip_longest(*queues) for batch in turn if batch]
 
 
-class _Collector(tune.Callback):
-    """Hands outcomes over as they arrive. Tune would swallow an error in that, so it is kept."""
+class _Collector(tune.Callback, tune.Stopper):
+    """Passes outcomes on as they arrive.
+
+    Tune swallows an error in a callback, such as a full disk. So this keeps the error, stops all
+    trials, and raises it from `finish`.
+    """
+
+    error: Exception | None = None
 
     def __init__(self, waiting: dict[str, Job], receive: Receiver) -> None:
         self.waiting, self.receive = waiting, receive
-        self.stopper = _Stopper()
-        self.cause = ""
 
     def __getstate__(self) -> dict[str, Any]:
         return {}  # Tune pickles its callbacks, for a restore that never happens.
 
     def on_trial_result(
-        self, iteration: int, trials: list[Trial], trial: Trial, result: dict[str, Any], **info: Any
+        self, iteration: int, trials: Any, trial: Any, result: dict[str, Any], **info: Any
     ) -> None:
         try:
-            for key, outcome in pickle.loads(result["outcomes"]).items():
-                if job := self.waiting.pop(key, None):  # A retried trial repeats itself.
+            for key, (outcome, logs) in pickle.loads(result["outcomes"]).items():
+                if job := self.waiting.pop(key, None):  # A retried trial reports cells again.
                     self.receive(job, outcome)
+                    emit(logs)
         except Exception as error:
-            self.stopper.error = error
-
-    def on_trial_error(
-        self, iteration: int, trials: list[Trial], trial: Trial, **info: Any
-    ) -> None:
-        self.cause = str(trial.get_error() or "")
-
-    def finish(self) -> None:
-        if self.stopper.error:
-            raise self.stopper.error
-        lost = Outcome(error=f"{self.cause}\nits worker was lost {RETRIES + 1} times".lstrip())
-        for job in self.waiting.values():
-            self.receive(job, lost)
-
-
-class _Stopper(tune.Stopper):
-    error: Exception | None = None
+            self.error = error
 
     def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
         return self.stop_all()
 
     def stop_all(self) -> bool:
         return self.error is not None
+
+    def finish(self, trial_errors: Sequence[Exception]) -> None:
+        """Fail the cells for which no outcome came back."""
+        if self.error:
+            raise self.error
+        cause = f"{trial_errors[-1]}\n" if trial_errors else ""
+        for job in self.waiting.values():
+            self.receive(job, Outcome(error=f"{cause}its worker was lost {RETRIES + 1} times"))
