@@ -57,7 +57,11 @@ WITNESS = '''
 
 def witness(notes, target="witness.Witness"):
     """The overrides that enter it."""
-    return [f"+agents.mine._target_={target}", f"+agents.mine.settings.notes={notes}"]
+    return [
+        f"+agents.mine._target_={target}",
+        f"+agents.mine.settings.notes={notes}",
+        "+agents.mine.untracked=[notes]",
+    ]
 
 
 def starts(notes):

@@ -46,7 +46,7 @@ TALKER = """
             return self.rng.choice(observation["exits"].nonzero()[0])
 """
 PROGRAM = """
-    import logging, os, sys, threading, time
+    import logging, os, pathlib, sys, threading, time
     import alembic, ray, urllib3  # On import, each gives its own logger a handler.
     import tolman
 
@@ -64,6 +64,8 @@ PROGRAM = """
         while not os.path.exists("modules"):
             time.sleep(0.02)
         logging.getLogger("program").warning("a cell is running")
+        (job,) = ray._private.state.jobs()
+        pathlib.Path("entrypoint").write_text(job["Entrypoint"])
 
     before = state()
     threading.Thread(target=speak, daemon=True).start()
@@ -102,8 +104,9 @@ class TestASmallRun:
         assert small_run.err == ""
         assert not re.search(r"(?i)\bray(let)?\b|pid=|worker|warning", small_run.out)
 
-    def test_the_command_line_is_not_in_rays_logs(self, small_run):
-        assert "tolman run" in small_run.ray_logs
+    def test_the_command_line_is_hidden_from_ray(self, small_run):
+        assert (small_run.folder / "entrypoint").read_text() == "tolman run"
+        assert small_run.ray_logs
         assert "opensesame" not in small_run.ray_logs
 
     def test_the_program_and_its_agent_reach_the_log_and_nothing_else_does(self, small_run):

@@ -18,7 +18,7 @@ _ADVICE = (
     "Run the study on one of its nodes, with cluster.address=auto or the head's HOST:PORT, "
     "where the port is usually 6379"
 )
-_NO_LOCAL_RAY = "none answers on this machine. Run `ray start --head`, or leave cluster.address out"
+_NO_RAY = "none answers on this machine. Run `ray start --head`, or leave cluster.address out"
 _TOKEN_ADVICE = "Give it the cluster's token, in ~/.ray/auth_token or RAY_AUTH_TOKEN"
 
 
@@ -46,14 +46,10 @@ def _join_error(address: str) -> str | None:
     try:
         done = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT, check=False)
     except subprocess.TimeoutExpired:
-        return (
-            _NO_LOCAL_RAY if address == "auto" else f"no Ray answered within {TIMEOUT} s. {_ADVICE}"
-        )
+        return _NO_RAY if address == "auto" else f"no Ray answered within {TIMEOUT} s. {_ADVICE}"
     if done.returncode == _REFUSED:
         return done.stdout.strip().splitlines()[-1]
-    return (
-        f"Ray gave up, as it does on a machine outside it. {_ADVICE}" if done.returncode else None
-    )
+    return f"Ray exited, as it does outside the cluster. {_ADVICE}" if done.returncode else None
 
 
 def _try_to_join(address: str) -> int:
@@ -68,7 +64,7 @@ def _try_to_join(address: str) -> int:
         elif "token" in message.lower():
             print(f"this process has no token, or the wrong one. {_TOKEN_ADVICE}")
         elif address == "auto" and "Could not find any running" in message:
-            print(_NO_LOCAL_RAY)
+            print(_NO_RAY)
         else:
             print(f"{message.split('. ')[0]}. {_ADVICE}")
         return _REFUSED

@@ -76,28 +76,23 @@ def _start(cpus: int, stack: ExitStack) -> None:
     if not {"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"} & set(os.environ):
         stack.enter_context(variables({"RAY_AUTH_TOKEN": secrets.token_hex(32)}))
     with variables({"HOME": home, "PYTHONPATH": os.pathsep.join(sys.path)}):
-        _init(
-            stack,
-            address="local",
-            num_cpus=cpus,
-            object_store_memory=200 * 2**20,  # Only cells and outcomes pass through it.
-            include_dashboard=False,
-        )
+        memory = 200 * 2**20  # Only cells and outcomes pass through the object store.
+        _init(stack, "local", num_cpus=cpus, object_store_memory=memory, include_dashboard=False)
 
 
 def _join(address: str, placement: Placement, stack: ExitStack) -> Shipment:
     folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="tolman-shipment-"))
     shipment = pack(placement.components, Path(folder))
-    _init(stack, address=address, runtime_env={"working_dir": folder})
+    _init(stack, address, runtime_env={"working_dir": folder})
     return shipment
 
 
-def _init(stack: ExitStack, **options: Any) -> None:
+def _init(stack: ExitStack, address: str, **options: Any) -> None:
     """Call `ray.init`, and shut Ray down when the stack closes."""
     private_api.forget_token()
     stack.callback(private_api.forget_token)
     stack.callback(ray.shutdown)
-    ray.init(log_to_driver=False, configure_logging=False, **options)
+    ray.init(address, log_to_driver=False, configure_logging=False, **options)
 
 
 @contextmanager
