@@ -102,6 +102,4 @@ def _converted(value: Any, parameter: Parameter, key: str) -> Any:
     return converted
 
 
-@cache
-def _adapter(annotation: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(annotation)
+_adapter = cache(TypeAdapter)

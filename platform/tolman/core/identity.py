@@ -17,7 +17,8 @@ from tolman.core.imports import file_hash, imported_by, version_of
 RELEASE = Path(__file__).with_name("release.json")
 """The version of each built-in target, and the hash of its code. `make versions` writes it."""
 
-_imports: dict[str, tuple[dict[str, Path], set[str]]] = {}
+_Imports = tuple[dict[str, Path], set[str]]
+_imports: dict[str, _Imports] = {}
 
 
 def source_id(target: str, files: Sequence[str] = ()) -> str:
@@ -26,7 +27,7 @@ def source_id(target: str, files: Sequence[str] = ()) -> str:
     Imports are read from the source, so those inside functions count, and those made through
     `importlib` do not.
     """
-    return _source_id(target, *imported_by(module_of(target)), files)
+    return _source_id(target, imported_by(module_of(target)), files)
 
 
 def code_id(target: str) -> str:
@@ -46,10 +47,10 @@ def is_released(identity: str) -> bool:
 def is_unchanged(expected: str, target: str, files: Sequence[str] = ()) -> bool:
     """Quick enough for every cell. Imports are followed once: a new one would change some file."""
     with suppress(KeyError, FileNotFoundError):
-        if _source_id(target, *_imports[target], files) == expected:
+        if _source_id(target, _imports[target], files) == expected:
             return True
     _imports[target] = imported_by(module_of(target))
-    return _source_id(target, *_imports[target], files) == expected
+    return _source_id(target, _imports[target], files) == expected
 
 
 def files_hash(names: Iterable[str]) -> str:
@@ -60,18 +61,16 @@ def byte_hash(target: str, files: Sequence[str] = ()) -> str:
     """What a registration of format 1 holds in place of `source_id`."""
     modules, libraries = imported_by(module_of(target))
     lines = [f"{name} {file_hash(path)}" for name, path in sorted(modules.items())]
-    return _digest([*lines, *_library_lines(libraries), *_file_lines(files)])
+    return _digest(lines + _surroundings(libraries, files))
 
 
 def module_of(target: str) -> str:
     return target.rpartition(".")[0]
 
 
-def _source_id(
-    target: str, modules: dict[str, Path], libraries: set[str], files: Sequence[str]
-) -> str:
-    surroundings = _digest([*_library_lines(libraries), *_file_lines(files)])
-    return f"{_versioned(target, _code_hash(modules))}.{surroundings}"
+def _source_id(target: str, imports: _Imports, files: Sequence[str]) -> str:
+    modules, libraries = imports
+    return f"{_versioned(target, _code_hash(modules))}.{_digest(_surroundings(libraries, files))}"
 
 
 def _versioned(target: str, code: str) -> str:
@@ -85,9 +84,7 @@ def _release() -> dict[str, dict[str, object]]:
 
 
 def _code_hash(modules: dict[str, Path]) -> str:
-    return _digest(
-        f"{n} {_syntax_hash(path, file_hash(path))}" for n, path in sorted(modules.items())
-    )
+    return _digest(f"{n} {_syntax_hash(p, file_hash(p))}" for n, p in sorted(modules.items()))
 
 
 @cache
@@ -112,8 +109,8 @@ def _is_docstring(node: object) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
-def _library_lines(libraries: set[str]) -> list[str]:
-    return [f"{name} {version_of(name)}" for name in sorted(libraries)]
+def _surroundings(libraries: set[str], files: Sequence[str]) -> list[str]:
+    return [*(f"{name} {version_of(name)}" for name in sorted(libraries)), *_file_lines(files)]
 
 
 def _file_lines(names: Iterable[str]) -> Iterator[str]:

@@ -35,7 +35,8 @@ def imported_by(module: str) -> tuple[dict[str, Path], set[str]]:
         seen.add(name)
         if (root := _find(top)) is None:
             return
-        if top not in followed and is_installed(_location(root)):
+        location = root.origin or next(iter(root.submodule_search_locations or ()), "")
+        if top not in followed and is_installed(Path(location)):
             libraries.add(top)
             return
         if top != name:
@@ -73,25 +74,13 @@ def is_installed(path: Path) -> bool:
     return not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
 
 
-def _location(spec: ModuleSpec) -> Path:
-    return Path(spec.origin or next(iter(spec.submodule_search_locations or ()), ""))
-
-
 @cache
 def _imports(path: Path, content_hash: str, package: str) -> list[str]:
     try:
         tree = ast.parse(path.read_bytes())
     except (SyntaxError, ValueError):  # A compiled extension, or a fault that importing will show.
         return []
-    return [name for node in _statements(tree) for name in _named_by(node, package)]
-
-
-def _statements(node: ast.AST) -> Iterator[ast.AST]:
-    """Expressions are most of a tree, and hold no import."""
-    yield node
-    for child in ast.iter_child_nodes(node):
-        if not isinstance(child, ast.expr):
-            yield from _statements(child)
+    return list(_named_by(tree, package))
 
 
 def _named_by(node: ast.AST, package: str) -> Iterator[str]:
@@ -100,6 +89,9 @@ def _named_by(node: ast.AST, package: str) -> Iterator[str]:
     elif isinstance(node, ast.ImportFrom) and node.level <= len(package.split(".")) * bool(package):
         base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
         yield from (base, *(f"{base}.{alias.name}" for alias in node.names))
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):  # Expressions are most of a tree, and hold no import.
+            yield from _named_by(child, package)
 
 
 def file_hash(path: Path) -> str:

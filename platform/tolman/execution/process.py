@@ -16,7 +16,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection
-from typing import IO, Any
+from typing import IO
 
 from tolman.core.cell import Cell, Outcome
 from tolman.execution.logs import Recorder
@@ -59,17 +59,14 @@ class Supervisor:
             status = child.process.poll()
             if cell.isolate or status is not None:
                 self.close()
+            if outcome is None and status not in (-signal.SIGKILL, -signal.SIGTERM):
+                how = signal.Signals(-status).name if status and status < 0 else f"status {status}"
+                outcome = Outcome(error=f"{child.stderr_tail}its process ended with {how}")
             if outcome is not None:
                 break
-            if status not in (-signal.SIGKILL, -signal.SIGTERM):
-                outcome = Outcome(
-                    error=f"{child.stderr_tail}its process ended with {_describe_exit(status)}"
-                )
-                break
         else:
-            outcome = Outcome(
-                error=f"its process was killed {MAX_KILLS} times, as for lack of memory"
-            )
+            error = f"its process was killed {MAX_KILLS} times, as for lack of memory"
+            outcome = Outcome(error=error)
         return replace(outcome, seconds=time.perf_counter() - started), child.logs
 
     def close(self) -> None:
@@ -102,7 +99,14 @@ class _Child:
         try:
             self.connection.send(request)
             self.connection.recv()  # It has started.
-            outcome: Outcome = self._receive(time.monotonic() + timeout, on_poll)
+            deadline = time.monotonic() + timeout
+            while not self.connection.poll(POLL_SECONDS):
+                if self.process.poll() is not None:  # A process that it forked holds the pipe open.
+                    raise EOFError
+                if time.monotonic() > deadline:
+                    raise TimeoutError
+                on_poll()
+            outcome: Outcome = self.connection.recv()
         except TimeoutError:
             self.stderr.truncate(0)
             self.process.send_signal(signal.SIGUSR1)
@@ -139,25 +143,12 @@ class _Child:
         self.logs += self.log_file.read()
         self.log_file.truncate(0)
 
-    def _receive(self, deadline: float, on_poll: Callable[[], object]) -> Any:
-        while not self.connection.poll(POLL_SECONDS):
-            if self.process.poll() is not None:  # A process that it forked holds the pipe open.
-                raise EOFError
-            if time.monotonic() > deadline:
-                raise TimeoutError
-            on_poll()
-        return self.connection.recv()
-
 
 def _shared_file() -> IO[bytes]:
     """A file that the child appends to and the parent empties. `tempfile` ignores mode "a"."""
     file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
     fcntl.fcntl(file, fcntl.F_SETFL, os.O_APPEND)
     return file
-
-
-def _describe_exit(status: int | None) -> str:
-    return signal.Signals(-status).name if status and status < 0 else f"status {status}"
 
 
 def _serve(connection: Connection, recorder: Recorder) -> None:

@@ -6,7 +6,7 @@ import sys
 import time
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, replace
 from functools import partial
 
@@ -72,14 +72,11 @@ def _check_sources(cell: Cell) -> None:
 @contextmanager
 def threads(count: int) -> Iterator[None]:
     """Limit BLAS and torch to `count` threads. The count changes how sums are rounded."""
+    names = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
     torch = sys.modules.get("torch")
     before = torch.get_num_threads() if torch else 0
-    names = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
-    with variables(dict.fromkeys(names, str(count))), threadpool_limits(count):
+    with variables(dict.fromkeys(names, str(count))), threadpool_limits(count), ExitStack() as undo:
         if torch:
+            undo.callback(torch.set_num_threads, before)
             torch.set_num_threads(count)
-        try:
-            yield
-        finally:
-            if torch:
-                torch.set_num_threads(before)
+        yield

@@ -45,20 +45,16 @@ def _has_all_cells(results: "pd.DataFrame", manifest: Manifest) -> bool:
 
 def _has_all_means(tables: "dict[str, pd.DataFrame]", manifest: Manifest) -> bool:
     """Whether each condition in the results, and each contrast, has its row in the summary."""
-    columns = ("experiment", "env", "variant", "agent", "condition")
-    wanted = set(_rows(tables["results"], *columns))
+    columns = ["experiment", "env", "variant", "agent", "condition"]
+    summary, results = tables["summary"], tables["results"]
+    wanted = set(results[columns].itertuples(index=False, name=None))
     for row, pairing in product(list(wanted), manifest["pairings"]):
         for c in pairing["criteria"] if row[:2] == (pairing["experiment"], pairing["env"]) else ():
             wanted.add((*row[:-1], "-".join(filter(None, (c["condition"], c["control"])))))
-    summary, results = tables["summary"], tables["results"]
-    if not wanted <= set(_rows(summary, *columns)):
+    if not wanted <= set(summary[columns].itertuples(index=False, name=None)):
         return False
     last = summary.iloc[-1]  # Its measures may have been cut off midway.
-    own = results[(results[list(columns)] == last[list(columns)]).all(axis=1)]
-    kept = summary.measure[(summary[list(columns)] == last[list(columns)]).all(axis=1)]
+    own = results[(results[columns] == last[columns]).all(axis=1)]
+    kept = summary.measure[(summary[columns] == last[columns]).all(axis=1)]
     measures = set(summary.measure[summary.experiment == last.experiment])
     return measures & set(own.dropna(axis=1, how="all") if len(own) else ()) <= set(kept)
-
-
-def _rows(table: "pd.DataFrame", *columns: str) -> list[tuple[Any, ...]]:
-    return list(table[list(columns)].itertuples(index=False, name=None))

@@ -76,11 +76,8 @@ class Client:
         if run.data.tags.get(DIGEST) != digest:
             self.mlflow.log_artifacts(run.info.run_id, str(folder))
             changed = [point for point in metrics if run.data.metrics.get(point[0]) != point[1]]
-            self.mlflow.log_batch(
-                run.info.run_id,
-                _metrics(changed),
-                tags=[RunTag(*tag) for tag in (tags | {DIGEST: digest}).items()],
-            )
+            labels = [RunTag(*tag) for tag in (tags | {DIGEST: digest}).items()]
+            self.mlflow.log_batch(run.info.run_id, _metrics(changed), tags=labels)
 
     def set_status(self, run: StoredRun, status: str) -> None:
         if status == run.info.status:
@@ -114,13 +111,12 @@ class Client:
 
     def _search(self, condition: str) -> list[StoredRun]:
         query = f"tags.{STUDY} = '{self.study}' and {condition}"
-        found: list[StoredRun] = []
-        token = None
-        while True:
-            page = self.mlflow.search_runs([self.experiment], query, page_token=token)
+        page = self.mlflow.search_runs([self.experiment], query)
+        found = list(page)
+        while page.token:
+            page = self.mlflow.search_runs([self.experiment], query, page_token=page.token)
             found += page
-            if not (token := page.token):
-                return found
+        return found
 
 
 def _metrics(points: Sequence[Point]) -> list[Metric]:

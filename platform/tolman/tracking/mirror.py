@@ -54,7 +54,7 @@ class Mirror(AbstractContextManager["Mirror"]):
 
         def mirror(client: "Client") -> None:
             parent = client.parent(self.parent)
-            client.replace_children(parent, list(child_runs(study)))
+            client.replace_children(parent, child_runs(study))
             client.attach(parent, parent_metrics(study), parent_tags(study), study.path)
             client.set_status(parent, "FINISHED" if study.succeeded else "FAILED")
 

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
+from operator import itemgetter
 from typing import Any
 
 import pandas as pd
@@ -31,10 +32,7 @@ class Run:
 
 def parent_metrics(study: Study) -> list[Point]:
     """Each agent's headline score."""
-    summary = study.summary
-    rows = summary[(summary.condition == "main") & (summary.measure == "score")].dropna(
-        subset="mean"
-    )
+    rows = study.summary.query("condition == 'main' and measure == 'score'").dropna(subset="mean")
     names = rows[["experiment", "env", "variant", "agent"]].to_numpy().tolist()
     return [(key(*name), mean, 0) for name, mean in zip(names, rows["mean"], strict=True)]
 
@@ -49,10 +47,9 @@ def parent_tags(study: Study) -> dict[str, str]:
     } | {key("verdict", *name): found for name, found in zip(names, judged.verdict, strict=True)}
 
 
-def child_runs(study: Study) -> Iterator[Run]:
+def child_runs(study: Study) -> list[Run]:
     """A run for each hyperparameter candidate, and one for each test seed."""
-    yield from _candidates(study)
-    yield from _seeds(study)
+    return [*_candidates(study), *_seeds(study)]
 
 
 def key(*parts: object) -> str:
@@ -71,14 +68,11 @@ def params(settings: Mapping[str, Any]) -> dict[str, str]:
 def _candidates(study: Study) -> Iterator[Run]:
     columns = ["experiment", "env", "agent", "candidate"]
     for labels, rows in study.search.groupby(columns, sort=False):
-        tags = dict(zip(columns, map(str, labels), strict=True)) | {
-            "split": "dev",
-            "stage": "search",
-        }
+        tags = dict(zip(columns, map(str, labels), strict=True))
         means = rows[["score", "mastery"]].mean(skipna=False).dropna()
         yield Run(
             name="{agent} candidate {candidate} · {experiment} {env}".format(**tags),
-            tags=tags,
+            tags=tags | {"split": "dev", "stage": "search"},
             params=params(json.loads(rows.settings.iloc[0])),
             metrics=[(str(name), value, 0) for name, value in means.items()],
             status="FAILED" if rows.score.isna().any() else "FINISHED",
@@ -88,11 +82,7 @@ def _candidates(study: Study) -> Iterator[Run]:
 def _seeds(study: Study) -> Iterator[Run]:
     columns = ["experiment", "env", "agent", "seed"]
     results, curves = (dict(list(t.groupby(columns))) for t in (study.results, study.curves))
-    failed = {
-        (f["experiment"], f["env"], f["agent"], f["seed"])
-        for f in study.failures
-        if f["stage"] == "test"
-    }
+    failed = {itemgetter(*columns)(f) for f in study.failures if f["stage"] == "test"}
     for winner in study.manifest["winners"]:
         for seed in range(study.manifest["config"]["seeds"]):
             labels = (winner["experiment"], winner["env"], winner["agent"], seed)
@@ -122,6 +112,5 @@ def _curves(curves: pd.DataFrame, points: int = 20) -> Iterator[Point]:
         width = -(-rows.step.max() // points)
         means = rows.groupby(-(-rows.step // width) * width).score.mean()
         name = key(variant, "" if condition == "main" else condition, phase)
-        yield from (
-            (name, mean, step) for step, mean in zip(means.index.tolist(), means, strict=True)
-        )
+        for step, mean in zip(means.index.tolist(), means, strict=True):
+            yield name, mean, step

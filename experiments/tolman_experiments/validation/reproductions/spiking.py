@@ -25,9 +25,8 @@ MAZES = 10
 
 def quick() -> Iterator[Finding]:
     # The published figure has three decimals.
-    yield Finding(
-        "Discount that the STDP rule implies", 0.888, Rule().discount, BONO, (0.887, 0.889)
-    )
+    claim = "Discount that the STDP rule implies"
+    yield Finding(claim, 0.888, Rule().discount, BONO, (0.887, 0.889))
 
     # The published row is that of TD(λ). Its derivation drops terms of order epsp / window, which
     # raise the spiking model's fixed point by about 0.05; sampling adds up to 0.02.
@@ -43,9 +42,8 @@ def quick() -> Iterator[Finding]:
     claim = "Share of pairs of place cells that fire in order of distance from the goal"
     yield Finding(claim, 1, ordered, PONULAK, (0.99, 1))
     nearer = float(np.mean([run for world in worlds for run in _nearer_wins(world, rng)]))
-    yield Finding(
-        "Share of runs that end at the nearer of two goals", 1, nearer, PONULAK, (0.95, 1)
-    )
+    claim = "Share of runs that end at the nearer of two goals"
+    yield Finding(claim, 1, nearer, PONULAK, (0.95, 1))
 
 
 def _track(runs: int = 30_000, settling: int = 100) -> list[float]:

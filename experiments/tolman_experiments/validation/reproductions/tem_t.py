@@ -57,25 +57,16 @@ def quick() -> Iterator[Finding]:
     ends = np.sort([places[:, :-1], places[:, 1:]], axis=0)
     taken = _repeats(ends[0] * room.places + ends[1])  # In either direction.
 
-    yield Finding(
-        "Accuracy at a known place, reached by an edge never taken",
-        "predicted at once",
-        float(right[visited & ~taken].mean()),
-        PAPER,
-        INFERRED,
-    )
+    claim = "Accuracy at a known place, reached by an edge never taken"
+    accuracy = float(right[visited & ~taken].mean())
+    yield Finding(claim, "predicted at once", accuracy, PAPER, INFERRED)
     gaps = {
         name: float(np.abs(_curve(right) - _curve(ideal)).max())
         for name, ideal in (("places", visited), ("edges", taken))
     }
     yield Finding("What accuracy follows", "places", min(gaps, key=gaps.__getitem__), PAPER)
-    yield Finding(
-        "Widest gap between accuracy and the share of steps that reach a visited place",
-        "follows it",
-        gaps["places"],
-        PAPER,
-        CLOSE,
-    )
+    claim = "Widest gap between accuracy and the share of steps that reach a visited place"
+    yield Finding(claim, "follows it", gaps["places"], PAPER, CLOSE)
 
 
 def _repeats(rows: Ints) -> NDArray[np.bool_]:

@@ -34,9 +34,7 @@ def quick() -> Iterator[Finding]:
     yield Finding("Errors in the recall of a 100-step route", 0, float(errors), CHANDRA, (0, 0))
 
     # The authors' code shows that the rooms get maps of their own on the sparse scaffold.
-    distinct = np.median(
-        [_distinct(scaffold, rng) for scaffold, rng in zip(sparse, rngs, strict=True)]
-    )
+    distinct = np.median(list(map(_distinct, sparse, rngs)))
     claim = "Places in eleven 10 × 10 rooms with a code of their own, in 342 cells"
     yield Finding(claim, 1100, float(distinct), CHANDRA, (1100, 1100))
 

@@ -44,9 +44,7 @@ def check_resources(placement: Placement) -> None:
 
 def check_software(components: Sequence[Component]) -> None:
     """Raise InputError if a node lacks the driver's code, files or versions of libraries."""
-    versions = library_versions(
-        [module_of(RUNNER), *(component.module for component in components)]
-    )
+    versions = library_versions([module_of(RUNNER), *(c.module for c in components)])
     check = ray.remote(num_cpus=0)(_difference)
     pending = {}
     for node in _live_nodes():

@@ -51,14 +51,15 @@ def ray_session(placement: Placement) -> Iterator[Session]:
         # What goes wrong with a cell reaches the user through its outcome, and not from Ray.
         warnings.filterwarnings("ignore", module=r"ray\b")
         stack.enter_context(private_api.no_raylet_messages())
-        with _keep_sigterm_handler(), private_api.hidden_command_line():
-            if ray.is_initialized():  # The caller started it, and will shut it down.
-                session = Session()
-            elif placement.address:
-                session = Session(shipment=_join(placement.address, placement, stack))
-            else:
-                _start(placement.cpus, stack)
-                session = Session(home=str(Path.home()))
+        if ray.is_initialized():  # The caller started it, and will shut it down.
+            session = Session()
+        elif placement.address:
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="tolman-shipment-"))
+            session = Session(shipment=pack(placement.components, Path(folder)))
+            _init(stack, placement.address, runtime_env={"working_dir": folder})
+        else:
+            _start(placement.cpus, stack)
+            session = Session(home=str(Path.home()))
         if not placement.can_grow:
             check_resources(placement)
         if placement.address:
@@ -80,27 +81,15 @@ def _start(cpus: int, stack: ExitStack) -> None:
         _init(stack, "local", num_cpus=cpus, object_store_memory=memory, include_dashboard=False)
 
 
-def _join(address: str, placement: Placement, stack: ExitStack) -> Shipment:
-    folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="tolman-shipment-"))
-    shipment = pack(placement.components, Path(folder))
-    _init(stack, address, runtime_env={"working_dir": folder})
-    return shipment
-
-
 def _init(stack: ExitStack, address: str, **options: Any) -> None:
     """Call `ray.init`, and shut Ray down when the stack closes."""
     private_api.forget_token()
     stack.callback(private_api.forget_token)
     stack.callback(ray.shutdown)
-    ray.init(address, log_to_driver=False, configure_logging=False, **options)
-
-
-@contextmanager
-def _keep_sigterm_handler() -> Iterator[None]:
-    """Restore the SIGTERM handler, which `ray.init` replaces."""
-    handler = signal.getsignal(signal.SIGTERM)
+    handler = signal.getsignal(signal.SIGTERM)  # `ray.init` replaces it.
     try:
-        yield
+        with private_api.hidden_command_line():
+            ray.init(address, log_to_driver=False, configure_logging=False, **options)
     finally:
         if handler is not None and threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, handler)

@@ -50,7 +50,7 @@ class TuneExecutor:
         if self.placement.address:
             receive = partial(_with_advice, receive)
         collector = _Collector({job.cell.key: job for job in jobs}, receive)
-        bundles = [_bundle(batch[0]) for batch in batches]
+        groups = [tune.PlacementGroupFactory([_bundle(batch[0])]) for batch in batches]
         packed = [  # A trial unpacks only its own.
             pickle.dumps({job.cell.key: self.session.shipment.cell(job.cell) for job in batch})
             for batch in batches
@@ -61,9 +61,7 @@ class TuneExecutor:
         )
         with tempfile.TemporaryDirectory(prefix="tolman-tune-") as scratch:
             results = tune.Tuner(
-                tune.with_resources(
-                    trainable, lambda config: tune.PlacementGroupFactory([bundles[config["batch"]]])
-                ),
+                tune.with_resources(trainable, lambda config: groups[config["batch"]]),
                 param_space={"batch": tune.grid_search(range(len(batches)))},
                 tune_config=tune.TuneConfig(reuse_actors=True),
                 run_config=tune.RunConfig(
@@ -121,11 +119,9 @@ def _batches(jobs: Sequence[Job], cpus: float) -> list[list[Job]]:
     for job in jobs:
         by_agent[job.agent, *_bundle(job).items()].append(job)
     queues = []
-    for agent_jobs in by_agent.values():
-        size = math.ceil(len(agent_jobs) / (BATCHES_PER_CPU * cpus))
-        queues.append(
-            [agent_jobs[start : start + size] for start in range(0, len(agent_jobs), size)]
-        )
+    for own in by_agent.values():
+        size = math.ceil(len(own) / (BATCHES_PER_CPU * cpus))
+        queues.append([own[start : start + size] for start in range(0, len(own), size)])
     return [batch for turn in zip_longest(*queues) for batch in turn if batch]
 
 
