@@ -39,7 +39,7 @@ def departures(
 @cache
 def built_in_protocols() -> dict[str, str]:
     """Each one's caveat: what is known to pass it without a map, if it has been superseded."""
-    found = {}
+    found: dict[str, str] = {}
     for path in sorted(files.BUILT_IN.glob("experiment/*.yaml")):
         config = yaml.safe_load(path.read_bytes())
         found |= {config["protocol"]: ""} if "protocol" in config else {}
