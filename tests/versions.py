@@ -16,6 +16,7 @@ from tolman.config import files
 from tolman.core import identity
 from tolman.core.cell import RUNNER, hash_of
 from tolman.core.constructors import aliases, build, class_of, defaults
+from tolman.core.departures import definition
 from tolman.execution.worker import run_here
 from tolman.planning.protocols import built_in_protocols
 from tolman.planning.request import built_in_agents, make_plan
@@ -42,6 +43,7 @@ BRIEF = {"updates_per_step": 0.01, "epochs": 2, "update_every": 16}
 """So few updates that rounding, which differs between processors, changes no action."""
 
 
+PROFILES = files.options(files.BUILT_IN, "profile")
 PROTOCOLS = list(built_in_protocols())
 
 
@@ -79,11 +81,11 @@ def digest(record, *more):
 def protocol_digests(protocol):
     """Its definition in each profile, and what an agent is told and scores in each family."""
     found, runner = {}, f"runner-v{version_of(RUNNER)}"
-    for profile in files.options(files.BUILT_IN, "profile"):
+    for profile in PROFILES:
         pairing = plan_of(protocol, profile).pairings[0]
         criteria = [asdict(criterion) for criterion in pairing.criteria]
-        definition = [named(pairing.test).partition(":")[2], criteria, pairing.mastery]
-        found[f"{protocol} {profile}"] = hash_of(definition)[:16]
+        parts = [named(pairing.test).partition(":")[2], criteria, pairing.mastery]
+        found[f"{protocol} {profile}"] = hash_of(parts)[:16]
     plan = plan_of(protocol)
     for pairing in plan.pairings:
         seeds = range(1 if pairing.experiment in ("halma", "conan", "scaling") else 3)
@@ -140,7 +142,13 @@ def release():
     targets = {RUNNER, *(agent.target for agent in agents)}
     targets |= {f"{agent.reproduction}.quick" for agent in agents if agent.reproduction}
     targets |= {part.target for name in PROTOCOLS for part in plan_of(name).components}
-    return {t: {"version": version_of(t), "code": identity.code_hash(t)} for t in targets}
+    code = {t: {"version": version_of(t), "code": identity.code_hash(t)} for t in targets}
+    return code | {name: {p: defined(name, p) for p in PROFILES} for name in PROTOCOLS}
+
+
+def defined(protocol, profile):
+    plan = plan_of(protocol, profile)
+    return definition(vars(plan.pairings[0].test), plan.config.criteria, plan.config.mastery)
 
 
 def changed(digests):

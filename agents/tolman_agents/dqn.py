@@ -15,6 +15,7 @@ IMPORTANCE_EXPONENT = 0.4
 """The exponent of the weights that correct for prioritised sampling; RLlib's default."""
 
 
+@aliases(**FORMER_NAMES, hidden="hidden_size", target_every="target_update_interval")
 class DQN(OffPolicyAgent):
     """A feed-forward, duelling, double DQN with prioritised replay. It has no memory.
 
@@ -40,7 +41,6 @@ class DQN(OffPolicyAgent):
 
     version = 1
 
-    @aliases(**FORMER_NAMES, hidden="hidden_size", target_every="target_update_interval")
     def __init__(
         self,
         observation_space: Space[Any],

@@ -16,6 +16,14 @@ from tolman_agents.settings import Count, Fraction, NonNegative, Positive, alias
 from tolman_agents.tabular.observations import as_key
 
 
+@aliases(
+    rate="learning_rate",
+    trace="gae_lambda",
+    clip="clip_range",
+    entropy="entropy_coef",
+    hidden="hidden_size",
+    rollout="rollout_length",
+)
 class PPO(FiniteAgent):
     """An on-policy, model-free agent. It learns in practice only, not from recordings or probes.
 
@@ -39,14 +47,6 @@ class PPO(FiniteAgent):
 
     version = 1
 
-    @aliases(
-        rate="learning_rate",
-        trace="gae_lambda",
-        clip="clip_range",
-        entropy="entropy_coef",
-        hidden="hidden_size",
-        rollout="rollout_length",
-    )
     def __init__(
         self,
         observation_space: Space[Any],

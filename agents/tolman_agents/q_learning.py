@@ -13,6 +13,7 @@ from tolman_agents.settings import Fraction, aliases
 from tolman_agents.tabular.observations import as_key
 
 
+@aliases(rate="learning_rate")
 class QLearning(FiniteAgent):
     """One value per whole observation and action, updated once per step and never replayed.
 
@@ -26,7 +27,6 @@ class QLearning(FiniteAgent):
 
     version = 1
 
-    @aliases(rate="learning_rate")
     def __init__(
         self,
         observation_space: Space[Any],

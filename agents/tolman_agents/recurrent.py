@@ -12,6 +12,13 @@ from tolman_agents.neural.off_policy import FORMER_NAMES, OffPolicyAgent, Schedu
 from tolman_agents.settings import Count, Fraction, NonNegative, Positive, aliases
 
 
+@aliases(
+    **FORMER_NAMES,
+    hidden="hidden_size",
+    unroll="unroll_length",
+    entropy="entropy_coef",
+    value_weight="value_coef",
+)
 class Recurrent(OffPolicyAgent):
     """A model-free agent with memory: an LSTM reads each observation, last action and last reward.
 
@@ -41,13 +48,6 @@ class Recurrent(OffPolicyAgent):
 
     version = 1
 
-    @aliases(
-        **FORMER_NAMES,
-        hidden="hidden_size",
-        unroll="unroll_length",
-        entropy="entropy_coef",
-        value_weight="value_coef",
-    )
     def __init__(
         self,
         observation_space: Space[Any],

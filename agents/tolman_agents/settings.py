@@ -5,7 +5,8 @@ A study checks each hyperparameter against its annotation before any work.
 
 import functools
 from collections.abc import Callable
-from typing import Annotated, Any, ParamSpec
+from operator import attrgetter
+from typing import Annotated, Any, TypeVar
 
 from annotated_types import Ge, Gt, Interval
 
@@ -15,31 +16,30 @@ Discount = Annotated[float, Interval(gt=0, lt=1)]
 Positive = Annotated[float, Gt(0)]
 NonNegative = Annotated[float, Ge(0)]
 
-P = ParamSpec("P")
+T = TypeVar("T")
 
 
-def aliases(**names: str) -> Callable[[Callable[P, None]], Callable[P, None]]:
-    """Let a constructor take former names too, as in `@aliases(rate="learning_rate")`.
+def aliases(**names: str) -> Callable[[type[T]], type[T]]:
+    """Let a class keep former names, as in `@aliases(rate="learning_rate")`.
 
-    Studies read the mapping from the constructor's `aliases` attribute, for config keys.
-
-    Args:
-        **names: The present name of each former one.
-
-    Returns:
-        A decorator for `__init__`. The decorated constructor raises `TypeError` if a call gives
-            both names of one argument.
+    They work as keyword arguments and as attributes. A call that gives both names of one argument
+    raises `TypeError`. Studies read the mapping from `__init__.aliases`, for config keys.
     """
 
-    def decorate(constructor: Callable[P, None]) -> Callable[P, None]:
-        @functools.wraps(constructor)
+    def decorate(cls: Any) -> Any:
+        @functools.wraps(constructor := cls.__init__)
         def either_name(*arguments: Any, **settings: Any) -> None:
-            for old, new in names.items():
-                if old in settings and new in settings:
-                    raise TypeError(f"'{old}' is the former name of '{new}': give only '{new}'")
+            for old in (old for old in settings if names.get(old) in settings):
+                raise TypeError(f"'{old}' is the former name of '{names[old]}': give only one")
             constructor(*arguments, **{names.get(key, key): settings[key] for key in settings})
 
-        vars(either_name)["aliases"] = names
-        return either_name
+        cls.__init__, vars(either_name)["aliases"] = either_name, names
+        for old, new in names.items():
+            setattr(cls, old, property(attrgetter(new), functools.partial(_assign, new)))
+        return cls
 
     return decorate
+
+
+def _assign(name: str, instance: object, value: object) -> None:
+    setattr(instance, name, value)

@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from tolman.storage.folder import Study
 
 
-class _OverridesError(InputError, TypeError):
-    """The overrides are not a list of strings."""
+class _OneStringError(InputError, TypeError):
+    """The overrides are one string, and not a list of them."""
 
 
 def run(
@@ -36,7 +36,7 @@ def run(
     is_list = isinstance(overrides, Iterable) and not isinstance(overrides, str | Mapping)
     words = list(overrides) if is_list else []
     if not is_list or not all(isinstance(word, str) for word in words):
-        raise _OverridesError(
+        raise (_OneStringError if isinstance(overrides, str) else InputError)(
             f"overrides must be a list of strings, not {overrides!r}. Write tolman.run("
             '["experiment=t2_detour", "seeds=10", "+agents.mine._target_=my_module.MyAgent"])'
         )

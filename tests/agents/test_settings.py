@@ -5,7 +5,8 @@ import inspect
 import pytest
 from gymnasium.spaces import Discrete
 
-from tolman.config.targets import aliases, find_class
+from tolman.config.targets import find_class
+from tolman.core.constructors import aliases
 from tolman.planning.request import built_in_agents, make_plan
 from tolman.search.candidates import candidates
 from tolman_agents.q_learning import QLearning

@@ -14,11 +14,13 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from gymnasium.spaces import Discrete
 
 import tolman
 from tolman.cli import main
 from tolman.cli.play import start_session
 from tolman.planning.request import make_plan
+from tolman_agents.q_learning import QLearning
 
 KEPT = Path(__file__).with_name("format_1")
 (STUDY,) = KEPT.parents[1].glob("fixtures/format_1/t2_detour/*")
@@ -62,7 +64,7 @@ def test_its_registration_runs_to_the_same_scores(command, home, inline):
     assert command("prereg", "verify", "plan.json").status == 0
     study = tolman.run(["prereg=plan.json", *inline])
     assert (study.manifest["label"], study.succeeded) == ("confirmatory", True)
-    assert "agents.mine" not in study.manifest["label_reason"], "its code has not changed"
+    assert "has changed" not in study.manifest["label_reason"]
     assert set(study.results.protocol) == {"t2_detour-v1"}
     for name in ("results", "search"):
         before = pd.read_csv(f"{name}.csv").drop(
@@ -97,6 +99,12 @@ def test_its_play_files_replay_to_what_they_hold(home, game):
     for played in (kept, again):
         del played["started"], played["episodes"][0]["seconds"]
     assert again == kept
+
+
+def test_a_subclass_can_use_a_former_name_as_an_attribute():
+    agent = QLearning(Discrete(2), Discrete(2), 0, rate=0.25)
+    agent.rate /= 2
+    assert agent.learning_rate == 0.125
 
 
 def test_conans_export_is_the_same():

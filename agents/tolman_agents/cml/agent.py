@@ -17,6 +17,7 @@ from tolman_agents.tabular.states import States
 LearningRate = Annotated[float, Interval(gt=0, le=0.5)]
 
 
+@aliases(state_rate="state_learning_rate", move_rate="move_learning_rate")
 class CognitiveMapLearner(FiniteAgent):
     """Takes the open move that is best aligned with goal − state, and never looks further ahead.
 
@@ -36,7 +37,6 @@ class CognitiveMapLearner(FiniteAgent):
 
     version = 1
 
-    @aliases(state_rate="state_learning_rate", move_rate="move_learning_rate")
     def __init__(
         self,
         observation_space: Space[Any],

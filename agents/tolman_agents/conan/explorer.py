@@ -18,6 +18,7 @@ REWARD_SCALE = 10
 """Scales the reward for traces, so that a good step earns about a tenth."""
 
 
+@aliases(rate="learning_rate", decay="weight_decay", imitation="imitation_coef")
 class Explorer(Abduction):
     """A DQN picks the moves from its notebook's map, and is rewarded for each trace that it finds.
 
@@ -35,7 +36,6 @@ class Explorer(Abduction):
 
     version = 1
 
-    @aliases(rate="learning_rate", decay="weight_decay", imitation="imitation_coef")
     def __init__(
         self,
         observation_space: Space[Any],

@@ -19,6 +19,7 @@ from tolman_envs.conan.tiles import TRACES
 BATCH = 32
 
 
+@aliases(rate="learning_rate", decay="weight_decay", width="hidden_size", layers="num_layers")
 class Reasoner(Detective):
     """Classifies from the question's words, each choice's words, and the count of each trace seen.
 
@@ -33,7 +34,6 @@ class Reasoner(Detective):
 
     version = 1
 
-    @aliases(rate="learning_rate", decay="weight_decay", width="hidden_size", layers="num_layers")
     def __init__(
         self,
         observation_space: Space[Any],

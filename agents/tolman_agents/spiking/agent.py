@@ -16,6 +16,7 @@ from tolman_agents.spiking.synapses import Rule, Synapses
 from tolman_agents.spiking.wave import Wave, spread
 
 
+@aliases(rate="learning_rate")
 class Spiking(FiniteAgent):
     """A place cell for each observation, and a move cell for each action there.
 
@@ -41,7 +42,6 @@ class Spiking(FiniteAgent):
 
     version = 1
 
-    @aliases(rate="learning_rate")
     def __init__(
         self,
         observation_space: Space[Any],

@@ -22,6 +22,7 @@ VARIANTS: dict[str, Callable[[int, float, float], Model]] = {
 }
 
 
+@aliases(rate="learning_rate")
 class SuccessorRepresentation(FiniteAgent):
     """Values are expected future occupancies of states, times the reward learned for each.
 
@@ -41,7 +42,6 @@ class SuccessorRepresentation(FiniteAgent):
 
     version = 1
 
-    @aliases(rate="learning_rate")
     def __init__(
         self,
         observation_space: Space[Any],

@@ -29,6 +29,7 @@ PLAUSIBLE = 0.05
 """The agent acts as if it were at its likeliest place, if that is at least this likely."""
 
 
+@aliases(rate="learning_rate", decay="weight_decay")
 class TEMt(FiniteAgent):
     """Learns from recordings what actions do to a position code, and plans over stored positions.
 
@@ -52,7 +53,6 @@ class TEMt(FiniteAgent):
     navigator: Navigator | None
     planned: int | None  # The revision of the memory for which `values` hold.
 
-    @aliases(rate="learning_rate", decay="weight_decay")
     def __init__(
         self,
         observation_space: Space[Any],

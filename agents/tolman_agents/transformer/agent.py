@@ -13,6 +13,13 @@ from tolman_agents.neural.off_policy import FORMER_NAMES, OffPolicyAgent, Schedu
 from tolman_agents.settings import Count, Fraction, NonNegative, Positive, aliases
 
 
+@aliases(
+    **FORMER_NAMES,
+    width="hidden_size",
+    layers="num_layers",
+    context="context_length",
+    trace="td_lambda",
+)
 class Transformer(OffPolicyAgent):
     """A causal transformer over recent observations, each with the action and reward before it.
 
@@ -40,13 +47,6 @@ class Transformer(OffPolicyAgent):
 
     version = 1
 
-    @aliases(
-        **FORMER_NAMES,
-        width="hidden_size",
-        layers="num_layers",
-        context="context_length",
-        trace="td_lambda",
-    )
     def __init__(
         self,
         observation_space: Space[Any],

@@ -43,6 +43,9 @@ def join(studies: Sequence[Study]) -> Study:
 
 def _must_agree(study: Study) -> Iterator[tuple[str, Any]]:
     manifest, config = study.manifest, study.manifest["config"]
+    for pairing in manifest["pairings"]:
+        yield f"the protocol of {pairing['experiment']}", pairing["protocol"]
+    yield "their format. Run the older one's command again", manifest["format_version"]
     yield "whether they give verdicts", config["audited"]
     yield "their split", config["split"]
     yield "their search budget", config["search"]
@@ -52,7 +55,7 @@ def _must_agree(study: Study) -> Iterator[tuple[str, Any]]:
     for pairing in manifest["pairings"]:
         where = f"{pairing['experiment']} on {pairing['env']}"
         worlds = (pairing["families"], pairing["worlds"], manifest["commitment"])
-        protocol = (pairing["protocol"], pairing["test"], pairing["conditions"])
+        protocol = (pairing["test"], pairing["conditions"])
         yield f"the worlds of {where}", worlds
         yield f"the protocol of {where}", protocol
         yield f"the criteria of {where}", (pairing["criteria"], pairing["mastery"])

@@ -11,11 +11,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from tolman.core.imports import file_hash, imported_by, version_of
 
 RELEASE = Path(__file__).with_name("release.json")
-"""The version of each built-in target, and the hash of its code. `make versions` writes it."""
+"""Each built-in target's version and code hash, and each protocol's definition: `make versions`."""
 
 _Imports = tuple[dict[str, Path], set[str]]
 _imports: dict[str, _Imports] = {}
@@ -74,12 +75,12 @@ def _source_id(target: str, imports: _Imports, files: Sequence[str]) -> str:
 
 
 def _versioned(target: str, code: str) -> str:
-    released = _release().get(target)
-    return f"v{released['version']}" if released and released["code"] == code else code
+    entry = released().get(target)
+    return f"v{entry['version']}" if entry and entry["code"] == code else code
 
 
 @cache
-def _release() -> dict[str, dict[str, object]]:
+def released() -> dict[str, dict[str, Any]]:
     return dict(json.loads(RELEASE.read_bytes()))
 
 

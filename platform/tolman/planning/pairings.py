@@ -12,10 +12,11 @@ from tolman.config.compose import as_overrides, compose
 from tolman.config.schema import Config, EnvConfig, Home, as_plain, parse_config
 from tolman.core.cell import Component
 from tolman.core.constructors import build
+from tolman.core.departures import definition, departures
 from tolman.errors import InputError
 from tolman.planning.components import identify, with_settings
 from tolman.planning.criteria import Criterion, choose_conditions
-from tolman.planning.protocols import departures, protocol_name
+from tolman.planning.protocols import protocol_name
 from tolman_envs.sampling import ExhaustedError
 from tolman_experiments.phases import Arm, Probe, Test
 from tolman_experiments.seeds import Seeds
@@ -127,13 +128,12 @@ def _pair(config: Config, name: str, env: EnvConfig) -> Pairing:
         f"Not run on {', '.join(v for v in reasons if reasons[v] == why)}: {why}."
         for why in dict.fromkeys(reasons.values())
     ]
+    own = definition(vars(component), config.criteria, config.mastery)
     return Pairing(
         experiment=config.experiment,
         env=name,
         protocol=protocol_name(config, component),
-        departures=departures(
-            str(config.protocol), config.profile, vars(config.test), config.criteria, config.mastery
-        ),
+        departures=departures(str(config.protocol), config.profile, own),
         test=component,
         families=families,
         worlds=config.worlds,

@@ -9,7 +9,7 @@ import pandas as pd
 
 from tolman.analysis.statistics import ENOUGH_UNITS, Estimate
 from tolman.core.manifest import CriterionEntry, PairingEntry
-from tolman.planning.protocols import built_in_protocols, departures
+from tolman.planning.protocols import built_in_protocols
 from tolman.storage.folder import Study
 
 APPROXIMATE = f"~ marks an interval on fewer than {ENOUGH_UNITS} cells, which is approximate."
@@ -136,9 +136,6 @@ def rows_of(table: pd.DataFrame, pairing: PairingEntry, variant: str | None = No
 def boards(study: Study) -> Iterator[Board]:
     config = study.manifest["config"]
     for pairing, variant, part in parts(study):
-        if study.manifest["format_version"] == 1:  # It does not list them. Criteria may be sealed.
-            keys = departures(pairing["protocol"], config["profile"], pairing["test"], {}, None)
-            pairing["departures"] = [key for key in keys if key.startswith("test.")]
         rows = rows_of(study.summary, pairing, variant)
         criteria: dict[str, list[CriterionEntry]] = defaultdict(list, main=[])
         for criterion in pairing["criteria"]:

@@ -25,7 +25,7 @@ TABLES = ("results", "summary", "search", "probes", "curves", "comparisons")
 
 _MANIFEST = TypeAdapter(Manifest)
 _LABELS = ("experiment", "env", "variant", "agent", "condition", "other_agent", "other_condition")
-_TEXT = (*_LABELS, "measure", "verdict", "phase", "protocol")
+_TEXT = (*_LABELS, "measure", "verdict", "phase", "protocol", "departures")
 """Columns that stay text even if they look like numbers."""
 
 _FORMULA = re.compile(r"^(?=['=+\-@\t\r])")
@@ -161,8 +161,10 @@ def _read_manifest(path: Path) -> Manifest:
 
 def _with_protocol(name: str, table: pd.DataFrame, manifest: Manifest) -> pd.DataFrame:
     if name in ("results", "summary", "comparisons"):
-        names = {(p["experiment"], p["env"]): p["protocol"] for p in manifest["pairings"]}
-        table["protocol"] = [names[pair] for pair in zip(table.experiment, table.env, strict=True)]
+        by_pair = {(p["experiment"], p["env"]): p for p in manifest["pairings"]}
+        pairings = [by_pair[pair] for pair in zip(table.experiment, table.env, strict=True)]
+        table["protocol"] = [pairing["protocol"] for pairing in pairings]
+        table["departures"] = [" ".join(pairing["departures"]) for pairing in pairings]
     return table
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
+from tolman.core.departures import definition, departures
 from tolman.core.manifest import Manifest
 
 if TYPE_CHECKING:
@@ -19,7 +20,9 @@ def first_protocol(experiment: str, target: str) -> str:
 def upgrade_manifest(manifest: Any) -> Any:
     for pairing in manifest["pairings"] if manifest["format_version"] == 1 else ():
         protocol = first_protocol(pairing["experiment"], pairing["test"]["target"])
-        pairing.update(protocol=protocol, departures=[])
+        own = definition(pairing["test"], {}, None)  # Its criteria may be sealed.
+        keys = departures(protocol, manifest["config"]["profile"], own)
+        pairing.update(protocol=protocol, departures=[k for k in keys if k.startswith("test.")])
     return manifest
 
 

@@ -39,7 +39,8 @@ def _label(
         reason += f", one of {registration.rivals + 1} commitments to this experiment"
     frozen, sources = registration.frozen["sources"], plan.sources
     if registration.frozen["format"] == 1:
-        sources = {n: byte_hash(part.target, part.depends_on) for n, part in plan.parts.items()}
+        edited = {n: part for n, part in plan.parts.items() if not part.source.startswith("v1.")}
+        sources = {n: byte_hash(part.target, part.depends_on) for n, part in edited.items()}
     if changed := [part for part, source in sources.items() if frozen.get(part) != source]:
         reason += f"; the code of {', '.join(changed)} has changed since"
     if any(m["commitment"] == registration.commitment for m in earlier):

@@ -106,7 +106,7 @@ from tolman.planning.request import make_plan
 plan = make_plan(["experiment=c2_memory", "agents=[cml]"])
 job = plan.test_jobs(plan.pairings[0], "cml", 0, {})[0]
 print(job.cell.key, plan.pairings[0].protocol)
-print(reproductions.standing(plan.agents["cml"].config)["status"])
+print(reproductions.standing(plan.agents["cml"].config)["status"], *plan.pairings[0].departures)
 """
 
 
@@ -130,4 +130,5 @@ def test_built_in_code_goes_by_its_version_until_its_syntax_is_edited(home):
     assert after("envs/tolman_envs/render.py", "_WALL = (1, 2, 3)") == released
     key, _, status = after("agents/tolman_agents/cml/model.py", "EDITED = True")
     assert (key != released[0], status) == (True, "stale")
+    assert after("conf/experiment/c2_memory.yaml", "mastery: 0.1")[3:] == ["mastery"]
     assert after("envs/tolman_envs/walks.py", "LEAD_IN = 13")[1].startswith("c2_memory-v1+")

@@ -9,7 +9,7 @@ from tolman.execution.inline import Inline
 from tolman.execution.logs import MAX_RECORDS, emit, logger_levels
 from tolman.execution.process import Supervisor
 from tolman.planning.request import make_plan
-from tolman.study.stages import second_jobs
+from tolman.study.stages import jobs_of_winners
 
 AGENTS = """
     import logging, os, sys
@@ -52,7 +52,7 @@ def job_of(write):
     def job_of(name):
         words = ["experiment=t2_detour", "profile=smoke", "envs=[landmark_grid]", "agents=[]"]
         plan = make_plan([*words, f"+agents.mine._target_=talking.{name}"])
-        return next(job for job in second_jobs(plan, []) if job.agent == "mine")
+        return next(job for job in jobs_of_winners(plan, []) if job.agent == "mine")
 
     return job_of
 

@@ -13,6 +13,7 @@ def test_every_output_names_the_protocol_and_how_the_study_departs_from_it(comma
     printed = command("run", *words, *inline).out
     study = tolman.load(next(home.glob("runs/c2_memory/*")))
     assert {*study.results.protocol, *study.summary.protocol} == {"c2_memory-v1"}
+    assert set(study.results.departures) == {"test.settings.trials"}
     table = (study.path / "table.tex").read_text().replace("\\_", "_")
     for text in (printed, study.report.read_text(), table):
         assert "Protocol c2_memory-v1, changed in test.settings.trials." in text
