@@ -9,7 +9,7 @@ from tolman.core.identity import released
 def departures(protocol: str, profile: str, own: dict[str, Any]) -> tuple[str, ...]:
     """The keys in which a `definition` differs from that of a released protocol."""
     profiles = released().get(protocol.partition("+")[0], {"quick": own})
-    usual = profiles.get(profile, profiles["quick"])
+    usual: dict[str, Any] = profiles.get(profile) or profiles["quick"]
     return tuple(key for key in usual | own if usual.get(key) != own.get(key))
 
 

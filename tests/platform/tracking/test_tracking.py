@@ -48,7 +48,9 @@ def test_mlflow_mirrors_the_study_once(home):
     assert child.data.metrics["score"] == 1
     curve = client.get_metric_history(child.info.run_id, "recovery")
     assert len({point.step for point in curve}) == len(curve) > 5
-    assert set(found["q_learning candidate 1 · t2_detour landmark_grid"].data.params) >= {"rate"}
+    assert set(found["q_learning candidate 1 · t2_detour landmark_grid"].data.params) >= {
+        "learning_rate"
+    }
 
     tolman.run(STUDY)
     again = runs(client)
