@@ -11,6 +11,8 @@ defaults:
 
 output_dir: runs  # holds studies, stored cells and, by default, MLflow's store
 split: test  # dev: score on development worlds, and leave the test worlds unseen
+search:
+  rule: mastery  # how the winner is chosen; score: by the highest mean score alone
 dry_run: false  # true: print the plan, and run nothing
 cell: null  # the id of one cell (one agent, seed and world) to run in this process, for debugging
 timeout: 14400  # seconds, after which a cell is stopped and counts as failed

@@ -64,6 +64,7 @@ def test_its_registration_runs_to_the_same_scores(command, home, inline):
     assert (study.manifest["label"], study.succeeded) == ("confirmatory", True)
     assert "agents.mine" not in study.manifest["label_reason"], "its code has not changed"
     assert set(study.results.protocol) == {"t2_detour-v1"}
+    assert study.manifest["config"]["search"]["rule"] == "score"
     for name in ("results", "search"):
         before = pd.read_csv(f"{name}.csv").drop(
             columns=["cpu_seconds", "variant"], errors="ignore"

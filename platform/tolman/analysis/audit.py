@@ -127,6 +127,9 @@ def split_apart(plan: Plan, finished: Finished) -> Check:
     touched: dict[str, set[str]] = {"dev": set(), "test": set()}
     for job, _, arm in arm_records(finished):
         touched["dev" if job.stage == "search" else plan.config.split].update(arm.fingerprints)
+    if registration := plan.registration:  # A plain fingerprint would let a layout be guessed.
+        salt = registration.worlds_salt
+        touched = {k: {hash_of([salt, f])[:16] for f in found} for k, found in touched.items()}
     both = sorted(touched["dev"] & touched["test"])
     evidence = {split: sorted(found) for split, found in touched.items()} | {"both": both}
     finding = f"{len(touched['dev'])} development and {len(touched['test'])} test layouts"

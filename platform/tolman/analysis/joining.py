@@ -85,6 +85,7 @@ def _merged_manifest(manifests: list[Any]) -> Manifest:
     agents = {name: agent for m in manifests for name, agent in m["config"]["agents"].items()}
     names = " + ".join(dict.fromkeys(m["config"]["experiment"] for m in manifests))
     confirmatory = all(m["label"] == "confirmatory" for m in manifests)
+    by_age = sorted(manifests, key=lambda m: m["created"])
     joined: Manifest = manifests[0] | {
         "id": " + ".join(m["id"] for m in manifests),
         "config": manifests[0]["config"] | {"experiment": names, "agents": agents},
@@ -95,10 +96,10 @@ def _merged_manifest(manifests: list[Any]) -> Manifest:
         "winners": distinct("winners", *ENTRY),
         "failures": distinct("failures", "cell"),
         "left_out": [name for name in manifests[0]["left_out"] if name not in agents],
-        "further_tuning": {
-            name: counts
-            for m in sorted(manifests, key=lambda m: m["created"])
-            for name, counts in m["further_tuning"].items()
+        "sealed": any(m.get("sealed") for m in manifests),
+        **{
+            key: {name: n for m in by_age for name, n in m.get(key, {}).items()}
+            for key in ("further_tuning", "earlier_tries")
         },
     }
     return joined

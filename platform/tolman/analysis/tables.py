@@ -15,11 +15,12 @@ CELL = ["experiment", "env", "variant", "agent", "seed", "world", "condition"]
 SEARCH = ["experiment", "env", "agent", "candidate", "settings", "seed", "world", "score"]
 
 
-def tabulate(finished: Finished) -> dict[str, pd.DataFrame]:
+def tabulate(finished: Finished, *, sealed: bool = False) -> dict[str, pd.DataFrame]:
+    """While a study is `sealed`, its probes lack their paths and labels, which show its worlds."""
     return {
         "results": results_table(records(finished, "test")),
         "search": _frame(_search_rows(finished), [*SEARCH, "mastery", "cpu_seconds"]),
-        "probes": _frame(_probe_rows(finished), [*CELL, "probe", "steps", "path"]),
+        "probes": _frame(_probe_rows(finished, sealed), [*CELL, "probe", "steps", "path"]),
         "curves": _frame(_curve_rows(finished), [*CELL, "phase", "episode", "step", "score"]),
     }
 
@@ -60,12 +61,13 @@ def _search_rows(finished: Finished) -> Iterator[Row]:
             }
 
 
-def _probe_rows(finished: Finished) -> Iterator[Row]:
+def _probe_rows(finished: Finished, sealed: bool) -> Iterator[Row]:
     for job, _, arm in arm_records(finished, "test"):
         for number, probe in enumerate(arm.probes):
-            own = {"probe": number, "steps": probe.steps, "path": json.dumps(probe.path)}
+            path, shown = ([], {}) if sealed else (probe.path, probe.labels)
+            own = {"probe": number, "steps": probe.steps, "path": json.dumps(path)}
             where = _row_labels(job, probe.condition, probe.variant)
-            yield {**probe.labels, **probe.measures, **own, **where}
+            yield {**shown, **probe.measures, **own, **where}
 
 
 def _curve_rows(finished: Finished) -> Iterator[Row]:

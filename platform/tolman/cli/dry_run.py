@@ -32,7 +32,7 @@ def print_plan(plan: Plan, console: Console) -> None:
     store, first = Store(plan.output_dir), tuning_and_home_jobs(plan)
     finished = [(job, found) for job in first if (found := store.get(job.cell))]
     jobs = first + jobs_of_winners(plan, finished)
-    to_run = [job for job in jobs if job.agent in plan.config.rerun or not store.get(job.cell)]
+    to_run = [job for job in jobs if job.agent in plan.reruns or not store.get(job.cell)]
     timed = _measured_paces(plan)
     steps = {key: _training_steps(job.cell) for key, job in {_shape(j): j for j in to_run}.items()}
     paces = {

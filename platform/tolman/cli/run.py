@@ -23,6 +23,8 @@ def execute(plan: Plan) -> Study | None:
             "verdict. For scores alone, add audited=false.",
             style="yellow",
         )
+    if config.rerun != plan.reruns:
+        console.print("rerun is ignored: a registered study's first scores stand.", style="yellow")
     if config.dry_run:
         print_plan(plan, console)
         return None

@@ -135,6 +135,7 @@ class Overlay(Section):
 class Search(Section):
     candidates: Count
     cells: Count
+    rule: Literal["mastery", "score"] = "score"  # For registrations from before there was a choice.
 
 
 class Cluster(Section):

@@ -64,6 +64,7 @@ class History(TypedDict):
     label_reason: str
     commitment: str | None
     further_tuning: dict[str, dict[str, int]]
+    earlier_tries: NotRequired[dict[str, int]]
 
 
 class Manifest(History):
@@ -80,6 +81,7 @@ class Manifest(History):
     winners: list[Winner]
     left_out: list[str]
     failures: list[Failure]
+    sealed: NotRequired[bool]
     rows: NotRequired[dict[str, int]]
 
 

@@ -74,6 +74,11 @@ class Plan:
         return bool(self.registration and not self.registration.revealed)
 
     @property
+    def reruns(self) -> list[str]:
+        """The agents whose stored cells are run again. In a registered study the first stand."""
+        return [] if self.registration else self.config.rerun
+
+    @property
     def specs(self) -> dict[str, AgentSpec]:
         """Every agent, and each of its per-experiment versions, by config key."""
         return {f"agents.{name}": spec for name, spec in self.agents.items()} | {

@@ -14,6 +14,11 @@ def notices(study: Study) -> list[str]:
     if further := study.manifest["further_tuning"]:
         counts = ", ".join(f"{a} {n['studies']} ({n['cells']} cells)" for a, n in further.items())
         found.append(f"Further tuning, in earlier studies on development worlds: {counts}.")
+    if tries := study.manifest.get("earlier_tries"):
+        counts = ", ".join(f"{agent} {count}" for agent, count in tries.items())
+        found.append(
+            f"Earlier studies on these test worlds, with other code or settings: {counts}."
+        )
     if not study.manifest["config"]["audited"]:
         return [*found, "This profile is not held to the audit, and gives no verdicts."]
     for name, check in study.audit["checks"].items():

@@ -59,7 +59,11 @@ def _charts(
     if len(between := comparisons[comparisons.agent != comparisons.other_agent]):
         figure = figures.differences(between, list(styles))
         yield Chart(f"{title} differences", "Paired differences in score", figure)
-    if pairing["figure"]:
+    if study.manifest.get("sealed"):
+        yield Chart(
+            "", "The worlds are sealed. After the reveal, run the study again to see them.", None
+        )
+    elif pairing["figure"]:
         try:
             own = find_class(pairing["figure"], "figure", TestFigure)
         except InputError as error:

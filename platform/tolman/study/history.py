@@ -4,28 +4,46 @@ from collections import Counter, defaultdict
 from datetime import UTC, datetime
 from typing import Literal
 
+from tolman.config.schema import as_plain
+from tolman.core.cell import Job, Outcome, hash_of
 from tolman.core.identity import byte_hash
 from tolman.core.manifest import History, Manifest
 from tolman.planning.plan import Plan
 from tolman.storage.folder import read_manifests
+from tolman.storage.ledger import Entry, Ledger
 
 
 def history(plan: Plan) -> History:
-    """When the study was first made, its label, and the tuning that came before it."""
+    """When the study was first made, its label, and the studies that came before it."""
     known = read_manifests(plan.output_dir)
     own = known.pop(plan.folder, None)
     created = own["created"] if own else datetime.now(UTC).isoformat()
     sealed = own["sealed_when_run"] if own else plan.sealed
     earlier = [manifest for manifest in known.values() if manifest["created"] < created]
     label, reason = _label(plan, earlier, sealed)
+    on_test = plan.config.split == "test"
     return {
         "created": created,
         "sealed_when_run": sealed,
         "label": label,
         "label_reason": reason,
-        "commitment": plan.registration.commitment if plan.registration else None,
-        "further_tuning": _further_tuning(plan, earlier) if plan.config.split == "test" else {},
+        "commitment": _commitment(plan),
+        "further_tuning": _further_tuning(plan, earlier) if on_test else {},
+        "earlier_tries": _earlier_tries(plan, earlier) if on_test else {},
     }
+
+
+def note_registered(plan: Plan, job: Job, outcome: Outcome | None = None) -> None:
+    """Note that a registered test cell is about to be run, or what it scored."""
+    if plan.registration and job.stage == "test":
+        seeds, record = job.cell.seeds, outcome.record if outcome else None
+        cell = f"{job.experiment}/{job.env}/{job.variant}/{job.agent}/{seeds.seed}.{seeds.world}"
+        scores = hash_of([score.measures for score in record.scores])[:16] if record else ""
+        Ledger(plan.output_dir, plan.registration.commitment).append(Entry(plan.id, cell, scores))
+
+
+def _commitment(plan: Plan) -> str | None:
+    return plan.registration.commitment if plan.registration else None
 
 
 def _label(
@@ -42,11 +60,37 @@ def _label(
         sources = {n: byte_hash(part.target, part.depends_on) for n, part in plan.parts.items()}
     if changed := [part for part, source in sources.items() if frozen.get(part) != source]:
         reason += f"; the code of {', '.join(changed)} has changed since"
-    if any(m["commitment"] == registration.commitment for m in earlier):
+    entries = Ledger(plan.output_dir, registration.commitment).entries()
+    scored = {(e.cell, e.scores) for e in entries if e.scores and e.study == plan.id}
+    finished_before = any(m["commitment"] == registration.commitment for m in earlier)
+    if finished_before or (entries and entries[0].study != plan.id):
         return "exploratory", f"{reason}; an earlier study has already seen these worlds"
+    if len(scored) > len(dict(scored)):
+        return "exploratory", f"{reason}; some of its cells were run again, to other scores"
     if not sealed:
         return "exploratory", f"{reason}; its worlds were revealed before it was run"
     return "confirmatory", reason
+
+
+def _earlier_tries(plan: Plan, earlier: list[Manifest]) -> dict[str, int]:
+    """Count the earlier studies in which another form of each agent met these test worlds."""
+    counts: Counter[str] = Counter()
+    tests = {pairing.test.target for pairing in plan.pairings}
+    agents, sources = as_plain(plan.config)["agents"], plan.sources
+    for manifest in earlier:
+        config, pairings = manifest["config"], manifest["pairings"]
+        same_worlds = (config["split"], manifest["commitment"]) == ("test", _commitment(plan))
+        if not same_worlds or tests.isdisjoint(p["test"]["target"] for p in pairings):
+            continue
+        for name, agent in agents.items():
+            forms = [
+                (manifest["sources"][f"agents.{n}"], other["settings"], other["search"])
+                for n, other in config["agents"].items()
+                if n == name or other["_target_"] == agent["_target_"]
+            ]
+            present = (sources[f"agents.{name}"], agent["settings"], agent["search"])
+            counts[name] += bool(forms) and present not in forms and "bound" not in agent
+    return dict(+counts)
 
 
 def _further_tuning(plan: Plan, earlier: list[Manifest]) -> dict[str, dict[str, int]]:

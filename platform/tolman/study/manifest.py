@@ -22,7 +22,7 @@ PACKAGES = ("tolman", *_NUMERICS, "ray", "mlflow", "hydra-core")
 
 
 def make_manifest(plan: Plan, finished: Finished, rows: dict[str, int]) -> Manifest:
-    """Safe to share: it holds no password and no salt, nor any threshold that is still sealed."""
+    """Safe to share: it holds no password and no salt, nor a sealed threshold or world."""
     config = as_plain(plan.config)
     if uri := plan.config.tracking.uri:
         config["tracking"]["uri"] = without_credentials(uri, uri)
@@ -44,7 +44,8 @@ def make_manifest(plan: Plan, finished: Finished, rows: dict[str, int]) -> Manif
         "sources": plan.sources,
         "seeds": {stage: sorted(cells) for stage, cells in seeds.items()},
         "pairings": [_pairing(pairing, plan.sealed) for pairing in plan.pairings],
-        "scenes": scenes(finished),
+        "sealed": plan.sealed,
+        "scenes": [] if plan.sealed else scenes(finished),
         **history(plan),
         "winners": list(winners.values()),
         "left_out": list(plan.left_out),

@@ -14,6 +14,7 @@ from tolman.execution.start import start_executor
 from tolman.planning.plan import Plan
 from tolman.planning.preflight import local_cpus
 from tolman.storage.cells import Store
+from tolman.study.history import note_registered
 
 
 class Progress(Protocol):
@@ -62,7 +63,7 @@ class Scheduler(ExitStack):
         waiting: dict[str, list[Job]] = defaultdict(list)
         for job in jobs:
             key = job.cell.key
-            forced = job.agent in self.plan.config.rerun
+            forced = job.agent in self.plan.reruns
             if key not in self.outcomes and not forced and (stored := self.store.get(job.cell)):
                 self.outcomes[key] = stored
                 self.reused.add(key)
@@ -79,6 +80,8 @@ class Scheduler(ExitStack):
             same = waiting[done.cell.key]
             if any(job.stage != "search" for job in same):
                 outcome = replace(outcome, diverged=False)  # Outside tuning, divergence is failure.
+            for job in same:
+                note_registered(self.plan, job, outcome)
             if self._inputs_unchanged(done.cell):
                 self.store.put(done.cell, outcome)
             self.outcomes[done.cell.key] = outcome
@@ -87,6 +90,7 @@ class Scheduler(ExitStack):
 
         if waiting:
             self.progress.workers = self.executor.cpus
+            note_registered(self.plan, next(iter(waiting.values()))[0])
             self.executor.run([same[0] for same in waiting.values()], receive)
         return [(job, self.outcomes[job.cell.key]) for job in jobs]
 

@@ -37,7 +37,8 @@ def jobs_of_winners(plan: Plan, finished: Finished) -> list[Job]:
             searched[job.experiment, job.env, job.agent].append((job, outcome))
     jobs = []
     for pairing, name, tried in agent_candidates(plan):
-        best = winner(searched[pairing.experiment, pairing.env, name])
+        own = searched[pairing.experiment, pairing.env, name]
+        best = winner(own, plan.config.search.rule, pairing.mastery)
         jobs += plan.test_jobs(pairing, name, best, tried[best] if tried else {})
     return jobs
 

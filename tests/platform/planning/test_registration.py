@@ -97,7 +97,9 @@ def test_a_registered_study_has_new_worlds_and_keeps_its_secrets(command, write,
     assert again.manifest["label"] == "exploratory"
     assert "the code of agents.mine has changed" in again.manifest["label_reason"]
     assert worlds(again) == worlds(study)
-    assert not worlds(study) & worlds(tolman.run([*STUDY, "cluster=inline"]))
+    plain = tolman.run([*STUDY, "cluster=inline"])
+    mazes = [str(found.manifest["scenes"][0]["positions"]) for found in (again, plain)]
+    assert mazes[0] != mazes[1]
 
 
 def test_registered_worlds_cannot_be_looked_at_first(command, private, inline):

@@ -1,0 +1,103 @@
+"""A study's label, and its notes on earlier studies, mean what they say."""
+
+import shutil
+
+import pytest
+from mlflow import MlflowClient
+
+import tolman
+
+MINE = ["agents=[]", "worlds=1", "+agents.mine._target_=my_module.MyAgent"]
+SMALL = ["experiment=c2_memory", "test.settings.trials=10", *MINE]
+MODULE = """
+    import os, random
+    from tolman import Agent
+
+    class MyAgent(Agent):
+        def __init__(self, observation_space, action_space, seed, depth=0):
+            super().__init__(observation_space, action_space, seed)
+            if os.path.exists(f"interrupt {depth}"):
+                raise KeyboardInterrupt
+
+        def act(self, observation):
+            return random.SystemRandom().choice(observation["exits"].nonzero()[0])
+"""
+
+
+@pytest.fixture
+def register(command, write, inline):
+    """Freezes a study, and gives the words that run it."""
+    write("my_module.py", MODULE)
+
+    def register(*words):
+        assert command("prereg", "freeze", "plan.json", *words).status == 0
+        return ["prereg=plan.json", *inline]
+
+    return register
+
+
+@pytest.mark.parametrize(
+    ("search", "edit", "label"),
+    [
+        ([], "EDITED = True", "exploratory"),
+        ([], "# Only a comment.", "confirmatory"),
+        (["+agents.mine.search.depth.choice=[0,1]"], "EDITED = True", "confirmatory"),
+    ],
+    ids=["edited", "resumed", "edited before any test world was met"],
+)
+def test_an_interrupted_study_has_seen_its_worlds(register, command, write, search, edit, label):
+    words, interrupt = register(*SMALL, *search), write("interrupt 0", "")
+    assert command("run", *words).status == 130
+    interrupt.unlink()
+    write("my_module.py", f"{MODULE}\n    {edit}")
+    assert tolman.run(words).manifest["label"] == label
+
+
+@pytest.mark.slow
+def test_the_first_scores_stand_or_the_label_goes(register, command, home):
+    words = register(*SMALL)
+    first = tolman.run(words)
+    assert "first scores stand" in command("run", *words, "rerun=[mine]").out
+    again = tolman.load(first.path)
+    assert (again.manifest["label"], again.results.equals(first.results)) == ("confirmatory", True)
+    for folder in ("cells", "c2_memory"):
+        shutil.rmtree(home / "runs" / folder)
+    assert tolman.run([*words, "output_dir=runs"]).manifest["label"] == "exploratory"
+
+
+@pytest.mark.slow
+def test_nothing_that_is_shared_shows_a_sealed_world(register, command, inline):
+    def shown(study):
+        client = MlflowClient(inline[1].partition("=")[2])
+        ids = [experiment.experiment_id for experiment in client.search_experiments()]
+        query = f"tags.stage = 'study' and tags.study = '{study.manifest['id']}'"
+        (run,) = client.search_runs(ids, query)
+        files = [
+            f.path for top in (None, "figures") for f in client.list_artifacts(run.info.run_id, top)
+        ]
+        return [
+            "exploration.jsonl.gz" in files,
+            any(name.endswith("paths.pdf") for name in files),
+            "Paths in two probes" in study.report.read_text(),
+            bool(study.manifest["scenes"]),
+            set(study.probes.path) != {"[]"},
+            "entrances" in study.probes,
+        ]
+
+    words = register("experiment=t2_detour", *MINE)
+    assert not any(shown(tolman.run(words)))
+    command("prereg", "reveal", "plan.json")
+    assert all(shown(revealed := tolman.run(words)))
+    assert revealed.manifest["label"] == "confirmatory"
+
+
+@pytest.mark.slow
+def test_tries_of_a_changing_agent_on_the_same_test_worlds_are_counted(write, inline):
+    def tries(*words):
+        return tolman.run([*SMALL, "seeds=1", *inline, *words])
+
+    write("my_module.py", MODULE)
+    assert tries().manifest["earlier_tries"] == tries("worlds=2").manifest["earlier_tries"] == {}
+    assert tries("+agents.mine.settings.depth=1").manifest["earlier_tries"] == {"mine": 2}
+    write("my_module.py", f"{MODULE}\n    EDITED = True")
+    assert "with other code or settings: mine 3." in tries().report.read_text()
