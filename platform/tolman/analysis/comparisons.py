@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from tolman.analysis.statistics import estimate_difference, holm, sign_flip_p
+from tolman.analysis.statistics import differences, estimate, holm, p_value
+from tolman.analysis.tables import fewest_probes
 
 PART = ["experiment", "env", "variant"]
 SIDES = ["agent", "condition", "other_agent", "other_condition"]
@@ -27,13 +28,16 @@ def compare(results: pd.DataFrame, summary: pd.DataFrame, config: dict[str, Any]
         agents = [name for name in rows.agent.unique() if name not in withheld]
         bounds = {name: config["agents"][name].get("bound") for name in agents}
         scores = rows.pivot(index=["seed", "world"], columns=["agent", "condition"], values="score")
+        probes = {side: fewest_probes(own) for side, own in rows.groupby(["agent", "condition"])}
         for family in _families(bounds, list(rows.condition.unique())):
-            pairs = [
-                (a, b, scores[[a, b]].dropna()) for a, b in family if a in scores and b in scores
-            ]
-            p = [sign_flip_p(both[a] - both[b]) for a, b, both in pairs]
-            for (a, b, both), raw, adjusted in zip(pairs, p, holm(p), strict=True):
-                table.append((*part, *a, *b, *estimate_difference(both[a], both[b]), raw, adjusted))
+            samples = {}
+            for a, b in family:
+                if a in scores and b in scores:
+                    both = scores[[a, b]].dropna()
+                    samples[a, b] = differences(both[a], both[b], min(probes[a], probes[b]))
+            p = [p_value(sample) for sample in samples.values()]
+            for ((a, b), sample), raw, adjusted in zip(samples.items(), p, holm(p), strict=True):
+                table.append((*part, *a, *b, *estimate(sample), raw, adjusted))
     return pd.DataFrame(table, columns=[*PART, *SIDES, "n", "mean", "low", "high", "p", "p_holm"])
 
 

@@ -1,5 +1,6 @@
 """The summary table: each measure's mean and interval, the contrasts, and the verdicts."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -7,9 +8,9 @@ from typing import Any
 import pandas as pd
 
 from tolman.analysis.audit import Audit
-from tolman.analysis.contrasts import Verdict, contrast, judge
-from tolman.analysis.statistics import estimate
-from tolman.analysis.tables import records
+from tolman.analysis.contrasts import Verdict, cells_to_settle, contrast, judge
+from tolman.analysis.statistics import estimate, scores
+from tolman.analysis.tables import fewest_probes, records
 from tolman.core.cell import Finished
 from tolman.planning.pairings import Pairing
 from tolman.planning.plan import Plan
@@ -17,6 +18,7 @@ from tolman_experiments.runner.records import CellRecord
 
 GROUP = ["experiment", "env", "variant", "agent"]
 COLUMNS = [*GROUP, "condition", "measure", "n", "mean", "low", "high", "verdict"]
+COLUMNS += ["protocol", "cells_to_settle"]
 
 
 def summarise(plan: Plan, finished: Finished, results: pd.DataFrame, audit: Audit) -> pd.DataFrame:
@@ -45,7 +47,12 @@ def summarise(plan: Plan, finished: Finished, results: pd.DataFrame, audit: Audi
                         withheld = audit.withholds(agent) or not complete
                         applies = (pairing.experiment, agent) not in unpractised
                         verdict = _verdict(rows, pairing, condition, withheld, applies)
-                    table.append((pairing.experiment, pairing.env, variant, agent, *row, verdict))
+                    group = (pairing.experiment, pairing.env, variant, agent)
+                    # With the scores, this number would give away a sealed threshold.
+                    hinted = verdict == "inconclusive" and not plan.sealed
+                    criteria = [c for c in pairing.criteria if c.condition == condition]
+                    needed = cells_to_settle(rows, criteria) if hinted else math.nan
+                    table.append((*group, *row, verdict, pairing.protocol, needed))
     return pd.DataFrame(table, columns=COLUMNS)
 
 
@@ -61,10 +68,12 @@ def _estimates(
     rows: pd.DataFrame, pairing: Pairing, measures: list[str]
 ) -> Iterator[tuple[Any, ...]]:
     for condition in pairing.conditions:
+        own = rows[rows.condition == condition]
+        probes = fewest_probes(own)
         for measure in measures:
-            values = rows.loc[rows.condition == condition, measure].dropna()
+            values = own[measure].dropna()
             if len(values) or (condition, measure) == ("main", "score"):
-                yield condition, measure, *estimate(values)
+                yield condition, measure, *estimate(scores(values, probes))
     for criterion in pairing.criteria:
         if criterion.control:
             yield criterion.name, "score", *contrast(rows, criterion)

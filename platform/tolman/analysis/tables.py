@@ -8,11 +8,14 @@ from typing import Any
 import pandas as pd
 
 from tolman.core.cell import Finished, Job
-from tolman_experiments.runner.records import ArmRecord, CellRecord
+from tolman_experiments.runner.records import ArmRecord, CellRecord, Score
 
 Row = dict[str, Any]
 CELL = ["experiment", "env", "variant", "agent", "seed", "world", "condition"]
 SEARCH = ["experiment", "env", "agent", "candidate", "settings", "seed", "world", "score"]
+
+MANY_PROBES = 10
+"""Fewer independent probes than this count as one: such a cell is nearly pass or fail."""
 
 
 def tabulate(finished: Finished) -> dict[str, pd.DataFrame]:
@@ -43,8 +46,31 @@ def results_table(cells: Iterable[tuple[Job, CellRecord]]) -> pd.DataFrame:
             arm = record.arms[score.arm]
             spent = {"steps": arm.steps, "cpu_seconds": round(arm.cpu_seconds, 4)}
             further = {**score.measures, "updates": arm.updates, **arm.facts, "cell": job.id}
+            further["independent_probes"] = _independent_probes(arm, score)
             rows.append(further | _row_labels(job, score.condition, score.variant) | spent)
     return _frame(rows, [*CELL, "score", "steps", "cpu_seconds"])
+
+
+def _independent_probes(arm: ArmRecord, score: Score) -> int:
+    """How many of a score's probes begin differently, up to the number of the arm's worlds.
+
+    Probes in one world may all succeed or fail together. Nothing that the agent does changes this.
+    """
+    shown = (phase.handed for phase in arm.phases if phase.kind == "probe")
+    distinct = {
+        start
+        for start, probe in zip(shown, arm.probes, strict=True)
+        if (probe.condition, probe.variant) == (score.condition, score.variant)
+    }
+    count = min(len(distinct), len(arm.fingerprints))
+    return count if count >= MANY_PROBES else 1
+
+
+def fewest_probes(rows: pd.DataFrame) -> int:
+    """The least `independent_probes` in these rows of results, or 1 if any does not give it."""
+    if rows.empty or "independent_probes" not in rows:
+        return 1
+    return int(rows.independent_probes.fillna(1).min())
 
 
 def _search_rows(finished: Finished) -> Iterator[Row]:

@@ -3,6 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
+from tolman.analysis.statistics import ALPHA
 from tolman.report.scoreboard import Board
 from tolman.report.style import GREY, VERMILION
 from tolman_experiments.figures import BLUE
@@ -45,11 +46,12 @@ def differences(comparisons: pd.DataFrame, order: list[str]) -> Figure:
     span = 2 * max(1.0, comparisons["mean"].abs().max())  # Pale enough for black text.
     axes.imshow(means.loc[rows, columns], cmap="PuOr", vmin=-span, vmax=span, aspect="auto")
     for found in comparisons.to_dict("records"):
-        significant = found["p_holm"] < 0.05
+        # An older study's p-values come from another method than its intervals.
+        significant = found["p_holm"] < ALPHA and (found["low"] > 0 or found["high"] < 0)
         x, y = columns.index(found["other_agent"]), rows.index(found["agent"])
         text = f"{round(found['mean'], 2) + 0.0:+.2f}{'*' if significant else ''}"
         axes.text(x, y, text, ha="center", va="center", weight="bold" if significant else "normal")
     axes.set_xticks(range(len(columns)), columns, rotation=30, ha="right")
     axes.set_yticks(range(len(rows)), rows)
-    axes.set_xlabel("row − column; * where p < 0.05 (Holm)")
+    axes.set_xlabel("row − column\n* p < 0.05 (Holm), and the interval excludes 0")
     return figure

@@ -53,7 +53,7 @@ def _estimates(table: pd.DataFrame, *labels: str) -> list[list[str]]:
         [
             *(label.format_map(row) for label in ("{experiment} {env} {variant}", *labels)),
             scoreboard.number(row["mean"]),
-            scoreboard.interval(row["n"], row["low"], row["high"]),
+            scoreboard.signed_interval(row["n"], row["low"], row["high"]),
         ]
         for row in table.to_dict("records")
     ]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from tolman.analysis.statistics import ENOUGH_UNITS, Estimate
+from tolman.analysis.statistics import ENOUGH_UNITS, MOST_UNITS, Estimate
 from tolman.core.manifest import CriterionEntry, PairingEntry
 from tolman.planning.protocols import built_in_protocols, departures
 from tolman.storage.folder import Study
@@ -29,6 +29,7 @@ class Line:
     gains: list[Estimate]
     further: list[Estimate]
     verdict: str
+    cells_to_settle: float
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,18 @@ class Board:
     def footnotes(self) -> list[str]:
         rule = self.rule if self.audited else ""
         approximate = APPROXIMATE if self.approximate else ""
-        return list(filter(None, (self.provenance, rule, approximate, *self.notes)))
+        return list(filter(None, (self.provenance, rule, approximate, self.hints, *self.notes)))
+
+    @property
+    def hints(self) -> str:
+        """What it would take to settle each `inconclusive`."""
+        return " ".join(
+            f"{line.agent} is too near the criterion for {MOST_UNITS:,} cells to settle."
+            if math.isinf(line.cells_to_settle)
+            else f"About {line.cells_to_settle:,.0f} cells in all would settle {line.agent}."
+            for line in self.lines
+            if not math.isnan(line.cells_to_settle)
+        )
 
     @property
     def provenance(self) -> str:
@@ -82,7 +94,7 @@ class Board:
                 str(line.n),
                 number(line.mean),
                 interval(line.n, line.low, line.high),
-                *(f"{number(g.mean)} {interval(g.n, g.low, g.high)}" for g in line.gains),
+                *(f"{number(g.mean)} {signed_interval(g.n, g.low, g.high)}" for g in line.gains),
                 *([number(line.mastery)] if self.has_mastery else []),
                 line.verdict,
             ]
@@ -167,6 +179,14 @@ def interval(n: int, low: float, high: float) -> str:
     return "–" if n < 2 else f"{'~' if n < ENOUGH_UNITS else ''}[{number(low)}, {number(high)}]"
 
 
+def signed_interval(n: int, low: float, high: float) -> str:
+    """The same, with more digits where rounding would make it seem to hold 0."""
+    text = interval(n, low, high)
+    if low > 0:
+        return text.replace("[0.00,", f"[{low:.1g},")
+    return text.replace(" 0.00]", f" {high:.1g}]") if high < 0 else text
+
+
 def _label(criterion: CriterionEntry) -> str:
     return f"gain over {criterion['control']}" if criterion["control"] else "score"
 
@@ -182,8 +202,10 @@ def _line(
     blank = Estimate(0, math.nan, math.nan, math.nan)
     found: dict[tuple[str, str], Estimate] = defaultdict(lambda: blank)
     verdicts: dict[tuple[str, str], str] = defaultdict(str)
+    needed: dict[tuple[str, str], float] = defaultdict(lambda: math.nan)
     for row in rows.to_dict("records"):
         key = row["condition"], row["measure"]
+        needed[key] = row.get("cells_to_settle", math.nan)  # Older studies lack the column.
         found[key], verdicts[key] = Estimate(*(row[f] for f in Estimate._fields)), row["verdict"]
     return Line(
         agent,
@@ -193,4 +215,5 @@ def _line(
         gains=[found[f"{condition}-{c['control']}", "score"] for c in criteria if c["control"]],
         further=[found[condition, measure] for measure in further],
         verdict=f"{bound} bound" if bound else verdicts[condition, "score"],
+        cells_to_settle=needed[condition, "score"],
     )

@@ -15,6 +15,8 @@ from tolman.config.schema import as_plain
 from tolman.core.cell import Outcome
 from tolman.execution.worker import execute
 from tolman.planning.request import make_plan
+from tolman.report.scoreboard import boards
+from tolman.study.manifest import make_manifest
 from tolman.study.stages import run_stages
 from tolman_experiments.runner.handle import AgentHandle
 
@@ -168,6 +170,28 @@ def test_verdicts(fair, passes, mastery, verdict):
     for i, outcome in enumerate(cells):
         outcome.record.scores[0].measures.update(score=float(i < passes), mastery=mastery)
     assert judged(plan, finished)[1]["twin"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("passes", "sealed", "hint"),
+    [
+        (7, False, "About 55 cells in all would settle twin."),
+        (5, False, "twin is too near the criterion for 10,000 cells to settle."),
+        (7, True, ""),
+        (10, False, ""),
+    ],
+)
+def test_an_inconclusive_says_what_would_settle_it(fair, monkeypatch, passes, sealed, hint):
+    plan, finished = fair[0], copy.deepcopy(fair[1])
+    cells = [outcome for job, outcome in finished if (job.stage, job.agent) == ("test", "twin")]
+    for i, outcome in enumerate(cells):
+        outcome.record.scores[0].measures.update(score=float(i < passes), mastery=1)
+    manifest = make_manifest(plan, finished, {})
+    monkeypatch.setattr(type(plan), "sealed", sealed)
+    summary = summarise(plan, finished, tabulate(finished)["results"], audit(plan, finished))
+    assert summary.cells_to_settle.count() == bool(hint)
+    (board,) = boards(Mock(manifest=manifest, summary=summary))
+    assert [note for note in board.footnotes if "settle" in note] == ([hint] if hint else [])
 
 
 def test_a_withheld_agent_is_compared_with_no_one(fair):

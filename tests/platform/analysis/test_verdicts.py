@@ -1,0 +1,93 @@
+"""From records and rows of results to verdicts, hints and stars."""
+
+import math
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tolman.analysis.comparisons import compare
+from tolman.analysis.contrasts import cells_to_settle, contrast, judge
+from tolman.analysis.tables import results_table
+from tolman.planning.criteria import Criterion
+from tolman.report.figures import differences
+from tolman.report.scoreboard import signed_interval
+from tolman_experiments.phases import ProbeResult
+from tolman_experiments.runner.records import ArmRecord, CellRecord, PhaseRecord, Score
+
+PART = {"experiment": "test", "env": "grid", "variant": ""}
+MAIN, GAIN = Criterion("main", None, 0.5), Criterion("main", "fresh", 0.2)
+
+
+def rows(**conditions):
+    return pd.DataFrame(
+        {
+            **PART,
+            "agent": "mine",
+            "seed": seed,
+            "world": 0,
+            "condition": name,
+            "score": float(score),
+        }
+        for name, scores in conditions.items()
+        for seed, score in enumerate(scores)
+    )
+
+
+@pytest.mark.parametrize(
+    ("starts", "worlds", "count"),
+    [(range(30), 50, 30), (range(30), 12, 12), ([*range(30)] * 100, 50, 30), (range(30), 2, 1)],
+)
+def test_only_distinct_probes_in_distinct_worlds_count(starts, worlds, count):
+    conditions = ["main"] * len(starts) + ["other"]
+    arm = ArmRecord(
+        [PhaseRecord("probe", 1, 1, str(start)) for start in [*starts, "other"]],
+        [ProbeResult(condition, None, {}, {"score": 1}, 1, []) for condition in conditions],
+        fingerprints=list(map(str, range(worlds))),
+    )
+    record = CellRecord({"main": arm}, [Score("main", "main", None, {"score": 1})])
+    cell = SimpleNamespace(seeds=SimpleNamespace(seed=0, world=0))
+    job = SimpleNamespace(**PART, agent="mine", id="cell", cell=cell)
+    assert results_table([(job, record)]).independent_probes.tolist() == [count]
+
+
+def test_the_coarsest_cell_sets_the_interval():
+    seeds = rows(main=np.linspace(0.54, 0.63, 5))
+    assert judge(seeds.assign(independent_probes=50), [MAIN]) == "pass"
+    for coarse in (1, math.nan):
+        assert judge(seeds.assign(independent_probes=[50] * 4 + [coarse]), [MAIN]) == "inconclusive"
+
+
+def test_a_comparison_has_the_interval_of_the_criterion():
+    results = rows(main=np.linspace(0.5, 0.7, 5), fresh=[0.2] * 5).assign(independent_probes=50)
+    summary = pd.DataFrame([{**PART, "agent": "mine", "verdict": "pass"}])
+    (found,) = compare(results, summary, {"audited": True, "agents": {"mine": {}}}).itertuples()
+    assert (found.n, found.mean, found.low, found.high) == contrast(results, GAIN)
+    assert found.low > 0
+    assert found.p <= found.p_holm < 0.05
+
+
+def test_a_pass_waits_for_every_criterion_and_a_fail_for_any():
+    def needed(passes, *criteria):
+        return cells_to_settle(rows(main=np.arange(20) < passes, fresh=[0.35] * 20), criteria)
+
+    assert needed(13, MAIN, GAIN) == needed(13, GAIN) > needed(13, MAIN) > 20
+    assert needed(8, MAIN, GAIN) == needed(8, GAIN) < needed(8, MAIN)
+    assert math.isnan(cells_to_settle(rows(main=[1]), [MAIN]))
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "p_holm", "text"),
+    [(-0.39, 0.02, 0.01, "-0.20"), (-0.39, -0.02, 0.06, "-0.20"), (-0.39, -0.02, 0.01, "-0.20*")],
+)
+def test_a_star_needs_both_holm_and_the_interval(low, high, p_holm, text):
+    found = {"mean": -0.2, "low": low, "high": high, "p_holm": p_holm}
+    figure = differences(pd.DataFrame([{"agent": "a", "other_agent": "b", **found}]), ["a", "b"])
+    assert [label.get_text() for label in figure.axes[0].texts] == [text]
+
+
+def test_rounding_does_not_put_zero_into_an_interval():
+    assert signed_interval(20, 0.0031, 0.3) == "[0.003, 0.30]"
+    assert signed_interval(20, -0.3, -0.0031) == "[-0.30, -0.003]"
+    assert signed_interval(20, 0, 0.3) == "[0.00, 0.30]"
