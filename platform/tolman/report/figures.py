@@ -53,5 +53,5 @@ def differences(comparisons: pd.DataFrame, order: list[str]) -> Figure:
         axes.text(x, y, text, ha="center", va="center", weight="bold" if significant else "normal")
     axes.set_xticks(range(len(columns)), columns, rotation=30, ha="right")
     axes.set_yticks(range(len(rows)), rows)
-    axes.set_xlabel("row − column\n* p < 0.05 (Holm), and the interval excludes 0")
+    axes.set_xlabel("row − column; * where p < 0.05 (Holm)\nand the interval excludes 0")
     return figure
