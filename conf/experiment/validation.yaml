@@ -39,6 +39,23 @@ agents:
   copier: {_target_: tolman_experiments.validation.copier.Copier}
   route_list: {_target_: tolman_experiments.validation.route_rules.RouteList}
   win_counter: {_target_: tolman_experiments.validation.orders.WinCounter}
+  pair_table:
+    _target_: tolman_experiments.validation.orders.PairTable
+    # attacks: [t5_transitive]
+  item_rule:
+    _target_: tolman_experiments.validation.orders.ItemRule
+    # attacks: [t5_transitive]
+    search:
+      record: {uniform: [-1, 1]}
+      neighbours: {uniform: [-1, 1]}
+      familiarity: {uniform: [-1, 1]}
+      familiar_neighbours: {uniform: [-1, 1]}
+      recency: {uniform: [-1, 1]}
+      last_win: {uniform: [-1, 1]}
+      primacy: {uniform: [-1, 1]}
+      symbol: {uniform: [-1, 1]}
+      link: {uniform: [-1, 1]}
+      membership: {uniform: [-1, 1]}
 
   second_route: &route
     _target_: tolman_experiments.validation.route_rules.RouteRule

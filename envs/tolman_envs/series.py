@@ -17,7 +17,7 @@ class Comparison(Task):
     Actions
         0 picks the left item and 1 the right. Either ends the episode.
     Reward
-        1 for the earlier item.
+        1 for the earlier item. Without `feedback`, always 0.
     Start
         The items at the two `ranks`, or a random adjacent pair on random sides.
     """
@@ -29,10 +29,12 @@ class Comparison(Task):
         name: str,
         ranks: tuple[int, int] | None = None,
         *,
+        feedback: bool = True,
         render_mode: str | None = None,
     ) -> None:
         super().__init__(render_mode)
         self.series, self.name, self.ranks = series, name, ranks
+        self.feedback = feedback
         self.shown = ranks or (0, 1)
         self.action_space = spaces.Discrete(2)
         self.observation_space = spaces.Dict(
@@ -56,7 +58,8 @@ class Comparison(Task):
     def step(self, action: int) -> tuple[Any, float, bool, bool, Info]:
         if action not in (0, 1):
             raise ValueError(f"the action {action!r} is not in {self.action_space}")
-        return self.observation(), float(action == self.best_action()), True, False, {}
+        reward = float(self.feedback and action == self.best_action())
+        return self.observation(), reward, True, False, {}
 
     def render(self) -> Any:
         if self.render_mode is None:

@@ -1,10 +1,19 @@
 from collections import Counter, defaultdict
+from functools import cache, partial
+from math import exp
 
+import numpy as np
 import pytest
 
-from cells import arms, mean_measures, phases
+from cells import arms, configured, mean_measures, phases
 from tolman import Agent
 from tolman_experiments.phases import Practice, Probe, Replay
+from tolman_experiments.runner.cell import run_cell
+from tolman_experiments.runner.handle import AgentFactory
+from tolman_experiments.seeds import Seeds
+from tolman_experiments.validation.orders import ItemRule, Orderer, PairTable
+
+CONDITIONS = ["main", "list_linking", "massed"]
 
 
 def shown(arm):
@@ -15,7 +24,7 @@ def shown(arm):
 
 
 @pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize("condition", ["main", "list_linking", "massed"])
+@pytest.mark.parametrize("condition", CONDITIONS)
 def test_only_adjacent_pairs_come_before_the_probes_and_sides_are_balanced(condition, seed):
     arm = arms("t5_transitive", "relational", seed)[condition]
     counts = Counter(shown(arm))
@@ -23,11 +32,68 @@ def test_only_adjacent_pairs_come_before_the_probes_and_sides_are_balanced(condi
         assert abs(left - right) == 1
         assert reward == ((left, right)[choice] == min(left, right))
         assert count == counts[right, left, choice, 1 - reward]
-    ends = {0, max(max(trial[:2]) for trial in counts)}
+    winners, losers = ({pick(trial[:2]) for trial in counts} for pick in (min, max))
+    ends = {end + step for end in winners ^ losers for step in (-1, 0, 1)}
     asked = [probe.task.ranks for probe in phases(arm, Probe) if "score" in probe.scorers]
     assert sorted(asked) == sorted(pair[::-1] for pair in asked)
     assert all(abs(a - b) > 1 and not ends & {a, b} for a, b in asked)
     assert phases(arm, Practice) == [arm.phases[-1]]
+
+
+@pytest.mark.parametrize("condition", CONDITIONS)
+def test_a_probe_gives_no_feedback_and_its_place_does_not_tell_its_answer(condition):
+    scripts = [phases(arms("t5_transitive", "relational", s)[condition], Probe) for s in range(20)]
+    for probe in scripts[0]:
+        assert probe.task.step(0) == probe.task.step(1)
+    sides = np.array([[probe.task.best_action() for probe in probes] for probes in scripts])
+    assert sides.mean() == 0.5
+    assert sides.std(axis=0).min() > 0
+    assert np.mean(sides[:, 1:] == sides[:, :-1]) == pytest.approx(0.5, abs=0.06)
+
+
+def test_each_arm_has_an_order_of_its_own():
+    script = arms("t5_transitive", "relational", 0)
+    assert len({tuple(phases(arm, Probe)[0].task.series) for arm in script.values()}) == 3
+
+
+@cache
+def scores(agent, version, condition, cells, *changes, **settings):
+    protocol = f"protocol=t5_transitive-v{version}"
+    test, family = configured("t5_transitive", "relational", None, protocol, *changes)
+    run = partial(run_cell, test, family, AgentFactory(partial(agent, **settings)), curves=False)
+    records = [run(Seeds("dev", seed, 0), [condition]) for seed in range(cells)]
+    return np.array([record.scores[0].measures["score"] for record in records])
+
+
+@pytest.mark.parametrize("items", [6, 7, 12])
+@pytest.mark.parametrize("condition", CONDITIONS)
+def test_the_solver_orders_every_pair(condition, items):
+    assert scores(Orderer, 2, condition, 1, f"test.settings.items={items}") == 1
+
+
+ATTACKS = [
+    *((PairTable, condition, {}) for condition in CONDITIONS),
+    *((ItemRule, condition, {"neighbours": 1}) for condition in CONDITIONS),
+    (ItemRule, "list_linking", {"neighbours": 0, "link": 1}),
+    (ItemRule, "list_linking", {"neighbours": 1, "membership": 3}),
+    (ItemRule, "massed", {"neighbours": 0, "record": -1}),
+]
+
+
+@pytest.mark.parametrize(("agent", "condition", "settings"), ATTACKS, ids=str)
+def test_a_rule_without_an_order_passes_only_the_first_protocol(agent, condition, settings):
+    old, new = (
+        scores(agent, v, condition, 6, "test.settings.repeats=2", **settings) for v in (1, 2)
+    )
+    assert old.mean() > 0.65
+    assert new.mean() < 0.6
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("agent", "condition", "settings"), ATTACKS, ids=str)
+def test_such_a_rule_fails_outright_on_100_cells(agent, condition, settings):
+    found = scores(agent, 2, condition, 100, "test.settings.repeats=2", **settings)
+    assert found.mean() + 2 * found.std(ddof=1) / 10 <= 0.6
 
 
 class OneValuePerItem(Agent):
@@ -49,10 +115,25 @@ class OneValuePerItem(Agent):
 
 
 def test_one_value_per_item_passes_but_cannot_link_lists():
-    main = mean_measures(OneValuePerItem, "t5_transitive", "relational", 10)
+    main = mean_measures(OneValuePerItem, "t5_transitive", "relational", 3)
     assert main["score"] == main["distance_2"] == main["distance_4"] == main["end_pairs"] == 1
-    linked = mean_measures(OneValuePerItem, "t5_transitive", "relational", 10, "list_linking")
-    assert linked["score"] < 0.75
+    linked = mean_measures(OneValuePerItem, "t5_transitive", "relational", 4, "list_linking")
+    assert linked["score"] < 0.6
+
+
+class Elo(OneValuePerItem):
+    def observe(self, step):
+        items = list(step.observation.values())
+        winner, loser = items if step.action != step.reward else items[::-1]
+        change = 0.1 / (1 + exp(self.value[winner] - self.value[loser]))
+        self.value[winner] += change
+        self.value[loser] -= change
+
+
+def test_massing_misleads_values_that_are_learned_trial_by_trial():
+    assert mean_measures(Elo, "t5_transitive", "relational", 2)["score"] == 1
+    massed = mean_measures(Elo, "t5_transitive", "relational", 2, "massed")
+    assert (massed["with_record"], massed["against_record"], massed["score"]) == (1, 0, 0)
 
 
 class PrefersTheUnfamiliar(OneValuePerItem):
@@ -62,5 +143,5 @@ class PrefersTheUnfamiliar(OneValuePerItem):
 
 
 def test_familiarity_is_at_chance_after_massed_training():
-    found = mean_measures(PrefersTheUnfamiliar, "t5_transitive", "relational", 10, "massed")
+    found = mean_measures(PrefersTheUnfamiliar, "t5_transitive", "relational", 2, "massed")
     assert found["score"] == 0.5

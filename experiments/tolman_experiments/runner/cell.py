@@ -6,6 +6,8 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import closing
+from functools import partial
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -23,11 +25,17 @@ from tolman_experiments.phases import (
     check_names,
 )
 from tolman_experiments.runner.handle import AgentFactory, AgentHandle, ContractError
+from tolman_experiments.runner.isolation import examine
 from tolman_experiments.runner.records import ArmRecord, CellRecord, CurvePoint, PhaseRecord, Score
-from tolman_experiments.runner.rollout import as_bytes, rollout
+from tolman_experiments.runner.rollout import Rollout, as_bytes, rollout
+from tolman_experiments.runner.shared_state import Snapshot
 from tolman_experiments.seeds import Seeds
+from tolman_experiments.subject import Oracle
 
 version = 1
+
+WATCH_EVERY = 4
+"""Forks are watched in one world of so many. A leak is in the agent's code, and so in each cell."""
 
 
 def run_cell(
@@ -39,15 +47,19 @@ def run_cell(
     *,
     curves: bool = True,
 ) -> CellRecord:
-    """Run one agent on one (seed, world). Without `curves`, an arm ends at its last probe."""
+    """Run one agent on one (seed, world).
+
+    Without `curves`, as in tuning, an arm ends at its last probe and its forks are not watched.
+    """
     arms, scores = {}, []
     for name, arm in test.arms(family, seeds).items():
         if phases := _needed(name, arm, conditions, curves):
             own = AgentFactory(arm.reference) if arm.reference else factory
             had_torch = "torch" in sys.modules
-            arms[name] = _run_arm(name, phases, own, seeds)
+            watch = curves and not arm.reference and seeds.world % WATCH_EVERY == 0
+            arms[name] = _run_arm(name, phases, own, seeds, watch)
             if not had_torch and "torch" in sys.modules:  # It drew from an unseeded generator.
-                arms[name] = _run_arm(name, phases, own, seeds)
+                arms[name] = _run_arm(name, phases, own, seeds, watch)
             groups = defaultdict(list)
             for probe in arms[name].probes:
                 groups[probe.condition, probe.variant].append(probe)
@@ -81,12 +93,18 @@ def _needed(name: str, arm: Arm, conditions: Collection[str], curves: bool) -> d
     return dict(kept if curves else kept[: probes[-1] + 1])
 
 
-def _run_arm(name: str, phases: dict[str, Phase], factory: AgentFactory, seeds: Seeds) -> ArmRecord:
+def _run_arm(
+    name: str, phases: dict[str, Phase], factory: AgentFactory, seeds: Seeds, watch: bool
+) -> ArmRecord:
     task = next(phase.task for phase in phases.values() if isinstance(phase, Probe))
     record = ArmRecord(facts=task.facts())
     with closing(AgentHandle(factory, task, seeds.integer("agent"))) as handle:
-        started = time.process_time()  # After the build, which may load torch once per worker.
+        watched = _longest_series(phases) if watch and type(handle.agent) is not Oracle else {}
+        first, last = next(iter(watched), None), next(reversed(watched), None)
         for purpose, phase in phases.items():
+            if purpose == first:
+                before = Snapshot.of(handle.agent)
+            started = time.process_time()  # Neither the build nor the watch is the agent's time.
             handle.reseed(seeds.integer(f"generators in {purpose}"))
             match phase:
                 case Replay():
@@ -95,12 +113,34 @@ def _run_arm(name: str, phases: dict[str, Phase], factory: AgentFactory, seeds: 
                     _practise(phase, handle, seeds.rng(f"resets in {purpose}"), record)
                 case Probe():
                     with closing(handle.fork(seeds.integer(f"fork in {purpose}"))) as clone:
-                        _probe(phase, name, clone, seeds.integer(f"reset in {purpose}"), record)
-        record.cpu_seconds = time.process_time() - started
+                        _probe(phase, name, _attempt(phase, purpose, clone, seeds), record)
+            record.cpu_seconds += time.process_time() - started
+            if purpose == last:
+                chosen = _telling(list(watched), record.probes[-len(watched) :], factory)
+                reruns = [partial(_actions, watched[p], p, handle, seeds) for p in chosen]
+                record.isolation = examine(handle, before, reruns)
         updates = getattr(handle.agent, "updates", None)
         record.updates = updates if isinstance(updates, int) else None
     record.fingerprints = sorted(set(record.fingerprints))
     return record
+
+
+def _longest_series(phases: dict[str, Phase]) -> dict[str, Probe]:
+    """The most probes that have no other phase between them."""
+    series = [
+        {purpose: phase for purpose, phase in group if isinstance(phase, Probe)}
+        for _, group in groupby(phases.items(), lambda item: isinstance(item[1], Probe))
+    ]
+    return max(reversed(series), key=len)
+
+
+def _telling(purposes: list[str], results: list[ProbeResult], factory: AgentFactory) -> list[str]:
+    """The probes to run again: the worst, which had most to learn, and the last, taught by most."""
+    scores = [result.measures.get("score", np.inf) for result in results]
+    worst = [purposes[index] for index in np.argsort(scores, kind="stable")]
+    if factory.fork == "replay":  # Each costs a training.
+        return worst[:1]
+    return list(dict.fromkeys([*worst[: min(3, 1 + len(worst) // 8)], purposes[-1]]))
 
 
 def _replay(phase: Replay, handle: AgentHandle, record: ArmRecord) -> None:
@@ -137,10 +177,19 @@ def _practise(
     record.phases.append(PhaseRecord("practice", phase.steps, handle.steps - before))
 
 
-def _probe(phase: Probe, arm: str, clone: AgentHandle, reset: int, record: ArmRecord) -> None:
-    task, context = phase.task, Context("probe", phase.new_world, phase.limit)
-    start = task.reset(seed=reset)
-    attempt, _, shown = rollout(clone, task, start, context, phase.limit, phase.lead_in)
+def _attempt(phase: Probe, purpose: str, clone: AgentHandle, seeds: Seeds) -> Rollout:
+    context = Context("probe", phase.new_world, phase.limit)
+    start = phase.task.reset(seed=seeds.integer(f"reset in {purpose}"))
+    return rollout(clone, phase.task, start, context, phase.limit, phase.lead_in)
+
+
+def _actions(phase: Probe, purpose: str, parent: AgentHandle, seeds: Seeds) -> list[bytes]:
+    with closing(parent.fork(seeds.integer(f"fork in {purpose}"))) as clone:
+        return list(map(as_bytes, _attempt(phase, purpose, clone, seeds).attempt.actions))
+
+
+def _probe(phase: Probe, arm: str, played: Rollout, record: ArmRecord) -> None:
+    attempt, _, shown = played
     measures = {name: float(scorer(attempt)) for name, scorer in phase.scorers.items()}
     steps = len(attempt.actions)
     record.probes.append(
@@ -149,7 +198,7 @@ def _probe(phase: Probe, arm: str, clone: AgentHandle, reset: int, record: ArmRe
         )
     )
     record.phases.append(PhaseRecord("probe", phase.limit, steps, shown))
-    record.fingerprints.append(task.fingerprint)
+    record.fingerprints.append(phase.task.fingerprint)
 
 
 def _hash_episodes(episodes: Sequence[Episode]) -> str:

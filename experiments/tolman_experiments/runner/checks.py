@@ -1,17 +1,19 @@
 """Quick checks that an agent keeps to the interface. Each rule raises if it is broken."""
 
-import pickle
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
-from tolman_agents.base import Agent, Context, Episode
+from tolman_agents.base import Context, Episode
 from tolman_experiments.phases import Arm, Probe, Replay
 from tolman_experiments.runner.handle import AgentFactory, AgentHandle, ContractError
+from tolman_experiments.runner.isolation import ADVICE, examine
 from tolman_experiments.runner.rollout import rollout
+from tolman_experiments.runner.shared_state import Snapshot, title_of
 
 STEPS = 20
 """Of the agent's own, in each episode."""
@@ -51,16 +53,23 @@ def repeats_itself(factory: AgentFactory, sample: Sample) -> None:
 
 def forks_apart(factory: AgentFactory, sample: Sample) -> None:
     with closing(_trained(factory, sample)) as parent:
-        before, first = _state(parent.agent), _probed(parent, sample)
+        before, first = Snapshot.of(parent.agent), _probed(parent, sample)
         with closing(parent.fork(2)) as learner:
             for probe in sample.probes:
                 _play(learner, probe, "probe", guided=True)
                 _play(learner, probe, "practice")
-        after = _state(parent.agent)
-        if changed := [name for name in before if before[name] != after.get(name)]:
+        found = examine(parent, before, [partial(_probed, parent, sample)])
+        # So few probes may not show a leak, so any change to the parent or its classes counts.
+        owners = ["self", *map(title_of, type(parent.agent).__mro__)]
+        variables = [variable.rpartition(".") for variable in found.changed]
+        if own := [name for owner, _, name in variables if owner in owners]:
             raise ContractError(
-                f"a fork changed its parent's {', '.join(changed)}, so probes would teach each "
+                f"a fork changed its parent's {', '.join(own)}, so probes would teach each "
                 "other. fork() must copy whatever an episode can change"
+            )
+        if found.leaks:
+            raise ContractError(
+                f"probes teach each other through {', '.join(found.leaks)}. {ADVICE}"
             )
         if _probed(parent, sample) != first:
             raise ContractError(
@@ -100,19 +109,6 @@ def _play(
     handle.reseed(0)
     attempt = rollout(handle, probe.task, start, context, limit, lead_in, guided=guided).attempt
     return [np.asarray(action).tolist() for action in attempt.actions]
-
-
-def _state(agent: Agent) -> dict[str, bytes]:
-    """Each attribute of the agent and of its classes that can be pickled, but for generators."""
-    found = {name: value for cls in type(agent).__mro__ for name, value in vars(cls).items()}
-    state = {}
-    for name, value in (found | vars(agent)).items():
-        if not name.startswith("__") and not isinstance(value, np.random.Generator):
-            try:
-                state[name] = pickle.dumps(value)
-            except Exception:  # Then only behaviour can show a leak.
-                continue
-    return state
 
 
 def _shortened(episode: Episode, steps: int) -> Episode:

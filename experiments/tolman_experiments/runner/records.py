@@ -26,9 +26,24 @@ class CurvePoint:
     score: float
 
 
+@dataclass(frozen=True)
+class Isolation:
+    """The variables outside a fork that probes `changed`, and the `leaks` among them.
+
+    A leak decided a probe's actions. `error` is what kept the runner from finding out, if anything.
+    """
+
+    changed: list[str] = field(default_factory=list)
+    leaks: list[str] = field(default_factory=list)
+    error: str | None = None
+
+
 @dataclass
 class ArmRecord:
-    """One arm. `updates` is the agent's own count, if it keeps an attribute of that name."""
+    """One arm. `updates` is the agent's own count, if it keeps an attribute of that name.
+
+    `isolation` is None if the arm's forks were not watched.
+    """
 
     phases: list[PhaseRecord] = field(default_factory=list)
     probes: list[ProbeResult] = field(default_factory=list)
@@ -37,6 +52,7 @@ class ArmRecord:
     facts: dict[str, float] = field(default_factory=dict)
     updates: int | None = None
     cpu_seconds: float = 0.0
+    isolation: Isolation | None = None
 
     @property
     def steps(self) -> int:

@@ -1,12 +1,17 @@
-"""The solver of transitive inference, and its impostor."""
+"""The solver of transitive inference, and its impostors."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
+from itertools import chain
+from typing import Any, ClassVar
 
+import numpy as np
 from gymnasium import Space
+from gymnasium.spaces import Dict
+from numpy.typing import NDArray
 
-from tolman_agents.base import Episode
+from tolman_agents.base import Episode, Step
+from tolman_agents.random import RandomAgent
 from tolman_experiments.validation.chart import shortest
 from tolman_experiments.validation.diagnostic import Diagnostic
 
@@ -24,8 +29,60 @@ class Orderer(Diagnostic):
 
     def rule(self, observation: Any) -> int | None:
         items = observation["left"], observation["right"]
-        chains = (shortest(items[i], items[1 - i], self.beats.__getitem__) for i in (0, 1))
-        return next((side for side, chain in enumerate(chains) if chain), None)
+        routes = (shortest(items[i], items[1 - i], self.beats.__getitem__) for i in (0, 1))
+        return next((side for side, route in enumerate(routes) if route), None)
+
+
+class ItemRule(Diagnostic):
+    """Picks the item with the greater weighted sum of features, none of which is its rank.
+
+    Each feature is scaled to lie within 1 of 0. A negative weight gives the opposite rule.
+
+    Args:
+        record: Its wins less its losses.
+        neighbours: The records of the items that it met, which mark the items next to an end.
+        familiarity: The number of its trials.
+        familiar_neighbours: That of the items that it met, which marks those next to a massed pair.
+        recency: The time of its last trial.
+        last_win: The time of its last win.
+        primacy: The time of its first trial.
+        symbol: Its number.
+        link: Whether it met the winner or the loser of a pair that links two lists.
+        membership: Whether it is in the same list as that winner or that loser.
+    """
+
+    def __init__(
+        self,
+        observation_space: Space[Any],
+        action_space: Space[Any],
+        seed: int,
+        record: float = 0.0,
+        neighbours: float = 1.0,
+        familiarity: float = 0.0,
+        familiar_neighbours: float = 0.0,
+        recency: float = 0.0,
+        last_win: float = 0.0,
+        primacy: float = 0.0,
+        symbol: float = 0.0,
+        link: float = 0.0,
+        membership: float = 0.0,
+    ) -> None:
+        super().__init__(observation_space, action_space, seed)
+        counts = record, neighbours, familiarity, familiar_neighbours
+        self.weights = np.array([*counts, recency, last_win, primacy, symbol, link, membership])
+        self.values: dict[int, float] = {}
+
+    def learn(self, episodes: Sequence[Episode]) -> None:
+        if _shows_pairs(self.observation_space) and (wins := list(_wins(episodes))):
+            items, features = _features(wins)
+            scale = np.maximum(np.abs(features).max(axis=0), 1)
+            self.values = dict(zip(items, (features / scale @ self.weights).round(9), strict=True))
+
+    def rule(self, observation: Any) -> int | None:
+        if not self.values:
+            return None
+        left, right = (self.values.get(observation[side], 0.0) for side in ("left", "right"))
+        return None if left == right else int(right > left)
 
 
 class WinCounter(Diagnostic):
@@ -41,6 +98,71 @@ class WinCounter(Diagnostic):
     def rule(self, observation: Any) -> int | None:
         left, right = (self.wins[observation.get(side)] for side in ("left", "right"))
         return None if left == right else int(right > left)
+
+
+class PairTable(RandomAgent):
+    """Remembers each pair's winner in a class attribute, where one probe can teach the next."""
+
+    winners: ClassVar[dict[frozenset[int], int]] = {}
+
+    def __init__(self, observation_space: Space[Any], action_space: Space[Any], seed: int) -> None:
+        super().__init__(observation_space, action_space, seed)
+        self.in_series = _shows_pairs(observation_space)
+        self.winners.clear()  # So that a cell does not depend on those before it.
+
+    def observe(self, step: Step) -> None:
+        if self.in_series:
+            items = step.observation["left"], step.observation["right"]
+            self.winners[frozenset(items)] = items[step.action if step.reward else 1 - step.action]
+
+    def act(self, observation: Any) -> Any:
+        if self.in_series:
+            items = observation["left"], observation["right"]
+            if (winner := self.winners.get(frozenset(items))) is not None:
+                return items.index(winner)
+        return super().act(observation)
+
+
+def _shows_pairs(space: Space[Any]) -> bool:
+    return isinstance(space, Dict) and set(space.spaces) == {"left", "right"}
+
+
+def _features(wins: list[tuple[int, int]]) -> tuple[list[int], NDArray[np.float64]]:
+    """The items, and a row for each with the features of `ItemRule` in order."""
+    won, lost = (Counter(side) for side in zip(*wins, strict=True))
+    times, opponents = defaultdict(list), defaultdict(set)
+    for time, pair in enumerate(wins):
+        for item, other in (pair, pair[::-1]):
+            times[item].append(time)
+            opponents[item].add(other)
+    last_win = {winner: time for time, (winner, _) in enumerate(wins)}
+    # A pair links two lists if nothing else is trained from its first trial on.
+    winner, loser = wins[-1]
+    start = wins.index(wins[-1])
+    met: dict[int, dict[int, int]] = defaultdict(dict)
+    if start and len(set(wins[start:])) == 1 and {winner, loser} <= {*chain(*wins[:start])}:
+        for a, b in set(wins[:start]):
+            met[a][b], met[b][a] = b, a
+
+    def listed(item: int, member: int) -> bool:
+        return bool(shortest(item, member, met.__getitem__))
+
+    rows = [
+        [
+            won[item] - lost[item],
+            sum(won[other] - lost[other] for other in opponents[item]),
+            len(seen),
+            sum(len(times[other]) for other in opponents[item]),
+            seen[-1],
+            last_win.get(item, 0),
+            seen[0],
+            item,
+            (winner in met[item]) - (loser in met[item]),
+            listed(item, winner) - listed(item, loser),
+        ]
+        for item, seen in times.items()
+    ]
+    return list(times), np.array(rows, dtype=np.float64)
 
 
 def _wins(episodes: Sequence[Episode]) -> Iterator[tuple[int, int]]:

@@ -12,7 +12,8 @@ from tolman.analysis.tables import arm_records, records, results_table
 from tolman.core.cell import Finished, hash_of
 from tolman.planning.plan import HOME_SEEDS, Plan
 from tolman.search.candidates import SAMPLER
-from tolman_experiments.runner.records import ArmRecord
+from tolman_experiments.runner.isolation import ADVICE
+from tolman_experiments.runner.records import ArmRecord, Isolation
 
 FEWEST_SEEDS = 5
 
@@ -54,7 +55,7 @@ class Audit:
 
 def audit(plan: Plan, finished: Finished) -> Audit:
     fairness = (same_exploration, same_budget, equal_search, split_apart)
-    validity = (five_seeds, home_test, reproduced)
+    validity = (fork_isolation, five_seeds, home_test, reproduced)
     return Audit({check.__name__: check(plan, finished) for check in (*fairness, *validity)})
 
 
@@ -131,6 +132,30 @@ def split_apart(plan: Plan, finished: Finished) -> Check:
     evidence = {split: sorted(found) for split, found in touched.items()} | {"both": both}
     finding = f"{len(touched['dev'])} development and {len(touched['test'])} test layouts"
     return Check(f"{finding}, {len(both) or 'none'} in both", evidence, None if both else ())
+
+
+def fork_isolation(plan: Plan, finished: Finished) -> Check:
+    watched: dict[str, list[Isolation]] = defaultdict(list)
+    for job, _, arm in arm_records(finished, "test"):
+        if arm.isolation:
+            watched[job.agent].append(arm.isolation)
+    evidence: dict[str, dict[str, Any]] = {
+        name: {
+            "arms_watched": len(arms),
+            "arms_with_leaks": sum(bool(arm.leaks) for arm in arms),
+            "changed": sorted({variable for arm in arms for variable in arm.changed}),
+            "leaks": sorted({variable for arm in arms for variable in arm.leaks}),
+            "errors": sorted({arm.error for arm in arms if arm.error}),
+        }
+        for name, arms in watched.items()
+    }
+    if leaks := {name: entry["leaks"] for name, entry in evidence.items() if entry["leaks"]}:
+        causes = "; ".join(f"{name} through {_names(leaks[name])}" for name in sorted(leaks))
+        return Check(f"probes taught each other: {causes}. {ADVICE}", evidence, list(leaks))
+    finding = f"no probe taught another in the {sum(map(len, watched.values()))} arms watched"
+    if unsure := [name for name, entry in evidence.items() if entry["errors"]]:
+        finding += f", but what the probes of {_names(unsure)} changed could not be tested"
+    return Check(finding, evidence)
 
 
 def five_seeds(plan: Plan, finished: Finished) -> Check:

@@ -17,6 +17,7 @@ from tolman.execution.worker import execute
 from tolman.planning.request import make_plan
 from tolman.study.stages import run_stages
 from tolman_experiments.runner.handle import AgentHandle
+from tolman_experiments.runner.records import Isolation
 
 
 @pytest.fixture(scope="module")
@@ -80,6 +81,10 @@ def tuned_on_a_test_world(finished):
     arm(finished, "search").fingerprints += arm(finished, "test").fingerprints
 
 
+def leaking_fork(finished):
+    arm(finished, "test").isolation = Isolation(["self.table"], ["self.table"])
+
+
 def lost_cell(finished):
     i = position(finished, "test")
     finished[i] = finished[i][0], Outcome(error="crashed")
@@ -104,6 +109,7 @@ def test_a_fair_study_passes(fair):
         (smaller_search, "equal_search", "withheld"),
         (search_that_always_diverged, "equal_search", "fail"),
         (tuned_on_a_test_world, "split_apart", "withheld"),
+        (leaking_fork, "fork_isolation", "fail"),
         (lost_cell, "five_seeds", "fail"),
         (lost_at_home, "home_test", "fail"),
     ],

@@ -1,0 +1,197 @@
+"""Snapshots of the variables that outlive a fork: its parent's, its classes' and its modules'."""
+
+import copy
+import io
+import pickle
+import random
+import sys
+import sysconfig
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from types import FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from tolman_agents.base import Agent, Episode
+
+_OURS = ("tolman", "tolman_agents", "tolman_envs", "tolman_experiments")
+_CODE = (type, FunctionType, ModuleType, property, classmethod, staticmethod)
+
+
+@dataclass(frozen=True)
+class Value:
+    """An object, and its pickle at one moment.
+
+    The pickle leaves out generators, code and whatever cannot be copied. They are in `held`.
+    """
+
+    live: Any
+    pickled: bytes
+    held: list[Any]
+
+    @property
+    def has_generator(self) -> bool:
+        return any(map(is_generator, self.held))
+
+    def copy(self) -> Any:
+        """The object as it was, with copies of its generators as they are now."""
+        held = [_copy_of_generator(part) if is_generator(part) else part for part in self.held]
+
+        class Unpickler(pickle.Unpickler):
+            def find_class(self, module: str, name: str) -> Any:
+                return held.__getitem__ if module == __name__ else super().find_class(module, name)
+
+        return Unpickler(io.BytesIO(self.pickled)).load()
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """`owners` are the parent, classes and modules. `values` are theirs, by (owner, attribute)."""
+
+    owners: dict[str, Any]
+    values: dict[tuple[str, str], Value]
+
+    @staticmethod
+    def of(agent: Agent) -> "Snapshot":
+        owners, values = _owners(agent), {}
+        seen: dict[int, Value | None] = {}
+        with warnings.catch_warnings(action="ignore"):  # Some iterators warn when pickled.
+            for title, owner in owners.items():
+                for name, live in _variables(owner).items():
+                    if id(live) not in seen:
+                        seen[id(live)] = _value(live)
+                    if value := seen[id(live)]:
+                        values[title, name] = value
+        return Snapshot(owners, values)
+
+    def changed_since(self, earlier: "Snapshot") -> list[tuple[str, str]]:
+        """The variables that are new or differ. Drawing from a generator is no change."""
+        return [
+            key
+            for key, value in self.values.items()
+            if key[0] in earlier.owners and not is_generator(value.live)
+            if key not in earlier.values or earlier.values[key].pickled != value.pickled
+        ]
+
+    @contextmanager
+    def substituted(self, values: Mapping[tuple[str, str], Value | None]) -> Iterator[None]:
+        """Bind variables to copies of `values`, or unbind them for None, until the block ends."""
+        distinct = {id(value): value for value in values.values() if value}
+        copies = {identity: value.copy() for identity, value in distinct.items()}
+        bound = {title: _variables(owner) for title, owner in self.owners.items()}
+        try:
+            for (title, name), value in values.items():
+                _bind(self.owners[title], name, copies[id(value)] if value else _UNBOUND)
+            yield
+        finally:
+            for title, owner in self.owners.items():
+                now = _variables(owner)
+                for name in now.keys() | bound[title].keys():
+                    if (original := bound[title].get(name, _UNBOUND)) is not now.get(
+                        name, _UNBOUND
+                    ):
+                        _bind(owner, name, original)
+
+
+def title_of(cls: type) -> str:
+    return f"{cls.__module__}.{cls.__qualname__}"
+
+
+def is_generator(value: Any) -> bool:
+    kinds = np.random.Generator, np.random.RandomState, np.random.BitGenerator, random.Random
+    torch = getattr(sys.modules.get("torch"), "Generator", ())
+    return issubclass(type(value), (*kinds, np.random.SeedSequence, torch))
+
+
+def _copy_of_generator(generator: Any) -> Any:
+    return generator if isinstance(generator, random.SystemRandom) else copy.deepcopy(generator)
+
+
+_UNBOUND = object()
+
+
+def _bind(owner: Any, name: str, value: Any) -> None:
+    if isinstance(owner, type):
+        delattr(owner, name) if value is _UNBOUND else setattr(owner, name, value)
+    elif value is _UNBOUND:
+        del vars(owner)[name]
+    else:
+        vars(owner)[name] = value
+
+
+def _owners(agent: Agent) -> dict[str, Any]:
+    """The agent, its classes and their packages, and all loaded modules that are not installed."""
+    classes = [cls for cls in type(agent).__mro__ if issubclass(cls, Agent) and cls is not Agent]
+    packages = {cls.__module__.partition(".")[0] for cls in classes}.difference(_OURS)
+    prefixes = tuple(f"{package}." for package in packages)
+    modules = {
+        name: module
+        for name, module in sys.modules.copy().items()
+        if type(module) is ModuleType
+        if name in packages
+        or name.startswith(prefixes)
+        or _is_users(name, module.__dict__.get("__file__"))
+    }
+    for name, module in modules.items():
+        found = [value for value in vars(module).values() if issubclass(type(value), type)]
+        classes += [cls for cls in found if cls.__module__ == name]
+    named = {title_of(cls): cls for cls in reversed(classes)}
+    return {"self": agent} | named | modules
+
+
+@cache
+def _is_users(module: str, file: str | None) -> bool:
+    if not file or module.partition(".")[0] in (*_OURS, "__main__", "__mp_main__"):
+        return False
+    installed = "site-packages" in file or "dist-packages" in file
+    return not installed and not file.startswith(sysconfig.get_path("stdlib"))
+
+
+def _variables(owner: Any) -> dict[str, Any]:
+    return {
+        name: value
+        for name, value in vars(owner).copy().items()
+        if not name.startswith("__") and not issubclass(type(value), _CODE)
+    }
+
+
+def _value(live: Any) -> Value | None:
+    file = io.BytesIO()
+    pickler = _Pickler(file)
+    try:
+        pickler.dump(live)
+    except Exception:  # Such as a structure that is too deep. It goes unwatched.
+        return None
+    return Value(live, file.getvalue(), pickler.held)
+
+
+def _held(index: int) -> Any:
+    """Stands in a pickle for the lookup in `Value.held`."""
+    raise pickle.UnpicklingError("only Value.copy can load this")
+
+
+class _Pickler(pickle.Pickler):
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file, pickle.HIGHEST_PROTOCOL)
+        self.held: list[Any] = []
+
+    def reducer_override(self, part: Any) -> Any:
+        if part is _held:
+            return NotImplemented
+        kind = type(part)
+        if kind is np.ndarray:
+            return NotImplemented
+        # A copy of an object with a finaliser would release what the original still uses.
+        unique = kind is object or hasattr(kind, "__del__") or issubclass(kind, (*_CODE, Episode))
+        if not unique and not is_generator(part):
+            try:
+                if not isinstance(recipe := part.__reduce_ex__(4), str):
+                    return recipe
+            except Exception:  # A lock, a socket or the like.
+                pass
+        self.held.append(part)
+        return _held, (len(self.held) - 1,)
