@@ -86,14 +86,15 @@ def t4_transfer(before, after):
 
 def t5_transitive(before, after):
     all_probes = probes("t5_transitive", 1)[1]
-    for axes, measure, title in ((before, "mastery", "Trained"), (after, "score", "Probed")):
-        for rank, symbol in enumerate(all_probes[0].task.series[:7]):
+    for axes, measure, title in ((before, "mastery", "Trained"), (after, "score", "Scored")):
+        for rank, symbol in enumerate(all_probes[0].task.series[:9]):
             colour = np.divide(render.colour(symbol), 255)
-            axes.scatter(rank, 0, s=420, color=colour, zorder=2)
+            axes.scatter(rank, 0, s=300, color=colour, zorder=2)
             axes.text(rank, 0, symbol, ha="center", va="center")
-        for a, b in {probe.task.ranks for probe in all_probes if measure in probe.scorers}:
+        pairs = {probe.task.ranks for probe in all_probes if measure in probe.scorers}
+        for a, b in (pair for pair in pairs if pair[0] < pair[1] < 9):
             axes.add_patch(Arc(((a + b) / 2, 0), abs(a - b), 0.5 + abs(a - b), theta2=180))
-        axes.set(xlim=(-0.6, 6.6), ylim=(-0.6, 2.5), aspect="equal")
+        axes.set(xlim=(-0.6, 8.6), ylim=(-0.6, 2.5), aspect="equal")
         axes.set_title(f"{title} pairs; the greatest item is on the left", fontsize=10)
 
 

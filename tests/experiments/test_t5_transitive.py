@@ -1,5 +1,6 @@
 from collections import Counter, defaultdict
-from functools import cache, partial
+from dataclasses import replace
+from functools import partial
 from math import exp
 
 import numpy as np
@@ -56,10 +57,9 @@ def test_each_arm_has_an_order_of_its_own():
     assert len({tuple(phases(arm, Probe)[0].task.series) for arm in script.values()}) == 3
 
 
-@cache
-def scores(agent, version, condition, cells, *changes, **settings):
-    protocol = f"protocol=t5_transitive-v{version}"
-    test, family = configured("t5_transitive", "relational", None, protocol, *changes)
+def scores(agent, version, condition, cells, items=7, **settings):
+    test, family = configured("t5_transitive", "relational", None)
+    test = replace(test, items=items, repeats=2, controlled=version == 2)
     run = partial(run_cell, test, family, AgentFactory(partial(agent, **settings)), curves=False)
     records = [run(Seeds("dev", seed, 0), [condition]) for seed in range(cells)]
     return np.array([record.scores[0].measures["score"] for record in records])
@@ -68,7 +68,7 @@ def scores(agent, version, condition, cells, *changes, **settings):
 @pytest.mark.parametrize("items", [6, 7, 12])
 @pytest.mark.parametrize("condition", CONDITIONS)
 def test_the_solver_orders_every_pair(condition, items):
-    assert scores(Orderer, 2, condition, 1, f"test.settings.items={items}") == 1
+    assert scores(Orderer, 2, condition, 1, items) == 1
 
 
 ATTACKS = [
@@ -82,9 +82,7 @@ ATTACKS = [
 
 @pytest.mark.parametrize(("agent", "condition", "settings"), ATTACKS, ids=str)
 def test_a_rule_without_an_order_passes_only_the_first_protocol(agent, condition, settings):
-    old, new = (
-        scores(agent, v, condition, 6, "test.settings.repeats=2", **settings) for v in (1, 2)
-    )
+    old, new = (scores(agent, v, condition, 6, **settings) for v in (1, 2))
     assert old.mean() > 0.65
     assert new.mean() < 0.6
 
@@ -92,7 +90,7 @@ def test_a_rule_without_an_order_passes_only_the_first_protocol(agent, condition
 @pytest.mark.slow
 @pytest.mark.parametrize(("agent", "condition", "settings"), ATTACKS, ids=str)
 def test_such_a_rule_fails_outright_on_100_cells(agent, condition, settings):
-    found = scores(agent, 2, condition, 100, "test.settings.repeats=2", **settings)
+    found = scores(agent, 2, condition, 100, **settings)
     assert found.mean() + 2 * found.std(ddof=1) / 10 <= 0.6
 
 

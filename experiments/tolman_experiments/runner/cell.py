@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import closing
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
@@ -36,6 +36,10 @@ version = 1
 
 WATCH_EVERY = 4
 """Forks are watched in one world of so many. A leak is in the agent's code, and so in each cell."""
+RERUN_SHARE = 0.15
+"""Of a watched arm's steps, for running probes again if they have changed a variable."""
+FORK_STEPS = 20
+"""About what a fork costs, in steps."""
 
 
 def run_cell(
@@ -116,7 +120,7 @@ def _run_arm(
                         _probe(phase, name, _attempt(phase, purpose, clone, seeds), record)
             record.cpu_seconds += time.process_time() - started
             if purpose == last:
-                chosen = _telling(list(watched), record.probes[-len(watched) :], factory)
+                chosen = _telling(watched, record, factory)
                 reruns = [partial(_actions, watched[p], p, handle, seeds) for p in chosen]
                 record.isolation = examine(handle, before, reruns)
         updates = getattr(handle.agent, "updates", None)
@@ -134,13 +138,19 @@ def _longest_series(phases: dict[str, Phase]) -> dict[str, Probe]:
     return max(reversed(series), key=len)
 
 
-def _telling(purposes: list[str], results: list[ProbeResult], factory: AgentFactory) -> list[str]:
-    """The probes to run again: the worst, which had most to learn, and the last, taught by most."""
-    scores = [result.measures.get("score", np.inf) for result in results]
-    worst = [purposes[index] for index in np.argsort(scores, kind="stable")]
+def _telling(probes: dict[str, Probe], record: ArmRecord, factory: AgentFactory) -> list[str]:
+    """The probes to run again: in turn the worst, which had most to learn, and the best."""
+    results = dict(zip(probes, record.probes[-len(probes) :], strict=True))
+    ranked = sorted(
+        results,
+        key=lambda p: ("score" not in results[p].measures, results[p].measures.get("score", 0)),
+    )
     if factory.fork == "replay":  # Each costs a training.
-        return worst[:1]
-    return list(dict.fromkeys([*worst[: min(3, 1 + len(worst) // 8)], purposes[-1]]))
+        return ranked[:1]
+    turns = list(dict.fromkeys(chain(*zip(ranked, reversed(ranked), strict=True))))
+    costs = [FORK_STEPS + len(probes[p].lead_in) + results[p].steps for p in turns]
+    affordable = np.sum(2 * np.cumsum(costs) <= RERUN_SHARE * (record.steps + sum(costs)))
+    return turns[: max(1, int(affordable))]
 
 
 def _replay(phase: Replay, handle: AgentHandle, record: ArmRecord) -> None:

@@ -47,14 +47,11 @@ def examine(parent: AgentHandle, before: Snapshot, reruns: Iterable[Rerun]) -> I
         suspects = [key for key in changed if key not in counters]
         for rerun in reruns if suspects else ():
             if _differ(partial(run, rerun, suspects), partial(run, rerun, ())):
-                causes = [
-                    key
+                groups = [
+                    [other for other in suspects if after.values[other] is after.values[key]]
                     for key in suspects
-                    for same in [[k for k in suspects if after.values[k] is after.values[key]]]
-                    if same == suspects
-                    or _differ(partial(run, rerun, same), partial(run, rerun, ()))
                 ]
-                return Isolation(_names(changed), _names(causes or suspects))
+                return Isolation(_names(changed), _names(_causes(partial(run, rerun), groups)))
     except Exception as error:  # The agent ran well on the originals, so its cell must not fail.
         return Isolation(_names(changed), error=repr(error))
     return Isolation(_names(changed))
@@ -66,7 +63,16 @@ def _fork_counters(parent: AgentHandle, state: Snapshot, keys: list[Variable]) -
     if not counters:
         return []
     with closing(parent.fork(0)):
-        return [key for key in Snapshot.of(parent.agent).changed_since(state) if key in counters]
+        return list(filter(state.has_changed, counters))
+
+
+def _causes(run: Callable[[list[Variable]], object], groups: list[list[Variable]]) -> set[Variable]:
+    """The suspects that decide the actions alone, or else all. A group is one object's names."""
+    if any(group != groups[0] for group in groups):
+        for _ in range(8):  # A guess may agree with the leak by luck.
+            if found := [g for g in groups if _differ(partial(run, g), partial(run, []))]:
+                return set().union(*found)
+    return set().union(*groups)
 
 
 def _differ(first: Rerun, second: Rerun) -> bool:

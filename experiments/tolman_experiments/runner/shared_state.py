@@ -4,13 +4,14 @@ import copy
 import io
 import pickle
 import random
+import re
 import sys
-import sysconfig
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -59,14 +60,18 @@ class Snapshot:
     def of(agent: Agent) -> "Snapshot":
         owners, values = _owners(agent), {}
         seen: dict[int, Value | None] = {}
-        with warnings.catch_warnings(action="ignore"):  # Some iterators warn when pickled.
-            for title, owner in owners.items():
-                for name, live in _variables(owner).items():
-                    if id(live) not in seen:
-                        seen[id(live)] = _value(live)
-                    if value := seen[id(live)]:
-                        values[title, name] = value
+        for title, owner in owners.items():
+            for name, live in _variables(owner).items():
+                if id(live) not in seen:
+                    seen[id(live)] = _value(live)
+                if value := seen[id(live)]:
+                    values[title, name] = value
         return Snapshot(owners, values)
+
+    def has_changed(self, key: tuple[str, str]) -> bool:
+        """Whether one variable has changed since this snapshot."""
+        now = _value(vars(self.owners[key[0]]).get(key[1]))
+        return now is None or now.pickled != self.values[key].pickled
 
     def changed_since(self, earlier: "Snapshot") -> list[tuple[str, str]]:
         """The variables that are new or differ. Drawing from a generator is no change."""
@@ -124,31 +129,60 @@ def _bind(owner: Any, name: str, value: Any) -> None:
 
 
 def _owners(agent: Agent) -> dict[str, Any]:
-    """The agent, its classes and their packages, and all loaded modules that are not installed."""
+    """The agent, its classes, and the user's modules that it may reach, with their classes."""
     classes = [cls for cls in type(agent).__mro__ if issubclass(cls, Agent) and cls is not Agent]
     packages = {cls.__module__.partition(".")[0] for cls in classes}.difference(_OURS)
-    prefixes = tuple(f"{package}." for package in packages)
-    modules = {
-        name: module
-        for name, module in sys.modules.copy().items()
-        if type(module) is ModuleType
-        if name in packages
-        or name.startswith(prefixes)
-        or _is_users(name, module.__dict__.get("__file__"))
-    }
+    packages |= set(filter(_is_users, _packages_of(agent)))
+    modules: dict[str, ModuleType] = {}
+    while packages:
+        prefixes = tuple(f"{package}." for package in packages)
+        found = {
+            name: module
+            for name, module in sys.modules.copy().items()
+            if (name in packages or name.startswith(prefixes)) and isinstance(module, ModuleType)
+        }
+        modules |= found
+        mentioned = {name for m in found.values() for name in _packages_of(m) | _words_in(m)}
+        packages = set(filter(_is_users, (mentioned & sys.modules.keys()) - modules.keys()))
     for name, module in modules.items():
-        found = [value for value in vars(module).values() if issubclass(type(value), type)]
-        classes += [cls for cls in found if cls.__module__ == name]
-    named = {title_of(cls): cls for cls in reversed(classes)}
-    return {"self": agent} | named | modules
+        defined = [value for value in vars(module).values() if issubclass(type(value), type)]
+        classes += [cls for cls in defined if cls.__module__ == name]
+    return {"self": agent} | {title_of(cls): cls for cls in reversed(classes)} | modules
+
+
+def _packages_of(owner: Any) -> set[str]:
+    """The top-level packages that its attributes come from."""
+    names = set()
+    for value in vars(owner).values():
+        kind = type(value)
+        code = value if issubclass(kind, type | FunctionType) else kind
+        names.add(value.__name__ if kind is ModuleType else str(code.__module__))
+    return {name.partition(".")[0] for name in names}
+
+
+def _words_in(module: ModuleType) -> frozenset[str]:
+    """Those of its source, which also names what its functions import when they are called."""
+    path = Path(vars(module).get("__file__") or "")
+    return (
+        _words(path, path.stat().st_mtime)
+        if path.suffix == ".py" and path.exists()
+        else frozenset()
+    )
 
 
 @cache
-def _is_users(module: str, file: str | None) -> bool:
-    if not file or module.partition(".")[0] in (*_OURS, "__main__", "__mp_main__"):
+def _words(path: Path, modified: float) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", path.read_text("utf-8", "replace")))
+
+
+def _is_users(package: str) -> bool:
+    """Whether it is loaded, and neither Tolman's, Python's nor installed."""
+    if package in (*_OURS, "__main__") or package in sys.stdlib_module_names:
         return False
-    installed = "site-packages" in file or "dist-packages" in file
-    return not installed and not file.startswith(sysconfig.get_path("stdlib"))
+    module = sys.modules.get(package)
+    attributes = vars(module) if isinstance(module, ModuleType) else {}
+    where = attributes.get("__file__") or next(iter(attributes.get("__path__", ())), "")
+    return bool(where) and "site-packages" not in where and "dist-packages" not in where
 
 
 def _variables(owner: Any) -> dict[str, Any]:
@@ -163,7 +197,8 @@ def _value(live: Any) -> Value | None:
     file = io.BytesIO()
     pickler = _Pickler(file)
     try:
-        pickler.dump(live)
+        with warnings.catch_warnings(action="ignore"):  # Some iterators warn when pickled.
+            pickler.dump(live)
     except Exception:  # Such as a structure that is too deep. It goes unwatched.
         return None
     return Value(live, file.getvalue(), pickler.held)

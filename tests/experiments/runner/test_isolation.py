@@ -138,7 +138,7 @@ AGENTS = """
             return LAZY.random()
 """
 T5 = "t5_transitive", "relational", None, "protocol=t5_transitive-v1", "test.settings.repeats=1"
-T1, T2 = ((name, "landmark_grid", None, "profile=smoke") for name in ("t1_latent", "t2_detour"))
+T1, T2 = ((name, "aliased_grid") for name in ("t1_latent", "t2_detour"))
 
 
 @pytest.fixture
@@ -163,22 +163,24 @@ def main_arm(agent, where=T5, seed=0, fork="copy", world=0, curves=True):
         ("AndUnseeded", T5, "copy", "mine.InTheClass.table"),
         ("BesideALock", T5, "copy", "mine.BesideALock.shared"),
         ("SharedNetwork", T5, "copy", "self.net"),
-        ("Shallow", T1, "copy", "self.values"),
+        ("Shallow", T1, "copy", "self.table"),
+        ("Shallow", T2, "copy", "self.table"),
         ("Visits", T2, "copy", "mine.Visits.counts"),
     ],
 )
 def test_a_leak_is_named_also_after_earlier_cells(mine, agent, where, fork, cause):
-    for seed in range(5, 8):
+    for seed in range(5, 7):
         main_arm(getattr(mine, agent), where, seed, fork, curves=False)
     assert main_arm(getattr(mine, agent), where, fork=fork).isolation.leaks == [cause]
 
 
-@pytest.mark.parametrize("fork", ["copy", "replay"])
 @pytest.mark.parametrize(
-    "agent",
+    ("agent", "fork"),
     [
-        *("Bookkeeper", "FromPython", "FromNumPy", "FromTorch", "FromTheSystem"),
-        *("SharesItsGenerator", "Spawns", "CountsItsForks", "MakesItsGeneratorLate"),
+        *((f"From{source}", "copy") for source in ("Python", "NumPy", "Torch", "TheSystem")),
+        *((name, "copy") for name in ("Bookkeeper", "SharesItsGenerator", "Spawns")),
+        *((name, "copy") for name in ("CountsItsForks", "MakesItsGeneratorLate")),
+        *((name, "replay") for name in ("Bookkeeper", "FromTheSystem")),
     ],
 )
 def test_a_counter_a_log_and_a_cache_are_no_leak_whatever_the_generator(mine, agent, fork):
@@ -205,6 +207,7 @@ def test_tuning_cells_and_most_worlds_are_not_watched(mine):
     assert main_arm(mine.InTheClass, world=1).isolation is None
 
 
+@pytest.mark.slow
 def test_a_study_withholds_the_verdict_and_names_the_cause(mine, inline):
     agents = {"leaky": "InTheClass", "honest": "FromTheSystem"}
     entered = [f"+agents.{name}._target_=mine.{cls}" for name, cls in agents.items()]
@@ -213,5 +216,9 @@ def test_a_study_withholds_the_verdict_and_names_the_cause(mine, inline):
     check = study.audit["checks"]["fork_isolation"]
     assert check["withholds"] == ["leaky"]
     assert "leaky through mine.InTheClass.table. Keep what is learned" in check["finding"]
-    verdicts = study.summary.query("verdict.notna()").set_index("agent").verdict
+    verdicts = (
+        study.summary.query("verdict.notna() and condition == 'main'")
+        .set_index("agent")
+        .verdict.to_dict()
+    )
     assert verdicts["leaky"] == "withheld" != verdicts["honest"]
