@@ -1,6 +1,6 @@
 from collections import Counter, defaultdict
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from math import exp
 
 import numpy as np
@@ -8,9 +8,10 @@ import pytest
 
 from cells import arms, configured, mean_measures, phases
 from tolman import Agent
-from tolman_experiments.phases import Practice, Probe, Replay
-from tolman_experiments.runner.cell import run_cell
-from tolman_experiments.runner.handle import AgentFactory
+from tolman_agents.base import Context
+from tolman_experiments.phases import Practice, Probe, ProbeResult, Replay
+from tolman_experiments.runner.handle import AgentFactory, AgentHandle
+from tolman_experiments.runner.rollout import rollout
 from tolman_experiments.seeds import Seeds
 from tolman_experiments.validation.orders import ItemRule, Orderer, PairTable
 
@@ -57,12 +58,28 @@ def test_each_arm_has_an_order_of_its_own():
     assert len({tuple(phases(arm, Probe)[0].task.series) for arm in script.values()}) == 3
 
 
-def scores(agent, version, condition, cells, items=7, **settings):
+@cache
+def script(version, seed, items):
     test, family = configured("t5_transitive", "relational", None)
     test = replace(test, items=items, repeats=2, controlled=version == 2)
-    run = partial(run_cell, test, family, AgentFactory(partial(agent, **settings)), curves=False)
-    records = [run(Seeds("dev", seed, 0), [condition]) for seed in range(cells)]
-    return np.array([record.scores[0].measures["score"] for record in records])
+    return test, test.arms(family, Seeds("dev", seed, 0))
+
+
+def scores(agent, version, condition, cells, items=7, **settings):
+    """Without forks, which take most of the time and hold nothing that these agents learn."""
+    found = []
+    for seed in range(cells):
+        test, scripted = script(version, seed, items)
+        probes = [p for p in phases(scripted[condition], Probe) if "score" in p.scorers]
+        handle = AgentHandle(AgentFactory(partial(agent, **settings)), probes[0].task, seed)
+        handle.learn([r.episode for r in scripted[condition].phases[0].recordings])
+        results = []
+        for probe in probes:
+            played = rollout(handle, probe.task, probe.task.reset(), Context("probe", False, 1), 1)
+            measures = {name: scorer(played.attempt) for name, scorer in probe.scorers.items()}
+            results.append(ProbeResult(condition, None, {}, measures, 1, []))
+        found.append(test.measures(results)["score"])
+    return np.array(found)
 
 
 @pytest.mark.parametrize("items", [6, 7, 12])
@@ -82,7 +99,7 @@ ATTACKS = [
 
 @pytest.mark.parametrize(("agent", "condition", "settings"), ATTACKS, ids=str)
 def test_a_rule_without_an_order_passes_only_the_first_protocol(agent, condition, settings):
-    old, new = (scores(agent, v, condition, 6, **settings) for v in (1, 2))
+    old, new = (scores(agent, v, condition, 10, **settings) for v in (1, 2))
     assert old.mean() > 0.65
     assert new.mean() < 0.6
 

@@ -149,6 +149,10 @@ def mine(write, home, monkeypatch):
     return importlib.import_module("mine")
 
 
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
 def main_arm(agent, where=T5, seed=0, fork="copy", world=0, curves=True):
     factory, seeds = AgentFactory(agent, fork), Seeds("dev", seed, world)
     return cell.run_cell(*configured(*where), factory, seeds, curves=curves).arms["main"]
@@ -158,18 +162,18 @@ def main_arm(agent, where=T5, seed=0, fork="copy", world=0, curves=True):
     ("agent", "where", "fork", "cause"),
     [
         ("InTheClass", T5, "copy", "mine.InTheClass.table"),
-        ("InTheClass", T5, "replay", "mine.InTheClass.table"),
+        slow("InTheClass", T5, "replay", "mine.InTheClass.table"),
         ("InAnotherModule", T5, "copy", "store.TABLE"),
-        ("AndUnseeded", T5, "copy", "mine.InTheClass.table"),
+        slow("AndUnseeded", T5, "copy", "mine.InTheClass.table"),
         ("BesideALock", T5, "copy", "mine.BesideALock.shared"),
-        ("SharedNetwork", T5, "copy", "self.net"),
-        ("Shallow", T1, "copy", "self.table"),
+        slow("SharedNetwork", T5, "copy", "self.net"),
+        slow("Shallow", T1, "copy", "self.table"),
         ("Shallow", T2, "copy", "self.table"),
-        ("Visits", T2, "copy", "mine.Visits.counts"),
+        slow("Visits", T2, "copy", "mine.Visits.counts"),
     ],
 )
 def test_a_leak_is_named_also_after_earlier_cells(mine, agent, where, fork, cause):
-    for seed in range(5, 7):
+    for seed in (5, 6):
         main_arm(getattr(mine, agent), where, seed, fork, curves=False)
     assert main_arm(getattr(mine, agent), where, fork=fork).isolation.leaks == [cause]
 
@@ -177,10 +181,11 @@ def test_a_leak_is_named_also_after_earlier_cells(mine, agent, where, fork, caus
 @pytest.mark.parametrize(
     ("agent", "fork"),
     [
-        *((f"From{source}", "copy") for source in ("Python", "NumPy", "Torch", "TheSystem")),
+        *((f"From{source}", "copy") for source in ("Python", "NumPy", "TheSystem")),
+        slow("FromTorch", "copy"),
         *((name, "copy") for name in ("Bookkeeper", "SharesItsGenerator", "Spawns")),
         *((name, "copy") for name in ("CountsItsForks", "MakesItsGeneratorLate")),
-        *((name, "replay") for name in ("Bookkeeper", "FromTheSystem")),
+        *(slow(name, "replay") for name in ("Bookkeeper", "FromTheSystem")),
     ],
 )
 def test_a_counter_a_log_and_a_cache_are_no_leak_whatever_the_generator(mine, agent, fork):
