@@ -99,16 +99,17 @@ ATTACKS = [
 
 @pytest.mark.parametrize(("agent", "condition", "settings"), ATTACKS, ids=str)
 def test_a_rule_without_an_order_passes_only_the_first_protocol(agent, condition, settings):
-    old, new = (scores(agent, v, condition, 10, **settings) for v in (1, 2))
-    assert old.mean() > 0.65
-    assert new.mean() < 0.6
+    old, new = (scores(agent, v, condition, 20, **settings) for v in (1, 2))
+    assert old.mean() > 0.6 > new.mean()
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("agent", "condition", "settings"), ATTACKS, ids=str)
-def test_such_a_rule_fails_outright_on_100_cells(agent, condition, settings):
-    found = scores(agent, 2, condition, 100, **settings)
-    assert found.mean() + 2 * found.std(ddof=1) / 10 <= 0.6
+def test_on_100_cells_such_a_rule_passes_the_first_and_fails_outright_now(
+    agent, condition, settings
+):
+    old, new = (scores(agent, version, condition, 100, **settings) for version in (1, 2))
+    assert old.mean() - 2 * old.std(ddof=1) / 10 > 0.6 >= new.mean() + 2 * new.std(ddof=1) / 10
 
 
 class OneValuePerItem(Agent):

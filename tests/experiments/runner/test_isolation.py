@@ -222,7 +222,7 @@ def test_a_study_withholds_the_verdict_and_names_the_cause(mine, inline):
     assert check["withholds"] == ["leaky"]
     assert "leaky through mine.InTheClass.table. Keep what is learned" in check["finding"]
     verdicts = (
-        study.summary.query("verdict.notna() and condition == 'main'")
+        study.summary.query("measure == 'score' and condition == 'main'")
         .set_index("agent")
         .verdict.to_dict()
     )
