@@ -19,7 +19,15 @@ AgentConstructor = Callable[[Space[Any], Space[Any], int], Agent]
 
 _COLUMNS = ("experiment", "env", "variant", "agent", "seed", "world", "condition", "steps")
 PROBE_COLUMNS = (*_COLUMNS, "probe", "path")
-RESULT_COLUMNS = (*_COLUMNS, "cpu_seconds", "updates", "cell", "protocol", "departures")
+RESULT_COLUMNS = (
+    *_COLUMNS,
+    "cpu_seconds",
+    "updates",
+    "cell",
+    "protocol",
+    "departures",
+    "independent_probes",
+)
 
 
 def check_names(names: Sequence[str], columns: Sequence[str]) -> None:
