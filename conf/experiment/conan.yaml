@@ -4,23 +4,36 @@ defaults:
   - override /envs: [conan]
   - override /agents: [question_only, rules, transformer_reasoner, abduction, explorer]
 
-protocol: conan-v1
+protocol: conan-v2
 test:
   _target_: tolman_experiments.conan.protocol.Detection
   settings:
     cases: 1500  # solved, and recorded
     practice: 4000  # steps
-    probes: 50  # new cases in each category, each met with every explorer
+    probes: 100  # new cases in each category, each met with every explorer
+    blind: true  # Each score stands beside that of a reference that never reads the view.
 figure: tolman_experiments.conan.figures.Explorers
 play: tolman_experiments.conan.play.ConanRound
 worlds: 1  # One training meets many cases, so the unit is the seed.
 conditions: all
 
 criteria:
-  main: 0.35  # Chance is 0.25.
-columns: [decidable, ambiguous, steps_used, with_still, with_random, with_follower, with_ideal]
+  main: 0.7  # Chance is 0.25, but the shape of the vandal's trail alone gives up to 0.58.
+columns: [decidable, ambiguous, steps_used, with_still, with_random, blind_random, with_follower, blind_follower, with_ideal, blind_ideal]
 
 profiles:
   smoke: {test: {settings: {cases: 20, practice: 100, probes: 3}}}
-  quick: {search: {cells: 1}}  # That one cell has 150 cases.
+  quick: {search: {cells: 1}}  # That one cell has 300 cases.
   full: {seeds: 20, search: {cells: 3}, test: {settings: {cases: 8000, practice: 20000, probes: 200}}}
+
+protocols:
+  conan-v1:
+    caveat: >-
+      An agent that follows the trail and answers from its length alone passes, and scores well
+      above chance in the conditions follower and ideal.
+    test: {settings: {probes: 50, blind: null}}
+    criteria: {main: 0.35}
+    columns: [decidable, ambiguous, steps_used, with_still, with_random, with_follower, with_ideal]
+    profiles:
+      smoke: {test: {settings: {probes: 3}}}
+      full: {test: {settings: {probes: 200}}}

@@ -4,7 +4,7 @@ defaults:
   - override /envs: [halma]
   - override /agents: [strategy, lookup, dqn, recurrent, transformer]
 
-protocol: halma-v1
+protocol: halma-v2
 test:
   _target_: tolman_experiments.halma.protocol.Generalisation
   settings:
@@ -12,17 +12,32 @@ test:
     repeats: 4  # recordings of each with slips, after one without
     slips: 0.35  # the share of their actions that are random
     practice: 4000  # steps
-    probes: 20  # episodes in each of the five variants
+    probes: 24  # episodes in each of the five variants; a multiple of 6 asks each pair equally
+    first_moves: 48  # further probes of one move, in ST, AfT and AnT
+    twins: true  # Later trials are scored where only the first can have shown the way.
+    ladders: true  # All digits but the extremes are as often the turn as the wall.
 figure: tolman_experiments.halma.figures.Trials
 play: tolman_experiments.halma.play.HalmaRound
 worlds: 1  # One training meets many mazes, so the unit is the seed.
 
 criteria:
-  main: 0.5  # At a probe, a guess between the two digits scores this.
+  main: 0.75  # A guess scores 0.5, as does the best agent without memory; shunning some digits, 0.67.
 mastery: 0.8  # of the goals in training mazes
 columns: [first_steps, later_steps, first_valid, later_valid, first_goals, later_goals, first_efficiency, later_efficiency]
 
 profiles:
-  smoke: {test: {settings: {mazes: 36, repeats: 0, practice: 100, probes: 2}}}
-  quick: {search: {cells: 1}}  # That one cell has a hundred probes.
-  full: {seeds: 20, search: {cells: 3}, test: {settings: {repeats: 10, practice: 20000, probes: 60}}}
+  smoke: {test: {settings: {mazes: 36, repeats: 0, practice: 100, probes: 2, first_moves: 1}}}
+  quick: {seeds: 10, search: {cells: 1}}  # That one cell has 264 probes.
+  full: {seeds: 20, search: {cells: 3}, test: {settings: {repeats: 10, practice: 20000, probes: 60, first_moves: 120}}}
+
+protocols:
+  halma-v1:
+    caveat: >-
+      A function of the present panel, with no memory, passes its variants training and new.
+      "Never stop at 8 or 9" passes AnT, and a guess between two digits scores the criterion.
+    test: {settings: {probes: 20, first_moves: null, twins: null, ladders: null}}
+    criteria: {main: 0.5}
+    profiles:
+      smoke: {test: {settings: {probes: 2}}}
+      quick: {seeds: 5}
+      full: {test: {settings: {probes: 60}}}

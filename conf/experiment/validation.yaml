@@ -57,3 +57,15 @@ agents:
   against_first: {<<: *heading, settings: {heading: first, opposite: true}}
   against_last: {<<: *heading, settings: {heading: last, opposite: true}}
   against_commonest: {<<: *heading, settings: {heading: commonest, opposite: true}}
+
+  panel_rule:
+    _target_: tolman_experiments.validation.panels.PanelRule
+    # attacks: [halma]
+    search:
+      shunned: {choice: [4, 5, 6, 7, 8, 9, 10]}
+      table: {choice: [true, false]}
+  walk_reader:
+    _target_: tolman_experiments.validation.walks.WalkReader
+    # attacks: [conan]
+    search:
+      length_only: {choice: [false, true]}

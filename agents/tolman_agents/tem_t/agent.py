@@ -39,7 +39,8 @@ class TEMt(FiniteAgent):
         width: The size of the position code.
         gain: The scale of the rotation that an action applies to the code.
         window: Steps per training sequence, over which the network attends.
-        updates_per_step: Gradient updates per recorded step.
+        updates_per_step: Gradient updates per recorded step. With 0 the position code stays
+            untrained, which shows what the memory and the planner earn without it.
         learning_rate: AdamW's learning rate, which falls linearly to zero.
         weight_decay: AdamW's weight decay.
         discount: The discount factor γ.

@@ -11,6 +11,7 @@ from tolman_agents.actions import FiniteAgent, open_actions
 from tolman_agents.base import Context, Episode, Step
 from tolman_agents.settings import Count, NonNegative
 from tolman_agents.tabular.observations import symbol_of
+from tolman_agents.vector_hash.lesions import SCRAMBLED_SHIFTS, Lesion, ScrambledScaffold
 from tolman_agents.vector_hash.path import BLOCKED, MOVES, OPEN, UNKNOWN, Path, Point, View
 from tolman_agents.vector_hash.place_map import PlaceMap
 from tolman_agents.vector_hash.planner import Planner, Route
@@ -32,6 +33,9 @@ class VectorHaSH(FiniteAgent):
         threshold: The activation threshold of a hippocampal cell.
         doubt: The probability that a recalled feature is out of date.
         caution: The planner's cost of a step across unknown ground, where a known step costs 1.
+        lesion: An ablation, which leaves the planner as it is. `grid_codes` gives each position the
+            code of a random other, and `velocity` swaps two actions' shifts. `empty_memory` stores
+            no senses, and `scrambled_memory` stores each place's at a random other.
     """
 
     version = 1
@@ -48,12 +52,15 @@ class VectorHaSH(FiniteAgent):
         threshold: NonNegative = 0.5,
         doubt: Annotated[float, Interval(gt=0, lt=1)] = 0.05,
         caution: Annotated[float, Ge(1)] = 2.0,
+        lesion: Lesion = "none",
     ) -> None:
         super().__init__(observation_space, action_space, seed)
         self.spatial = self.actions == len(MOVES)
-        self.scaffold = Scaffold(periods, neurons, density, threshold, self.rng)
-        self.doubt, self.caution = doubt, caution
-        self.path = Path()
+        kind = ScrambledScaffold if lesion == "grid_codes" else Scaffold
+        self.scaffold = kind(periods, neurons, density, threshold, self.rng)
+        self.doubt, self.caution, self.lesion = doubt, caution, lesion
+        self.shifts = SCRAMBLED_SHIFTS if lesion == "velocity" else MOVES
+        self.path = Path(self.shifts)
         self.route: Route = {}
         self.origin: Point = (0, 0)
         self.in_control = False
@@ -93,7 +100,7 @@ class VectorHaSH(FiniteAgent):
             self.path.bump(action)
 
     def _remap(self) -> None:
-        self.map = PlaceMap(self.scaffold, {})
+        self.map = PlaceMap(self.scaffold, {}, lesion=self.lesion)
         self.symbols: dict[Hashable, int] = {}
         self.last_origin: Point | None = None
         self.searched: set[Point] = set()  # The states seen since the last rewarded episode.
@@ -129,7 +136,7 @@ class VectorHaSH(FiniteAgent):
         seen = {place_map.state(self.origin, at): view for at, view in self.path.views.items()}
         recalled = place_map.recalled
         ground = recalled | {s: view.filled_from(recalled.get(s)) for s, view in seen.items()}
-        planner = Planner(ground, self.scaffold.side, self.caution)
+        planner = Planner(ground, self.scaffold.side, self.caution, self.shifts)
         here = place_map.state(self.origin, self.path.here)
         return (
             planner.to_goal(here, place_map.goals - seen.keys())
@@ -149,4 +156,4 @@ class VectorHaSH(FiniteAgent):
             if any(self.path.rewarded.values()):
                 self.searched.clear()
             self.updates += len(self.path.views)
-        self.path = Path()
+        self.path = Path(self.shifts)

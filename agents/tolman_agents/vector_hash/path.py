@@ -31,7 +31,8 @@ class View(NamedTuple):
 class Path:
     """The latest view of each place passed, and whether the latest arrival there was rewarded."""
 
-    def __init__(self) -> None:
+    def __init__(self, shifts: tuple[Point, ...] = MOVES) -> None:
+        self.shifts = shifts
         self.here: Point = (0, 0)
         self.views: dict[Point, View] = {}
         self.rewarded: dict[Point, bool] = {}
@@ -43,7 +44,7 @@ class Path:
     def move(self, action: int, view: View, rewarded: bool) -> None:
         """A step that led somewhere. Unless seen otherwise, its passage is open both ways."""
         self._mark(action, OPEN)
-        self.here = self.here[0] + MOVES[action][0], self.here[1] + MOVES[action][1]
+        self.here = self.here[0] + self.shifts[action][0], self.here[1] + self.shifts[action][1]
         self.see(view)
         if self.views[self.here].exits[back := (action + 2) % 4] == UNKNOWN:
             self._mark(back, OPEN)

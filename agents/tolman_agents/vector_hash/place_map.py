@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tolman_agents.immutable import Immutable
+from tolman_agents.vector_hash.lesions import Lesion, as_stored
 from tolman_agents.vector_hash.memory import Memory
 from tolman_agents.vector_hash.path import BLOCKED, MOVES, OPEN, Path, Point, View
 from tolman_agents.vector_hash.scaffold import Scaffold
@@ -25,14 +26,20 @@ class PlaceMap(Immutable):
     """
 
     def __init__(
-        self, scaffold: Scaffold, stored: Mapping[Point, View], goals: Collection[Point] = ()
+        self,
+        scaffold: Scaffold,
+        stored: Mapping[Point, View],
+        goals: Collection[Point] = (),
+        lesion: Lesion = "none",
     ) -> None:
         self.scaffold, self._stored, self.goals = scaffold, stored, frozenset(goals)
+        self.lesion = lesion
         self.recalled: dict[Point, View] = {}
         if stored:
             self._states = np.array(list(stored))
             self._alphabet = 1 + max(view.symbol for view in stored.values())
-            self._memory = Memory(scaffold, self._states, self._encode(stored.values()))
+            patterns = as_stored(self._encode(stored.values()), lesion)
+            self._memory = Memory(scaffold, self._states, patterns)
             senses = self._memory.recall(self._states)
             self._symbols = senses[:, : self._alphabet].argmax(axis=1)
             self._exits = senses[:, self._alphabet :].round().clip(BLOCKED, OPEN).astype(np.int64)
@@ -54,7 +61,7 @@ class PlaceMap(Immutable):
             (goals.add if rewarded else goals.discard)(self.state(origin, offset))
         if stored == self._stored and goals == self.goals:
             return self
-        return PlaceMap(self.scaffold, stored, goals)
+        return PlaceMap(self.scaffold, stored, goals, self.lesion)
 
     def locate(self, path: Path, doubt: float, last: Point | None = None) -> tuple[Point, float]:
         """The grid state in which the path most likely began, and the evidence for it in nats.

@@ -16,8 +16,14 @@ Route = dict[Point, int]
 class Planner:
     """Searches `ground`, a torus of this `side`. A step not known to be open costs `caution`."""
 
-    def __init__(self, ground: Mapping[Point, View], side: int, caution: float) -> None:
-        self.ground, self.side, self.caution = ground, side, caution
+    def __init__(
+        self,
+        ground: Mapping[Point, View],
+        side: int,
+        caution: float,
+        shifts: tuple[Point, ...] = MOVES,
+    ) -> None:
+        self.ground, self.side, self.caution, self.shifts = ground, side, caution, shifts
 
     def to_goal(self, start: Point, goals: Collection[Point]) -> Route:
         """To a goal, or to the edge of the known ground from which one should cost least."""
@@ -55,7 +61,7 @@ class Planner:
     def _steps(self, state: Point) -> Iterator[tuple[int, Point, float]]:
         for action, way in enumerate(self.ground[state].exits if state in self.ground else ()):
             if way != BLOCKED:
-                down, right = MOVES[action]
+                down, right = self.shifts[action]
                 after = (state[0] + down) % self.side, (state[1] + right) % self.side
                 yield action, after, 1 if way == OPEN else self.caution
 

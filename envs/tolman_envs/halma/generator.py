@@ -35,7 +35,7 @@ def sample_maze(
             maze if maze and split_of(maze.layout.fingerprint) == split and accept(maze) else None
         )
 
-    return rejection_sample(attempt, f"{split} maze", tries=5000)
+    return rejection_sample(attempt, f"{split} maze", tries=50_000)
 
 
 def _attempt(rng: np.random.Generator, opening: Pair | None) -> Maze | None:

@@ -13,7 +13,8 @@ from tolman_envs.conan.game import LIMIT, Inquiries, Inquiry
 from tolman_envs.conan.questions import ANSWER
 from tolman_envs.conan.templates import CATEGORIES
 from tolman_experiments.conan import explorers
-from tolman_experiments.phases import Arm, Attempt, Measures, Practice, Probe, Replay, Test
+from tolman_experiments.conan.blind import Discriminant, Floats, walk_features
+from tolman_experiments.phases import Arm, Attempt, Measures, Practice, Probe, Replay, Scorer, Test
 from tolman_experiments.seeds import Seeds
 
 MAX_VISUAL_CASES = 200
@@ -31,6 +32,9 @@ class Detection(Test):
         cases: The number of demonstrations. With pixels, at most 200 are used.
         practice: Steps of online interaction.
         probes: New cases per category of question.
+        blind: Whether each walk is also answered by a reference that reads only its moves and
+            rewards. This adds the measures `blind`, its accuracy, and `over_blind`, the agent's
+            gain. In `main` the reference takes the follower's walk.
     """
 
     version = 1
@@ -38,6 +42,7 @@ class Detection(Test):
     cases: Annotated[int, Interval(ge=1, le=20_000)]
     practice: Annotated[int, Ge(0)]
     probes: Annotated[int, Ge(1)]
+    blind: bool = False
 
     conditions: ClassVar[tuple[str, ...]] = ("main", "still", "random", "follower", "ideal")
 
@@ -53,16 +58,22 @@ class Detection(Test):
         practised = cases[: 1 + self.practice // 10]
         inquiries = [Inquiry(case, visual=family.visual) for case in practised]
         practice = Practice("training", inquiries, self.practice, LIMIT, is_correct, new_world=True)
+        references = _references(count, family.visual, seeds) if self.blind else {}
         probes = [
             probe
             for category in CATEGORIES
             for case, walks in _probe_cases(self.probes, category, seeds)
-            for probe in _probes(case, walks, family)
+            for probe in _probes(case, walks, family, references)
         ]
         return {"main": Arm([Replay(recordings), practice, *probes])}
 
     def across(self, conditions: Mapping[str, Measures]) -> Measures:
-        return {f"with_{name}": own["score"] for name, own in conditions.items() if name != "main"}
+        return {
+            f"{prefix}_{name}": own[measure]
+            for name, own in conditions.items()
+            for prefix, measure in (("with", "score"), ("blind", "blind"))
+            if name != "main" and measure in own
+        }
 
 
 def is_correct(attempt: Attempt) -> float:
@@ -75,14 +86,51 @@ def steps_used(attempt: Attempt) -> float:
     return float(attempt.task.steps - (attempt.actions[-1] >= ANSWER))
 
 
-def _probes(case: Case, walks: dict[str, list[int]], family: Inquiries) -> Iterator[Probe]:
+def _probes(
+    case: Case,
+    walks: dict[str, list[int]],
+    family: Inquiries,
+    references: Mapping[str, Discriminant],
+) -> Iterator[Probe]:
     stratum = "decidable" if case.decidable else "ambiguous"
     scorers = {"score": is_correct, stratum: is_correct, "steps_used": steps_used}
     labels, category = {"template": case.question.name}, case.question.template.category
+    blind = {
+        name: _against(reference.choose(case.question, _features(case, walks[name])) == case.answer)
+        for name, reference in references.items()
+    }
     for condition, walk in {"main": [], **walks}.items():
         limit = LIMIT if condition == "main" else 1
         inquiry = Inquiry(case, visual=family.visual, limit=len(walk) + limit)
-        yield Probe(inquiry, walk, limit, scorers, labels, condition, category, new_world=True)
+        own = scorers | blind.get("follower" if condition == "main" else condition, {})
+        yield Probe(inquiry, walk, limit, own, labels, condition, category, new_world=True)
+
+
+def _against(blind: bool) -> dict[str, Scorer]:
+    return {"blind": lambda _: blind, "over_blind": lambda attempt: is_correct(attempt) - blind}
+
+
+def _features(case: Case, walk: list[int]) -> Floats:
+    return walk_features(walk, explorers.traces_found(case, walk))
+
+
+@lru_cache(maxsize=6)
+def _references(count: int, visual: bool, seeds: Seeds) -> dict[str, Discriminant]:
+    """Train a blind reference for each explorer that moves, on its walks in the solved cases."""
+    rng, solved = seeds.rng("blind walks"), explorers.demonstrations(count, visual, seeds)
+    cases = [case for case, _ in solved]
+    walks = {
+        "random": [explorers.random_walk(case, rng) for case in cases],
+        "follower": [recording.episode.actions[:-1].tolist() for _, recording in solved],
+        "ideal": [case.scene.trail for case in cases],
+    }
+    return {
+        name: Discriminant(
+            (case.question, case.answer, _features(case, walk))
+            for case, walk in zip(cases, own, strict=True)
+        )
+        for name, own in walks.items()
+    }
 
 
 # Cached: all agents get the same cases, which take longer to generate than to answer.

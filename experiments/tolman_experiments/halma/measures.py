@@ -40,6 +40,15 @@ def first_attempt(attempt: Attempt) -> float:
     return move_of(np.asarray(attempt.actions[0]).tolist()) == game.maze.route(game.maze.start)[0]
 
 
+def later_openings(attempt: Attempt) -> float:
+    """Return the fraction of later trials whose first move is that of the shortest route."""
+    game: Halma = attempt.task
+    trials = [info["trial"] for info in attempt.infos[1:]]
+    firsts = [attempt.actions[trials.index(trial)] for trial in LATER if trial in trials]
+    moves = [move_of(np.asarray(action).tolist()) for action in firsts]
+    return moves.count(game.maze.route(game.maze.start)[0]) / len(LATER)
+
+
 MEASURES: dict[str, Scorer] = {
     "steps_per_trial": steps,
     "goals": goals,

@@ -12,7 +12,7 @@ from itertools import combinations, pairwise
 import numpy as np
 
 from tolman_envs.halma.maze import SIDE, Maze, Pair
-from tolman_envs.sampling import rejection_sample
+from tolman_envs.sampling import rejection_sample, shuffled
 
 PAIRS = tuple(combinations(range(1, SIDE), 2))
 
@@ -22,10 +22,18 @@ PROBED = tuple(pair for pair in PAIRS if 1 < pair[0] < SIDE - 2)
 A turn at 8 is left out, since the goal's digit would then have to equal the wall's.
 """
 
+NEIGHBOURS = tuple((a, b) for a, b in PROBED if b == a + 1)
+
+LADDERS = ((2, 4), (4, 6), (6, 8)), ((3, 5), (5, 7), (7, 9))
+"""In a ladder, each pair's wall is the next one's turn, so only its ends have a single role.
+
+Two is the smallest gap that leaves a digit between, as AnT needs, and gives the most rungs.
+"""
+
 MAX_HELD_OUT = 12
 
 ANALOGY_WALL = 8
-"""The minimum b of an AnT pair. Practice excludes corridors this long, which few mazes have."""
+"""Without ladders, the minimum b of an AnT pair. Practice excludes corridors this long."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +91,11 @@ class HeldOut:
     def unlinkable(self, maze: Maze) -> bool:
         """Whether all corridors of `maze` are too short for any move to link an AnT pair."""
         return maze.longest_corridor < min(b for _, b in self.analogy)
+
+
+def sample_ladders(rng: np.random.Generator) -> HeldOut:
+    """Hold out one ladder for AfT, and the other for AnT."""
+    return HeldOut(*shuffled(LADDERS, rng))
 
 
 def sample_held_out(rng: np.random.Generator, count: int = 2) -> HeldOut:

@@ -2,20 +2,34 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, cycle, islice, repeat
+from itertools import chain, cycle, islice
 from typing import Annotated, Any, Self
 
-import numpy as np
 from annotated_types import Ge, Interval
 
-from tolman_envs.halma.game import EPISODE_STEPS, STRIDE, Games, Halma
+from tolman_envs.halma.game import EPISODE_STEPS, STRIDE, Games
 from tolman_envs.halma.generator import sample_maze
 from tolman_envs.halma.maze import SIDE, Digit, Maze, Pair
 from tolman_envs.halma.mnist import Pool
-from tolman_envs.sampling import Split, shuffled
-from tolman_experiments.halma.measures import MEASURES, efficiency, first_attempt, goals
-from tolman_experiments.halma.pairs import PAIRS, PROBED, HeldOut, sample_held_out
-from tolman_experiments.halma.recordings import avoids_links, record
+from tolman_envs.sampling import shuffled
+from tolman_experiments.halma.measures import (
+    MEASURES,
+    efficiency,
+    first_attempt,
+    goals,
+    later_openings,
+)
+from tolman_experiments.halma.pairs import (
+    NEIGHBOURS,
+    PAIRS,
+    PROBED,
+    HeldOut,
+    sample_held_out,
+    sample_ladders,
+)
+from tolman_experiments.halma.recordings import record
+from tolman_experiments.halma.training import training_mazes
+from tolman_experiments.halma.twins import Twins, sample_twins
 from tolman_experiments.phases import Arm, Labels, Practice, Probe, Replay, Scorer, Test
 from tolman_experiments.seeds import Seeds
 
@@ -24,17 +38,22 @@ from tolman_experiments.seeds import Seeds
 class Generalisation(Test):
     """Demonstrations and practice in training mazes, then probes in five variants.
 
-    In the variants `training` and `new`, the score is the efficiency of the second and third
-    trials. In `ST`, `AfT` and `AnT` (the semantic, affordance and analogy tests), each maze opens
-    with a turn that only a pair of digits locates, and the score is whether the first move is
-    right.
+    The variants `training` and `new` score the second and third trials. In `ST`, `AfT` and `AnT`
+    (the semantic, affordance and analogy tests), each maze opens with a turn that only a pair of
+    digits locates, and the score is whether the first move is right.
 
     Attributes:
         mazes: The number of training mazes. Each is recorded once without random actions.
         repeats: The number of further, noisy recordings of each maze.
         slips: The probability of a random action in the noisy recordings.
         practice: Steps of online interaction.
-        probes: Evaluation episodes per variant.
+        probes: Evaluation episodes per variant. With `twins`, those of `training` and `new` are
+            rounded up to an even number.
+        first_moves: Further probes in each of `ST`, `AfT` and `AnT`, which end after one move.
+        twins: Whether `training` and `new` are played in twin mazes, and score the first move of
+            each later trial, which the panel cannot tell. If not, they score later efficiency.
+        ladders: Whether `ST`, `AfT` and `AnT` ask pairs in which all digits but the extremes are
+            as often the turn as the wall. If not, the pairs are drawn at random.
     """
 
     version = 1
@@ -44,6 +63,9 @@ class Generalisation(Test):
     slips: Annotated[float, Interval(ge=0, le=0.9)]
     practice: Annotated[int, Ge(0)]
     probes: Annotated[int, Ge(1)]
+    first_moves: Annotated[int, Ge(0)] = 0
+    twins: bool = False
+    ladders: bool = False
 
     def objection(self, family: Any) -> str | None:
         if not isinstance(family, Games):
@@ -53,11 +75,19 @@ class Generalisation(Test):
         return None
 
     def miniature(self) -> Self:
-        return replace(self, mazes=len(PAIRS), repeats=0, probes=1)
+        return replace(self, mazes=len(PAIRS), repeats=0, probes=1, first_moves=0)
 
     def arms(self, family: Games, seeds: Seeds) -> dict[str, Arm]:
-        reserved, rng = sample_held_out(seeds.rng("pairs")), seeds.rng("recordings")
-        training = _training_mazes(self.mazes, reserved, seeds.split, seeds.rng("training"))
+        reserved = (sample_ladders if self.ladders else sample_held_out)(seeds.rng("pairs"))
+        training, twins = training_mazes(
+            self.mazes,
+            reserved,
+            seeds.split,
+            seeds.rng("training"),
+            ladders=self.ladders,
+            twins=self.twins,
+        )
+        rng = seeds.rng("recordings")
         games = [family.game(maze, "training") for maze in training]
         recordings = [
             record(game, slips, reserved, rng)
@@ -66,11 +96,16 @@ class Generalisation(Test):
         ]
         practised = [game for game in games if reserved.unlinkable(game.maze)]
         practice = Practice("training", practised, self.practice, EPISODE_STEPS, efficiency, True)
-        probes = self._probes(family, reserved, training, seeds)
+        probes = self._probes(family, reserved, training, twins, seeds)
         return {"main": Arm([Replay(recordings), practice, *probes])}
 
     def _probes(
-        self, family: Games, reserved: HeldOut, training: Sequence[Maze], seeds: Seeds
+        self,
+        family: Games,
+        reserved: HeldOut,
+        training: Sequence[Maze],
+        twins: Sequence[Twins],
+        seeds: Seeds,
     ) -> Iterator[Probe]:
         rng = seeds.rng("probes")
         used = {maze.layout.fingerprint for maze in training}
@@ -93,36 +128,40 @@ class Generalisation(Test):
         def has_novel_first_panel(maze: Maze) -> bool:
             return reserved.absent_from(maze) and _panel(maze, maze.start) not in panels
 
-        later = MEASURES["later_efficiency"]
-        for maze in islice(cycle(training), self.probes):
+        def is_new(maze: Maze) -> bool:
+            return maze.layout.fingerprint not in used and reserved.absent_from(maze)
+
+        def new_twins() -> Iterator[Maze]:
+            for opening in cycle(shuffled(reserved.training_pairs, rng)):
+                both = sample_twins(rng, seeds.split, opening, is_new)
+                used.update(maze.layout.fingerprint for maze in both)
+                yield from both
+
+        later: Scorer
+        if self.twins:
+            later, count = later_openings, self.probes + self.probes % 2
+            own, others = cycle(chain(*twins)), new_twins()
+        else:
+            later, count = MEASURES["later_efficiency"], self.probes
+            own, others = cycle(training), (new(None, reserved.absent_from) for _ in range(count))
+        for maze in islice(own, count):
             yield probe("training", maze, "training", {}, score=later, mastery=goals)
-        for _ in range(self.probes):
-            yield probe("new", new(None, reserved.absent_from), seeds.split, {}, score=later)
-        seen = [pair for pair in shuffled(reserved.training_pairs, rng) if pair in PROBED]
+        for maze in islice(others, count):
+            yield probe("new", maze, seeds.split, {}, score=later)
+        asked = NEIGHBOURS if self.ladders else PROBED
+        seen = [pair for pair in shuffled(reserved.training_pairs, rng) if pair in asked]
         for variant, pairs, accept in (
             ("ST", seen, [has_novel_first_panel]),
             ("AfT", reserved.affordance, []),
             ("AnT", reserved.analogy, []),
         ):
-            for turn, wall in islice(cycle(pairs), self.probes):
+            for number, (turn, wall) in enumerate(
+                islice(cycle(pairs), self.probes + self.first_moves)
+            ):
                 maze, labels = new((turn, wall), *accept), {"turn": turn, "wall": wall}
-                yield probe(variant, maze, seeds.split, labels, score=first_attempt)
-
-
-def _training_mazes(
-    count: int, reserved: HeldOut, split: Split, rng: np.random.Generator
-) -> list[Maze]:
-    """Sample a maze that opens with each training pair, fill up to `count`, and shuffle."""
-    mazes: dict[str, Maze] = {}
-
-    def accept(maze: Maze) -> bool:
-        unused = maze.layout.fingerprint not in mazes
-        return unused and reserved.absent_from(maze) and avoids_links(Halma(maze), reserved)
-
-    for opening in islice(chain(reserved.training_pairs, repeat(None)), count):
-        maze = sample_maze(rng, split, opening, accept)
-        mazes[maze.layout.fingerprint] = maze
-    return shuffled(list(mazes.values()), rng)
+                whole = probe(variant, maze, seeds.split, labels, score=first_attempt)
+                brief = replace(whole, limit=1, scorers={"score": first_attempt})
+                yield whole if number < self.probes else brief
 
 
 def _panel(maze: Maze, place: int) -> tuple[Digit, ...]:
