@@ -30,6 +30,7 @@ ROWS = {
 """The model of each row, and the hyperparameter that ablates it."""
 
 TRAINED = ["tem_t_intact"]
+INCIDENTAL = ("cluster", "tracking", "output_dir")
 
 
 def entries(names, cells, overrides):
@@ -48,7 +49,7 @@ def entries(names, cells, overrides):
             for line in board.lines if len(board.column) == 2 else ():  # The main condition.
                 mean = number(line.mean)
                 text = f"**{mean}**" if line.verdict == "pass" else mean
-                yield line.agent, board.column, text, board.pairing["protocol"]
+                yield line, board.column, text, board.pairing["protocol"]
 
 
 def table(cells, trained_cells, overrides):
@@ -56,17 +57,18 @@ def table(cells, trained_cells, overrides):
     found, protocols = defaultdict(dict), set()
     for size in sorted(set(sizes.values()) - {0}):
         names = [name for name in ROWS if sizes[name] == size]
-        for name, column, text, protocol in entries(names, size, overrides):
-            found[name][column] = text
+        for line, column, text, protocol in entries(names, size, overrides):
+            found[line.agent] |= {column: text, "cells": str(line.n)}
             protocols.add(f"`{protocol}`")
     columns = [(test, world) for world in WORLDS for test in TESTS]
     header = ["Agent", "Ablation", "Cells", *(f"{WORLDS[w]} {TESTS[t]}" for t, w in columns)]
     lines = [f"| {' | '.join(header)} |", "|---" * len(header) + "|"]
     for name, (model, ablation) in ROWS.items():
         if sizes[name]:
-            row = [f"`{model}`", f"`{ablation}`" if ablation else "intact", str(sizes[name])]
+            row = [f"`{model}`", f"`{ablation}`" if ablation else "intact", found[name]["cells"]]
             lines.append(f"| {' | '.join(row + [found[name][column] for column in columns])} |")
     command = f"python docs/ablations.py --cells {cells} --trained-cells {trained_cells}"
+    command = " ".join([command, *(word for word in overrides if not word.startswith(INCIDENTAL))])
     return "\n".join([*lines, "", f"From `{command}`, under {', '.join(sorted(protocols))}."])
 
 

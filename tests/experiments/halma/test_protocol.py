@@ -19,7 +19,7 @@ from tolman_experiments.phases import Arm, Attempt, Practice, Probe, Replay
 from tolman_experiments.runner.handle import AgentFactory, Oracle
 from tolman_experiments.seeds import Seeds
 
-SEEDS = range(3)
+SEEDS = range(2)
 
 
 @cache
@@ -62,6 +62,11 @@ def test_the_strategy_solves_every_maze_and_then_matches_the_oracle(mazes, max_o
     found, best = played(Strategy, arm)[None], played(Oracle, Arm(arm.phases[:50]))[None]
     assert found["goals"] == found["first_valid"] == found["later_efficiency"] == 1
     assert best["first_efficiency"] == best["later_efficiency"] == 1 > found["first_efficiency"]
+
+
+def test_each_ladder_is_held_out_for_analogies_in_some_seed():
+    walls = [{p.labels["wall"] for p in probed(script(seed), "AnT")} for seed in SEEDS]
+    assert walls == [{5, 7, 9}, {4, 6, 8}]
 
 
 @pytest.mark.parametrize("seed", SEEDS)

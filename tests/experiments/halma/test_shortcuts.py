@@ -28,7 +28,8 @@ MEMORY = ("training", "new")
 @cache
 def script(protocol):
     test, family = configured("halma", "halma", None, f"protocol={protocol}")
-    return replace(test, mazes=36, repeats=0).arms(family, Seeds("dev", 0, 0))["main"]
+    small = replace(test, mazes=36, repeats=0, probes=12, first_moves=0)
+    return small.arms(family, Seeds("dev", 0, 0))["main"]
 
 
 @cache

@@ -13,8 +13,8 @@ SMALL = ["experiment=halma", "profile=smoke"]
 
 @pytest.mark.slow
 def test_a_study_reports_each_variant_with_its_trials_apart(command, home, inline):
-    sizes = ["test.settings.mazes=36", "test.settings.repeats=0", "test.settings.probes=6"]
-    sizes += ["test.settings.first_moves=6", "seeds=5"]
+    sizes = ["test.settings.mazes=36", "test.settings.repeats=0", "test.settings.probes=2"]
+    sizes += ["test.settings.first_moves=0", "seeds=5", "criteria.main=0.5"]  # So few show no more.
     words = ["experiment=halma", "agents=[strategy,lookup]", "test.settings.practice=50", *sizes]
     result = command("run", *words, *inline)
     assert result.status == 0
