@@ -9,9 +9,12 @@ or less; in a trained model that is most of them.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tolman_agents.compiled import compiled
-from tolman_agents.cscg.model import Floats, Ints
+
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float32]
 
 
 @compiled(fastmath=True, error_model="numpy")

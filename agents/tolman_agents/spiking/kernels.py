@@ -5,12 +5,15 @@ Times are in milliseconds. There is no clock: each kernel goes from one spike to
 
 import heapq
 from math import exp, log
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tolman_agents.compiled import compiled
-from tolman_agents.spiking.synapses import Rule
+
+if TYPE_CHECKING:
+    from tolman_agents.spiking.synapses import Rule
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -31,7 +34,7 @@ def trace(inputs: Floats, time: float, window: float) -> float:
 
 @compiled()
 def evoke(
-    inputs: Floats, weight: float, teaching: float, rule: Rule, rng: np.random.Generator
+    inputs: Floats, weight: float, teaching: float, rule: "Rule", rng: np.random.Generator
 ) -> tuple[float, float]:
     """Over one output cell's spikes t in a visit: Σ x(t), and Σ exp(−t / window) for older traces.
 
@@ -75,7 +78,7 @@ def stdp(
     recent: Ints,
     traces: Floats,
     visits: Ints,
-    rule: Rule,
+    rule: "Rule",
     depression: float,
     teaching: float,
     rng: np.random.Generator,
