@@ -4,20 +4,32 @@ defaults:
   - override /envs: [aliased_grid]
   - override /agents: [q_learning, dqn, recurrent, transformer, sr, spiking, cscg]
 
-protocol: t2_detour-v1
+protocol: t2_detour-v2
 test:
   _target_: tolman_experiments.t2_detour.Detour
   settings:
     exploration: 60  # recorded steps per place
     runs: 30  # rewarded; enough for one-step learning to carry the reward back to the start
-    trials: 2  # each probes both blocks
+    trials: 2  # each probes every block
     recovery: 300  # steps of practice with block B in place
+    maze: crossroads
+    meetings: 30  # with the block, in the condition `repeated`: as many as there were runs
 figure: tolman_experiments.figures.RouteChoices
 
 criteria:  # A pass needs the interval's lower end above each.
   main: 0.5
+  repeated: 0.5
 mastery: 0.5  # An agent whose mean mastery is lower has `not_learned`.
 
 profiles:  # values that come with a profile
   smoke: {test: {settings: {exploration: 20, runs: 10, trials: 1, recovery: 50}}}
   full: {envs: [aliased_grid, landmark_grid], test: {settings: {recovery: 2000}}}
+
+protocols:
+  t2_detour-v1:
+    test: {settings: {maze: null, meetings: null}}
+    criteria: {repeated: null}
+    caveat: >-
+      An agent without a map passes this version by comparing the lengths of straight runs in the
+      recorded actions with the steps since the block. Among landmarks, so does one that recalls
+      recorded stretches and drops those through the block.

@@ -2,53 +2,67 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import cycle, islice
+from itertools import cycle, groupby, islice, pairwise
 from statistics import fmean
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from annotated_types import Ge
 
 from tolman_envs.env import Navigation
 from tolman_envs.families import Grids
+from tolman_envs.mazes.crossroads import crossroads_maze, most_places
 from tolman_envs.mazes.detour import DetourMaze, detour_maze
 from tolman_envs.sampling import rejection_sample, shuffled
-from tolman_envs.walks import along, explore, lead_in
+from tolman_envs.senses.symbols import assign_landmarks, distinguishing
+from tolman_envs.walks import Walk, along, explore, lead_in, wander
 from tolman_envs.world import World, bare
 from tolman_experiments import navigation
 from tolman_experiments.navigation import STEP_LIMIT_FACTOR, efficiency, entered_first, record
-from tolman_experiments.phases import Arm, Measures, Phase, Probe, ProbeResult, Replay, Scorer, Test
+from tolman_experiments.phases import Arm, Measures, Probe, ProbeResult, Replay, Scorer, Test
 from tolman_experiments.seeds import Seeds
 
 RIGHT_ROUTE = {"a": 1, "b": 2}
 """Block A makes the second route right, and block B the third."""
+
+PUSHES = 5
+"""In `repeated`, each meeting tries the block this often. Thirty meetings then give more failures
+than the recordings have crossings of that passage."""
 
 
 @dataclass(frozen=True)
 class Detour(Test):
     """Exploration of three routes without entering the goal, rewarded runs, and then a block.
 
-    The runs take the shortest route, or in the `classic` condition each route in turn. A trial is
-    two probes that differ only in the block. It scores 1 if the first route entered is correct in
-    both. Mastery is the efficiency from the start while nothing is blocked.
+    The runs take the shortest route, or in the `classic` condition each route in turn. A trial is a
+    probe for each of the maze's blocks, and they differ in nothing else. It scores 1 if the first
+    route entered is correct in all. Mastery is the efficiency from the start with nothing blocked.
 
     Attributes:
         exploration: Recorded reward-free steps per place.
         runs: The number of recorded rewarded runs.
-        trials: The number of pairs of probes.
+        trials: The number of trials.
         recovery: Steps of online practice under block B, for a learning curve.
+        maze: `crossroads` has winding routes and three blocks, and no recording follows a side
+            route to its end. `straight` has two blocks, and is explored in one walk.
+        meetings: How often the lead-ins of the condition `repeated` go from the fork to the block.
+            With 0 there is no such condition.
     """
 
     version = 1
-
-    conditions = ("main", "classic")
 
     exploration: Annotated[int, Ge(1)]
     runs: Annotated[int, Ge(3)]
     trials: Annotated[int, Ge(1)]
     recovery: Annotated[int, Ge(0)]
+    maze: Literal["straight", "crossroads"] = "straight"
+    meetings: Annotated[int, Ge(0)] = 0
+
+    @property
+    def conditions(self) -> tuple[str, ...]:
+        return ("main", "repeated", "classic") if self.meetings else ("main", "classic")
 
     def objection(self, family: Any) -> str | None:
         return None if isinstance(family, Grids) else "its three routes are built on a grid"
@@ -56,33 +70,44 @@ class Detour(Test):
     def arms(self, family: Grids, seeds: Seeds) -> dict[str, Arm]:
         maze, world = self.world(family, seeds)
         rng = seeds.rng("t2")
-        walk = explore(world, self.exploration * world.places, rng, avoid={maze.goal})
-        trials = [p for trial in range(self.trials) for p in _trial(trial, maze, world, rng)]
-        blocked = world.blocked(maze.blocks["b"])
-        afterwards: list[Phase] = [
-            *(_mastery(maze, world, rng) for _ in range(3)),
-            *shuffled(trials, rng),  # The order must not reveal the block.
-            navigation.practice("recovery", blocked, maze.goal, [maze.start], self.recovery),
-        ]
+        walks = _exploration(maze, world, self.exploration * world.places, rng)
+        probes = self._probes(maze, world, rng)
+        blocked = world.blocked(maze.blocks["b"][0])
+        recovery = navigation.practice("recovery", blocked, maze.goal, [maze.start], self.recovery)
 
-        def rewarding(routes: Sequence[list[int]]) -> Arm:
+        def rewarding(routes: Sequence[list[int]]) -> Replay:
             taken = islice(cycle(routes), self.runs)
             runs = [along(world, _to_fork(maze, world, rng) + route) for route in taken]
             rewarded = [record(world, run, maze.goal) for run in runs]
-            return Arm([Replay([record(world, walk, new_world=True), *rewarded]), *afterwards])
+            return Replay([*navigation.record_series(world, walks), *rewarded])
 
-        return {"main": rewarding(maze.routes[:1]), "classic": rewarding(maze.routes[::-1])}
+        repeated = []
+        if self.meetings:  # They follow the same training as those of `main`.
+            again = self._probes(maze, world, seeds.rng("t2 repeated"), self.meetings, PUSHES)
+            repeated = [replace(probe, condition="repeated") for probe in again]
+        return {
+            "main": Arm([rewarding(maze.routes[:1]), *probes, *repeated, recovery]),
+            "classic": Arm([rewarding(maze.routes[::-1]), *probes, recovery]),
+        }
 
     def world(self, family: Grids, seeds: Seeds) -> tuple[DetourMaze, World]:
         """Sample the cell's maze, and return it with its unblocked world."""
         rng = seeds.rng("t2 world")
+        sample = detour_maze if self.maze == "straight" else crossroads_maze
 
-        def attempt() -> DetourMaze | None:
-            maze = detour_maze(family.side, rng)
-            return maze if family.admits(bare(maze.layout), seeds.split) else None
+        def attempt() -> tuple[DetourMaze, World] | None:
+            maze = sample(family.side, rng)
+            empty = bare(maze.layout)
+            if not family.admits(empty, seeds.split):
+                return None
+            if self.maze == "straight":
+                return maze, family.furnish(empty, rng)
+            if family.symbols is None:
+                return maze, assign_landmarks(empty, most_places(family.side), rng)
+            world = distinguishing(family.furnish(empty, rng), _overlaps(maze), rng)
+            return world and (maze, world)
 
-        maze = rejection_sample(attempt, f"{seeds.split} maze with three routes")
-        return maze, family.furnish(bare(maze.layout), rng)
+        return rejection_sample(attempt, f"{seeds.split} maze with three routes")
 
     def measures(self, probes: Iterable[ProbeResult]) -> Measures:
         probes = list(probes)
@@ -92,10 +117,55 @@ class Detour(Test):
                 right[result.labels["trial"]] &= result.measures[f"block_{block}"] == 1
         return {"score": fmean(right.values()), **super().measures(probes)}
 
+    def _probes(
+        self,
+        maze: DetourMaze,
+        world: World,
+        rng: np.random.Generator,
+        meetings: int = 1,
+        pushes: int = 1,
+    ) -> list[Probe]:
+        """Return the probes of mastery, and then those of the trials."""
+        trials = [
+            probe
+            for trial in range(self.trials)
+            for probe in _trial(trial, maze, world, rng, meetings, pushes)
+        ]
+        mastery = [_mastery(maze, world, rng) for _ in range(3)]
+        return mastery + shuffled(trials, rng)  # The order must not reveal the block.
+
+
+def _overlaps(maze: DetourMaze) -> list[list[int]]:
+    """Return the stretches that a piece has in common with the long walk."""
+    parts = (groupby(piece, maze.hidden.__contains__) for piece in maze.pieces)
+    return [list(places) for part in parts for hidden, places in part if not hidden]
+
+
+def _exploration(
+    maze: DetourMaze, world: World, steps: int, rng: np.random.Generator
+) -> list[Walk]:
+    """Sample the long walk and then one in each piece, with steps in proportion to their places."""
+    shown = world.places - len(maze.hidden) + sum(map(len, maze.pieces))
+    pieces = shuffled(maze.pieces, rng) if maze.pieces else []
+    walks = [_pace(world, piece, steps * len(piece) // shown, rng) for piece in pieces]
+    rest = steps - sum(map(len, walks))
+    return [explore(world, rest, rng, avoid={maze.goal, *maze.hidden}), *walks]
+
+
+def _pace(world: World, corridor: list[int], steps: int, rng: np.random.Generator) -> Walk:
+    """Sample a walk within `corridor`, from its first place, that takes every passage both ways."""
+    outside = set(range(world.places)) - set(corridor)
+
+    def attempt() -> Walk | None:
+        walk = wander(world, corridor[0], steps, rng, avoid=outside)
+        return walk if len(set(pairwise(walk.places.tolist()))) == 2 * len(corridor) - 2 else None
+
+    return rejection_sample(attempt, f"walk of {steps} steps that takes every passage")
+
 
 def _to_start(maze: DetourMaze, world: World, rng: np.random.Generator) -> list[int]:
-    """Sample a lead-in to the start that avoids the first route, and so sees neither block."""
-    return lead_in(world, [maze.start], rng, avoid=set(maze.routes[0][1:]))
+    """Sample a lead-in to the start that sees no block and no hidden place."""
+    return lead_in(world, [maze.start], rng, avoid={*maze.routes[0][1:], *maze.hidden})
 
 
 def _to_fork(maze: DetourMaze, world: World, rng: np.random.Generator) -> list[int]:
@@ -112,17 +182,27 @@ def _mastery(maze: DetourMaze, world: World, rng: np.random.Generator) -> Probe:
     return navigation.probe(world, maze.goal, lead, _limit(maze), {"mastery": efficiency})
 
 
-def _trial(trial: int, maze: DetourMaze, world: World, rng: np.random.Generator) -> Iterator[Probe]:
-    """Yield a probe per block. Its lead-in walks into the block, and returns to the fork."""
+def _trial(
+    trial: int,
+    maze: DetourMaze,
+    world: World,
+    rng: np.random.Generator,
+    meetings: int,
+    pushes: int,
+) -> Iterator[Probe]:
+    """Yield a probe per block. In each meeting its lead-in walks into it, and back to the fork."""
     to_fork = _to_fork(maze, world, rng)
-    entrances = [route[1] for route in maze.routes]
-    for name, (before, beyond) in maze.blocks.items():
-        out = maze.routes[0][: maze.routes[0].index(before) + 1]
-        actions = world.actions_along([*to_fork, *out, beyond]) + world.actions_along(out[::-1])
+    first, entrances = maze.routes[0], [route[1] for route in maze.routes]
+    for name, blocks in maze.blocks.items():
         scorers: dict[str, Scorer] = {
             f"block_{name}": partial(entered_first, entrances, entrances[RIGHT_ROUTE[name]]),
             "efficiency": efficiency,
         }
-        task = Navigation(world.blocked((before, beyond)), maze.goal, to_fork[0])
         labels: dict[str, Any] = {"trial": trial, "block": name, "entrances": str(entrances)}
-        yield Probe(task, actions, _limit(maze), scorers, labels)
+        for block in blocks:
+            out = first[: first.index(block[0]) + 1]
+            meeting = world.actions_along(out) + world.actions_along(block) * pushes
+            meeting += world.actions_along(out[::-1])
+            actions = world.actions_along([*to_fork, first[0]]) + meeting * meetings
+            task = Navigation(world.blocked(block), maze.goal, to_fork[0])
+            yield Probe(task, actions, _limit(maze), scorers, labels)

@@ -13,13 +13,24 @@ class DetourMaze:
     """A stem from the start to a fork, and three routes from the fork to the goal, shortest first.
 
     The second route rejoins the first at the junction; the third only at the goal's door.
-    `blocks["a"]` lies before the junction and `blocks["b"]` after it.
+
+    Attributes:
+        layout: The whole maze.
+        stem: The places from the start to the fork.
+        routes: The places of each route, from the fork to the goal.
+        blocks: Passages of the first route, in order: under `"a"` those before the junction, and
+            under `"b"` those after it.
+        hidden: The places that the long walk of exploration leaves out, besides the goal.
+        pieces: Corridors that are each explored alone. They cover the hidden places, and begin with
+            places of the long walk.
     """
 
     layout: Layout
     stem: list[int]
     routes: tuple[list[int], list[int], list[int]]
-    blocks: dict[str, Passage]
+    blocks: dict[str, list[Passage]]
+    hidden: frozenset[int] = frozenset()
+    pieces: tuple[list[int], ...] = ()
 
     @property
     def start(self) -> int:
@@ -31,7 +42,7 @@ class DetourMaze:
 
 
 def detour_maze(side: int, rng: np.random.Generator) -> DetourMaze:
-    """Sample a maze whose routes grow with `side`. At side 7 it has about 55 places.
+    """Sample a maze of `t2_detour-v1`, whose routes are straight lines that grow with `side`.
 
     No observation on the way to a block reveals which side of the junction the block is on. Every
     place on the first route has an opening on the junction's side, and all but one are dead ends.
@@ -61,7 +72,7 @@ def detour_maze(side: int, rng: np.random.Generator) -> DetourMaze:
     first, second, third = ([place[tile] for tile in route] for route in routes)
     earlier, later = ((0, 0), (0, 0), (1, 0), (0, 1))[between(0, 3)]
     before, after = depth - 1 - earlier, depth + later
-    blocks = {"a": (first[before], first[before + 1]), "b": (first[after], first[after + 1])}
+    blocks = {name: [(first[at], first[at + 1])] for name, at in (("a", before), ("b", after))}
     to_fork = [place[tile] for tile in stem]
     return DetourMaze(reoriented(layout, rng), to_fork, (first, second, third), blocks)
 

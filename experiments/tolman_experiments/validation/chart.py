@@ -60,8 +60,11 @@ class PlaceMap:
             return [percept.symbol for percept in trail.percepts]
         return list(accumulate(trail.actions, moved, initial=(0, 0)))
 
-    def match_percepts(self, trail: Trajectory) -> list[Node] | None:
-        """Localise the trajectory where no symbol conflicts and most exits agree, if anywhere."""
+    def match_percepts(self, trail: Trajectory, *, exact: bool = False) -> list[Node] | None:
+        """Localise the trajectory where no symbol conflicts and most exits agree, if anywhere.
+
+        If `exact`, all exits must agree.
+        """
         own = self.integrate(trail)
         if not self.on_grid:
             return own
@@ -73,7 +76,7 @@ class PlaceMap:
             for anchor in anchors
             if percept.symbol == seen[anchor].symbol
         }
-        agreement = {shift: self._agreement(seen, shift) for shift in sorted(shifts)}
+        agreement = {shift: self._agreement(seen, shift, exact) for shift in sorted(shifts)}
         best = max(agreement, key=agreement.__getitem__, default=None)
         if best is None or agreement[best] <= 0:
             return None
@@ -95,11 +98,11 @@ class PlaceMap:
         """Return the successor of `node` for each action that has been taken there."""
         return self.moves.get(node, {})
 
-    def _agreement(self, seen: dict[Node, Percept], shift: tuple[int, int]) -> int:
+    def _agreement(self, seen: dict[Node, Percept], shift: tuple[int, int], exact: bool) -> int:
         total = 0
         for (row, column), percept in seen.items():
             if known := self.percepts.get((row + shift[0], column + shift[1])):
-                if known.symbol != percept.symbol:
+                if known.symbol != percept.symbol or (exact and known != percept):
                     return -1
                 total += 1 + (known.exits == percept.exits)
         return total
