@@ -4,7 +4,7 @@ defaults:
   - override /envs: [aliased_grid]
   - override /agents: [q_learning, dqn, recurrent, sr, cscg, vector_hash]
 
-protocol: t3_shortcut-v1
+protocol: t3_shortcut-v2
 test:
   _target_: tolman_experiments.t3_shortcut.Shortcut
   settings:
@@ -12,6 +12,7 @@ test:
     runs: 40  # rewarded; enough for one-step learning to carry the reward back to the room
     probes: 4
     recovery: 300  # steps of practice with the arms open
+    corridor: corner
 figure: tolman_experiments.figures.Sunburst
 
 criteria:
@@ -22,3 +23,10 @@ note: This needs geometry. An agent that learns only a graph should be at chance
 profiles:
   smoke: {test: {settings: {exploration: 30, probes: 2, recovery: 100}}}
   full: {envs: [aliased_grid, landmark_grid], test: {settings: {recovery: 2000}}}
+
+protocols:
+  t3_shortcut-v1:
+    test: {settings: {corridor: null}}
+    caveat: >-
+      An agent without a map passes this version by heading against the rewarded route's rarest
+      direction, and taking the arm on the side of its commonest.

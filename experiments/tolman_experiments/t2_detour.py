@@ -104,7 +104,8 @@ class Detour(Test):
                 return maze, family.furnish(empty, rng)
             if family.symbols is None:
                 return maze, assign_landmarks(empty, most_places(family.side), rng)
-            world = distinguishing(family.furnish(empty, rng), _overlaps(maze), rng)
+            habit = maze.stem[:-1] + maze.routes[0]
+            world = distinguishing(family.furnish(empty, rng), _overlaps(maze), habit, rng)
             return world and (maze, world)
 
         return rejection_sample(attempt, f"{seeds.split} maze with three routes")

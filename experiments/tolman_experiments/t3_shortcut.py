@@ -1,16 +1,17 @@
 """T3, shortcut: when new paths open, does the agent take the one that points at the goal?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from annotated_types import Ge
 
 from tolman_envs.families import Grids
-from tolman_envs.mazes.sunburst import Sunburst, sunburst
+from tolman_envs.mazes.sunburst import Sunburst, most_places, sunburst
 from tolman_envs.sampling import rejection_sample
+from tolman_envs.senses.symbols import MIN_ALIASING, assign_landmarks, distinguishing
 from tolman_envs.walks import Walk, along, explore, lead_in
 from tolman_envs.world import World, bare
 from tolman_experiments import navigation
@@ -39,6 +40,8 @@ class Shortcut(Test):
         runs: The number of recorded rewarded runs.
         probes: The number of scored evaluation episodes.
         recovery: Steps of online practice after the probes, for a learning curve.
+        corridor: Where it leaves the room: at a `corner`, which the runs reach by any shortest way,
+            or in the `middle` of a wall.
     """
 
     version = 1
@@ -47,6 +50,7 @@ class Shortcut(Test):
     runs: Annotated[int, Ge(1)]
     probes: Annotated[int, Ge(1)]
     recovery: Annotated[int, Ge(0)]
+    corridor: Literal["middle", "corner"] = "middle"
 
     conditions = ("main", "stitched")
 
@@ -79,7 +83,11 @@ class Shortcut(Test):
             def to_centre() -> list[int]:
                 return lead_in(world, route[:1], rng, avoid={maze.goal, *entrances})
 
-            runs = [along(world, to_centre() + route[1:]) for _ in range(self.runs)]
+            def onward() -> list[int]:
+                straight = self.corridor == "middle"
+                return route[1:] if straight else _across_room(maze, world, rng) + maze.corridor[1:]
+
+            runs = [along(world, to_centre() + onward()) for _ in range(self.runs)]
             rewarded = [record(world, run, maze.goal) for run in runs]
             leads = [to_centre() for _ in range(3)]
             mastery = [
@@ -90,8 +98,7 @@ class Shortcut(Test):
             return Arm([Replay(exploration + rewarded), *mastery, *changed])
 
         steps = self.exploration * int(before.in_use.sum())
-        arm_ends = maze.goal, maze.arms[0][0]
-        halves = [explore(both, steps // 2, rng, avoid={end}) for end in arm_ends]
+        halves = [explore(both, steps // 2, rng, avoid=left) for left in self._left_out(maze)]
         return {
             "main": training(before, [explore(before, steps, rng, avoid={maze.goal})]),
             "stitched": training(both, halves),
@@ -102,11 +109,38 @@ class Shortcut(Test):
         rng = seeds.rng("t3 world")
 
         def attempt() -> tuple[Sunburst, World] | None:
-            maze = sunburst(family.side, rng)
+            maze = sunburst(family.side, rng, from_corner=self.corridor == "corner")
             world = bare(maze.layout).blocked(*maze.arm_passages)
-            return (maze, family.furnish(world, rng)) if family.admits(world, seeds.split) else None
+            if not family.admits(world, seeds.split):
+                return None
+            if self.corridor == "middle":
+                return maze, family.furnish(world, rng)
+            if family.symbols is None:
+                return maze, assign_landmarks(world, most_places(family.side), rng)
+            opened = replace(family.furnish(world, rng), closed=())
+            fair = distinguishing(opened, [maze.arms[0][1:-2]], [], rng)
+            if fair is None or (world := fair.blocked(*maze.arm_passages)).aliasing < MIN_ALIASING:
+                return None
+            return maze, world
 
         return rejection_sample(attempt, f"{seeds.split} maze with a winding corridor")
+
+    def _left_out(self, maze: Sunburst) -> tuple[set[int], set[int]]:
+        """Return the places that each of the two walks of `stitched` avoids."""
+        own, *others = maze.arms
+        if self.corridor == "middle":
+            return {maze.goal}, {own[0]}
+        # The first sees every arm alike, short of its end. The second sees none of the room.
+        ends = {*own[-2:], *(arm[-1] for arm in others)}
+        return ends, set(range(maze.layout.places)) - {*maze.corridor[1:], *own[1:]}
+
+
+def _across_room(maze: Sunburst, world: World, rng: np.random.Generator) -> list[int]:
+    """Sample the places after the centre on a shortest way to the corridor."""
+    steps, places = world.distances(maze.corridor[0]), [maze.centre]
+    while left := steps[places[-1]]:
+        places.append(int(rng.choice([p for p in world.neighbours[places[-1]] if steps[p] < left])))
+    return places[1:]
 
 
 def _tour(maze: Sunburst, world: World, rng: np.random.Generator) -> list[int]:

@@ -14,6 +14,9 @@ from tolman_envs.world import Layout, Passage
 RADIUS = 2
 """The distance from the room's centre to its edge."""
 
+LONGEST = 9
+"""The corridor is at most this many times as long as the way from the centre along an arm."""
+
 UP, DOWN = MOVES[1], MOVES[3]
 
 
@@ -45,46 +48,78 @@ class Sunburst:
         return [passage for arm in self.arms for passage in pairwise(arm)]
 
 
-def sunburst(side: int, rng: np.random.Generator) -> Sunburst:
+def most_places(side: int) -> int:
+    """Return the number of places that no maze of this side exceeds."""
+    tip = _tip(side)
+    return (2 * RADIUS + 1) ** 2 + 8 * (tip + 1 - RADIUS) + LONGEST * tip
+
+
+def sunburst(side: int, rng: np.random.Generator, *, from_corner: bool = False) -> Sunburst:
     """Sample a maze whose arms and corridor grow with `side`. Two arms leave each wall.
 
-    The corridor's first and last headings are independent of the goal's arm. Its most common
-    heading matches the arm only if it starts in the opposite direction, so no more often than
-    chance.
-    """
-    tip = RADIUS + max(2, side // 3)
-    first, last = (MOVES[action] for action in rng.integers(4, size=2))
+    The corridor's first and last headings are independent of the goal's arm.
 
-    # Built with the goal's arm pointing up, then turned. That arm goes on for one more tile. A
-    # corridor cannot arrive heading up at a goal straight above it, so then the goal lies beside.
+    Args:
+        side: The family's size.
+        rng: The source of randomness.
+        from_corner: Whether the corridor leaves from a corner, and all arms have one length. Its
+            sideways steps then do not show on which side of its wall the goal's arm is. Otherwise
+            it leaves from the middle of a wall, as in `t3_shortcut-v1`.
+    """
+    tip = _tip(side)
+    first, last = (MOVES[action] for action in rng.integers(4, size=2))
+    mouth = _tile(RADIUS, first, int(rng.choice([-RADIUS, RADIUS])) if from_corner else 0)
+
+    # Built with the goal's arm pointing up, then turned. A corridor cannot arrive heading up at a
+    # goal straight above that arm, so then the goal lies beside its end.
     arms = [
-        [_tile(out, way, across) for out in range(RADIUS, tip + 1)]
+        [_tile(out, way, across) for out in range(RADIUS, tip + (2 if from_corner else 1))]
         for way in (UP, DOWN, MOVES[0], MOVES[2])
         for across in (1, -1)
     ]
     goal = _tile(tip + 1, UP, 2) if last == UP else _tile(tip + 2, UP, 1)
-    arms[0] += [_tile(tip + 1, UP, 1), goal]
+    arms[0] = [*(_tile(out, UP, 1) for out in range(RADIUS, tip + 2)), goal]
     arms.sort(key=lambda arm: (_bearing(arm[1]) - _bearing(_tile(RADIUS + 1, UP, 1))) % (2 * np.pi))
     span = range(-RADIUS, RADIUS + 1)
     room = [[(a, b) for b in span] for a in span] + [[(b, a) for b in span] for a in span]
     taken = {tile for line in (*room, *arms) for tile in line}
+    doorstep = (goal[0] - last[0], goal[1] - last[1])
 
-    def attempt() -> list[Tile] | None:
-        doorstep = (goal[0] - last[0], goal[1] - last[1])
-        way = _winding_path(_tile(RADIUS, first, 0), doorstep, taken, tip + 5, rng)
-        if way is None or len(way) > 9 * tip:
+    def from_the_middle() -> list[Tile] | None:
+        way = _winding_path(mouth, doorstep, taken, tip + 5, rng)
+        if way is None or len(way) > LONGEST * tip:
             return None
-        tiles = [*(_tile(out, first, 0) for out in range(RADIUS)), *way, goal]
-        headings = Counter((b[0] - a[0], b[1] - a[1]) for a, b in pairwise(tiles))
+        headings = _headings([*(_tile(out, first, 0) for out in range(RADIUS)), *way, goal])
         sideways = max(headings[MOVES[0]], headings[MOVES[2]]) > headings[UP]
-        return tiles[RADIUS:] if first == DOWN or sideways else None
+        return [*way, goal] if first == DOWN or sideways else None
 
+    def from_the_corner() -> list[Tile] | None:
+        outside = (mouth[0] + first[0], mouth[1] + first[1])
+        way = _winding_path(outside, doorstep, taken, tip + 5, rng)
+        if way is None or len(way) >= LONGEST * tip:
+            return None
+        headings = _headings([mouth, *way, goal])
+        across = headings[MOVES[0]], headings[MOVES[2]]
+        # The corridor goes up more than down. Either up is not its commonest heading, or down is
+        # not its rarest, and the two are about as frequent.
+        wide, narrow = max(across) > headings[UP], min(across) < headings[DOWN]
+        return [mouth, *way, goal] if wide or (narrow and rng.random() < 0.3) else None
+
+    attempt = from_the_corner if from_corner else from_the_middle
     corridor = rejection_sample(attempt, "winding corridor", tries=5000)
     layout, place = lay_out([*room, *arms, corridor])
     rim = [tile for tile in product(span, span) if RADIUS in map(abs, tile)]
     rim.sort(key=_bearing)
     rim_places, way, *spokes = ([place[tile] for tile in line] for line in (rim, corridor, *arms))
     return Sunburst(reoriented(layout, rng), place[0, 0], rim_places, way, spokes)
+
+
+def _tip(side: int) -> int:
+    return RADIUS + max(2, side // 3)
+
+
+def _headings(tiles: list[Tile]) -> Counter[Tile]:
+    return Counter((b[0] - a[0], b[1] - a[1]) for a, b in pairwise(tiles))
 
 
 def _bearing(tile: Tile) -> float:

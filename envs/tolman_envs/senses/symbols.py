@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
@@ -34,29 +35,37 @@ def assign_landmarks(world: World, count: int, rng: np.random.Generator) -> Worl
 
 
 def distinguishing(
-    world: World, paths: Sequence[Sequence[int]], rng: np.random.Generator
+    world: World, overlaps: Sequence[list[int]], route: list[int], rng: np.random.Generator
 ) -> World | None:
-    """Change a few symbols, until each path's actions and observations fit that path alone.
+    """Change symbols one at a time, until the world is fair to learners in two ways.
 
-    Two recordings that share only such a path can then be joined in one way.
+    Args:
+        world: An aliased world.
+        overlaps: Paths that two recordings share. The actions and observations of each must fit no
+            other path, so that the recordings can be joined in only one way.
+        route: A path whose places must look different wherever its actions differ, so that a
+            policy without memory can follow it.
+        rng: The source of randomness.
 
     Returns:
         The changed world, or None if none was found that keeps `MIN_ALIASING`.
     """
     symbols, shapes = world.symbols.copy(), row_classes(world.exits)
-    alike = []  # For each path, a row for every path with its actions and exits.
-    for path in paths:
+    pairs: list[tuple[list[int], list[int]]] = []  # of paths whose symbols must differ somewhere
+    for path in overlaps:
         rows = np.arange(world.places)[:, None]
         for action in world.actions_along(path):
             rows = np.column_stack([rows, world.next_place[rows[:, -1], action]])
-        alike.append(rows[(shapes[rows] == shapes[list(path)]).all(axis=1)])
+        alike = rows[(shapes[rows] == shapes[path]).all(axis=1)].tolist()
+        pairs += [(path, other) for other in alike if other != path]
+    for (a, move), (b, other) in combinations(enumerate(world.actions_along(route)), 2):
+        if move != other and shapes[route[a]] == shapes[route[b]]:
+            pairs.append(([route[a]], [route[b]]))
     for _ in range(200):
-        twins = [
-            rows[(symbols[rows] == symbols[list(path)]).all(axis=1)]
-            for path, rows in zip(paths, alike, strict=True)
-        ]
-        if not (confused := [rows.ravel() for rows in twins if len(rows) > 1]):
+        seen = symbols.tolist()
+        same = [a + b for a, b in pairs if [seen[p] for p in a] == [seen[p] for p in b]]
+        if not same:
             changed = replace(world, symbols=symbols)
             return changed if changed.aliasing >= min(MIN_ALIASING, world.aliasing) else None
-        symbols[rng.choice(np.concatenate(confused))] = rng.integers(world.symbol_count)
+        symbols[rng.choice(np.concatenate(same))] = rng.integers(world.symbol_count)
     return None

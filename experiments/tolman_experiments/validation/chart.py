@@ -1,6 +1,6 @@
 """A map built by path integration, and localisation of a trajectory on it."""
 
-from collections import deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -60,11 +60,8 @@ class PlaceMap:
             return [percept.symbol for percept in trail.percepts]
         return list(accumulate(trail.actions, moved, initial=(0, 0)))
 
-    def match_percepts(self, trail: Trajectory, *, exact: bool = False) -> list[Node] | None:
-        """Localise the trajectory where no symbol conflicts and most exits agree, if anywhere.
-
-        If `exact`, all exits must agree.
-        """
+    def match_percepts(self, trail: Trajectory) -> list[Node] | None:
+        """Localise the trajectory where no symbol conflicts and most exits agree, if anywhere."""
         own = self.integrate(trail)
         if not self.on_grid:
             return own
@@ -76,11 +73,30 @@ class PlaceMap:
             for anchor in anchors
             if percept.symbol == seen[anchor].symbol
         }
-        agreement = {shift: self._agreement(seen, shift, exact) for shift in sorted(shifts)}
+        agreement = {shift: self._agreement(seen, shift) for shift in sorted(shifts)}
         best = max(agreement, key=agreement.__getitem__, default=None)
         if best is None or agreement[best] <= 0:
             return None
         return [(row + best[0], column + best[1]) for row, column in own]
+
+    def match_overlap(self, trail: Trajectory) -> list[Node] | None:
+        """Localise a walk that may lie mostly off the map, where most of it fits exactly."""
+        own = self.integrate(trail)
+        if not self.on_grid:
+            return own
+        seen = dict(zip(own, trail.percepts, strict=True))
+        tiles = defaultdict(list)
+        for tile, percept in self.percepts.items():
+            tiles[percept].append(tile)
+        shifts = Counter(
+            (tile[0] - row, tile[1] - column)
+            for (row, column), percept in seen.items()
+            for tile in tiles[percept]
+        )
+        for (down, right), _ in shifts.most_common():
+            if all(self._fits((r + down, c + right), percept) for (r, c), percept in seen.items()):
+                return [(row + down, column + right) for row, column in own]
+        return None
 
     def match_moves(self, trail: Trajectory) -> list[Node] | None:
         """Localise the trajectory by its actions alone, for when the symbols are new."""
@@ -98,11 +114,19 @@ class PlaceMap:
         """Return the successor of `node` for each action that has been taken there."""
         return self.moves.get(node, {})
 
-    def _agreement(self, seen: dict[Node, Percept], shift: tuple[int, int], exact: bool) -> int:
+    def _fits(self, tile: Node, percept: Percept) -> bool:
+        """Whether the map allows `percept` at `tile`: it shows no other, and the walls agree."""
+        beside = (self.percepts.get(moved(tile, action)) for action in range(4))
+        return self.percepts.get(tile, percept) == percept and all(
+            other is None or other.exits[(action + 2) % 4] == percept.exits[action]
+            for action, other in enumerate(beside)
+        )
+
+    def _agreement(self, seen: dict[Node, Percept], shift: tuple[int, int]) -> int:
         total = 0
         for (row, column), percept in seen.items():
             if known := self.percepts.get((row + shift[0], column + shift[1])):
-                if known.symbol != percept.symbol or (exact and known != percept):
+                if known.symbol != percept.symbol:
                     return -1
                 total += 1 + (known.exits == percept.exits)
         return total

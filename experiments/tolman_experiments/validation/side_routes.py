@@ -1,8 +1,8 @@
-"""Impostors that choose a detour from the look of the side routes, without places or a map."""
+"""Impostors that choose a detour from what single recordings show, without a map."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby, takewhile
 from typing import Any, Literal
 
@@ -16,6 +16,11 @@ Statistic = Literal["forward", "length", "turns", "leg"]
 
 class _AfterBump(Diagnostic):
     """Makes one choice, left or right of the way that it came back from a bump."""
+
+    episodes: tuple[Episode, ...] = ()
+
+    def learn(self, episodes: Sequence[Episode]) -> None:
+        self.episodes = (*self.episodes, *filter(len, episodes))
 
     def begin(self, observation: Any, context: Context) -> None:
         self.back: list[Step] | None = None
@@ -33,6 +38,15 @@ class _AfterBump(Diagnostic):
     def choose(self, back: list[Step], forward: int) -> int | None:
         """Return an action, given the steps since the bump and the action that leads to it."""
         raise NotImplementedError
+
+    def rewarded_beyond(self, symbol: int) -> dict[int, int]:
+        """Return the last rewarded run's action at each symbol, from its end back to `symbol`."""
+        for run in reversed(self.episodes):
+            if run.rewards[-1]:
+                seen, actions = run.observations["symbol"].tolist(), run.actions.tolist()
+                steps = zip(seen[-2::-1], actions[::-1], strict=True)
+                return dict(takewhile(lambda step: step[0] != symbol, steps))
+        return {}
 
 
 class RunLengths(_AfterBump):
@@ -68,14 +82,11 @@ class RunLengths(_AfterBump):
         super().__init__(observation_space, action_space, seed)
         self.statistic, self.cue, self.least = statistic, cue, least
         self.weight, self.offset, self.parity = weight, offset, parity
-        self.text = ""
-
-    def learn(self, episodes: Sequence[Episode]) -> None:
-        for episode in episodes if self.on_grid else ():
-            self.text += "".join(map(str, episode.actions.tolist())) + " "
 
     def choose(self, back: list[Step], forward: int) -> int | None:
-        sizes = {side: self._size(side, forward) for side in ((forward + 1) % 4, (forward - 1) % 4)}
+        text = " ".join("".join(map(str, episode.actions.tolist())) for episode in self.episodes)
+        sides = (forward + 1) % 4, (forward - 1) % 4
+        sizes = {side: self._size(text, side, forward) for side in sides}
         second, third = sorted(sizes, key=sizes.__getitem__)
         if self.cue == "openings":
             cue = sum(int(step.observation["exits"].sum()) > 2 for step in back)
@@ -84,10 +95,10 @@ class RunLengths(_AfterBump):
         excess = cue - self.weight * sizes[second] - self.offset
         return second if (round(excess) % 2 == 0 if self.parity else excess < 0) else third
 
-    def _size(self, side: int, forward: int) -> int:
+    def _size(self, text: str, side: int, forward: int) -> int:
         inward, least = (side + 2) % 4, self.least
         out, turned = f"{side}{{{least},}}", f"{inward}{{{least},}}"
-        found = re.findall(f"{out}{forward}[{forward}{side}]*(?={turned})", self.text)
+        found = re.findall(f"{out}{forward}[{forward}{side}]*(?={turned})", text)
         sizes = Counter(_measure(self.statistic, [*map(int, run)], forward) for run in found)
         return sizes.most_common(1)[0][0] if sizes else 0
 
@@ -126,19 +137,10 @@ class LongBranch(_AfterBump):
     ) -> None:
         super().__init__(observation_space, action_space, seed)
         self.measure, self.rank = measure, rank
-        self.episodes: list[Episode] = []
-
-    def learn(self, episodes: Sequence[Episode]) -> None:
-        self.episodes = [*self.episodes, *episodes]
 
     def choose(self, back: list[Step], forward: int) -> int | None:
-        runs = [episode for episode in self.episodes if episode.rewards[-1]]
-        if not runs:
-            return None
-        symbols, actions = runs[-1].observations["symbol"].tolist(), runs[-1].actions.tolist()
-        steps = zip(symbols[-2::-1], actions[::-1], strict=True)
         fork = back[-1].next_observation["symbol"]
-        onward = dict(takewhile(lambda step: step[0] != fork, steps))  # From the goal's door back.
+        onward = self.rewarded_beyond(fork)
         sizes = self._branches(dict([*onward.items()][1:]), {fork, *onward})
         if len(sizes) <= self.rank:
             return None
@@ -158,3 +160,56 @@ class LongBranch(_AfterBump):
                     reach = max(sizes[key], len(set(away)))
                     sizes[key] = reach if self.measure == "reach" else sizes[key] + len(away)
         return sizes
+
+
+class Bypass(_AfterBump):
+    """Recalls the shortest recorded stretch from here past the block, and takes its first action.
+
+    It drops stretches through the block. It tells places by their symbols, so it is meant for
+    landmarks.
+
+    Args:
+        target: Where a stretch must end: at the goal's `door`, or `anywhere` on the rewarded run
+            beyond the block. The steps that the run has left from there are added.
+        backwards: Whether it also reads the recordings backwards.
+        distinct: Whether a stretch's length is its distinct symbols, instead of its steps.
+    """
+
+    def __init__(
+        self,
+        observation_space: Space[Any],
+        action_space: Space[Any],
+        seed: int,
+        *,
+        target: Literal["door", "anywhere"] = "anywhere",
+        backwards: bool = True,
+        distinct: bool = False,
+    ) -> None:
+        super().__init__(observation_space, action_space, seed)
+        self.target, self.backwards, self.distinct = target, backwards, distinct
+
+    def choose(self, back: list[Step], forward: int) -> int | None:
+        stopped, fork = back[0].observation["symbol"], back[-1].next_observation["symbol"]
+        beyond = list(self.rewarded_beyond(stopped))
+        if not beyond:
+            return None
+        left = {seen: n for n, seen in enumerate(beyond[:1] if self.target == "door" else beyond)}
+        block, found = {stopped, beyond[-1]}, []
+        for symbols, actions in self._readings():
+            start = None
+            for t, symbol in enumerate(symbols):
+                if symbol == fork:
+                    start = t
+                elif start is not None and {symbols[t - 1], symbol} == block:
+                    start = None
+                elif start is not None and symbol in left:
+                    length = len(set(symbols[start:t])) if self.distinct else t - start
+                    found.append((length + left[symbol], actions[start]))
+        return min(found)[1] if found else (forward + int(self.rng.choice([1, 3]))) % 4
+
+    def _readings(self) -> Iterator[tuple[list[int], list[int]]]:
+        for episode in self.episodes:
+            symbols = episode.observations["symbol"].tolist()
+            yield symbols, episode.actions.tolist()
+            if self.backwards:
+                yield symbols[::-1], ((episode.actions[::-1] + 2) % 4).tolist()

@@ -34,8 +34,10 @@ class Surveyor(Diagnostic):
             if episode.new_world:
                 self.transferred = rewarded
             nodes = None
-            if rewarded or not episode.new_world:
-                nodes = self._locate(trail, exact=True) or self._locate(trail)
+            if rewarded:
+                nodes = self._locate(trail)
+            elif not episode.new_world:
+                nodes = self.chart.match_overlap(trail) or self._locate(trail)
             if nodes is None:
                 self.chart, self.transferred = PlaceMap(self.on_grid), False
                 nodes = self.chart.integrate(trail)
@@ -73,7 +75,7 @@ class Surveyor(Diagnostic):
 
         return shortest(nodes[-1], self.chart.goal, optimistic_moves)
 
-    def _locate(self, trail: Trajectory, *, exact: bool = False) -> list[Node] | None:
-        if self.transferred:
-            return self.chart.match_moves(trail)
-        return self.chart.match_percepts(trail, exact=exact)
+    def _locate(self, trail: Trajectory) -> list[Node] | None:
+        return (
+            self.chart.match_moves(trail) if self.transferred else self.chart.match_percepts(trail)
+        )
