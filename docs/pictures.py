@@ -58,7 +58,7 @@ def t1_latent(before, after):
 def t2_detour(before, block_a, block_b):
     mastery, *others = probes("t2_detour", 2)[1]
     a, b = (next(p for p in others if p.labels.get("block") == name) for name in "ab")
-    show_world(before, "Rewarded on the straight route", mastery.task.world, mastery.task.goal)
+    show_world(before, "Rewarded on the shortest route", mastery.task.world, mastery.task.goal)
     show_probe(block_a, "Block A", a)
     show_probe(block_b, "Block B", b)
 

@@ -49,6 +49,38 @@ agents:
   block_near_goal: {<<: *route, settings: {rule: remaining}}
   block_by_opening: {<<: *route, settings: {rule: opening}}
 
+  run_lengths:
+    _target_: tolman_experiments.validation.side_routes.RunLengths
+    # attacks: [t2_detour]
+    search:
+      statistic: {choice: [forward, length, turns, leg]}
+      cue: {choice: [forward, length, turns, leg, openings]}
+      weight: {choice: [0, 0.5, 1]}
+      offset: {int_uniform: [-4, 6]}
+      least: {int_uniform: [1, 3]}
+      parity: {choice: [false, true]}
+  long_branch:
+    _target_: tolman_experiments.validation.side_routes.LongBranch
+    # attacks: [t2_detour]
+    search:
+      measure: {choice: [reach, visits]}
+      rank: {int_uniform: [0, 3]}
+  bypass:
+    _target_: tolman_experiments.validation.side_routes.Bypass
+    # attacks: [t2_detour]
+    search:
+      target: {choice: [door, anywhere]}
+      backwards: {choice: [false, true]}
+      distinct: {choice: [false, true]}
+  two_headings:
+    _target_: tolman_experiments.validation.headings.TwoHeadings
+    # attacks: [t3_shortcut]
+    search:
+      wall: &direction {choice: [first, second, middle, last_but_one, last, longest, commonest, rarest]}
+      wall_turn: {choice: [0, 2]}  # Mirror images are equally likely, so 1 and 3 gain nothing.
+      side: *direction
+      side_turn: {choice: [0, 2]}
+
   first_heading: &heading
     _target_: tolman_experiments.validation.headings.Heading
     settings: {heading: first}

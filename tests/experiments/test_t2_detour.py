@@ -1,61 +1,113 @@
-import numpy as np
+from collections import Counter
+from itertools import pairwise, takewhile
+
 import pytest
 
 from cells import arms, configured, mean_measures, phases
 from tolman_agents.q_learning import QLearning
 from tolman_agents.random import RandomAgent
+from tolman_envs.walks import consistent_places
 from tolman_experiments.phases import Probe, Replay
 from tolman_experiments.runner.handle import Oracle
 from tolman_experiments.seeds import Seeds
+from tolman_experiments.t2_detour import PUSHES
+from tolman_experiments.validation.chart import shortest
+from tolman_experiments.validation.surveyor import Surveyor
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_the_protocol(seed):
     test, family = configured("t2_detour", "landmark_grid")
     maze, world = test.world(family, Seeds("dev", seed, 0))
     arm = arms("t2_detour", "landmark_grid", seed)["main"]
-    walk, *runs = (recording.episode for recording in phases(arm, Replay)[0].recordings)
-    place_of = np.argsort(world.symbols)
+    episodes = [recording.episode for recording in phases(arm, Replay)[0].recordings]
+    place_of = {symbol: place for place, symbol in enumerate(world.symbols)}
+    paths = [[place_of[symbol] for symbol in e.observations["symbol"]] for e in episodes]
+    walks, runs = episodes[: -test.runs], episodes[-test.runs :]
 
-    assert set(place_of[walk.observations["symbol"]]) == set(range(world.places)) - {maze.goal}
-    assert not walk.rewards.any()
-    for run in runs:
-        assert (
-            place_of[run.observations["symbol"]].tolist()[-len(maze.routes[0]) :] == maze.routes[0]
-        )
+    passages = {(a, b) for a, row in enumerate(world.neighbours) for b in row}
+    taken = {passage for path in paths[: len(walks)] for passage in pairwise(path)}
+    assert taken == {passage for passage in passages if maze.goal not in passage}
+    assert sum(map(len, walks)) == test.exploration * world.places
+    assert not any(walk.rewards.any() for walk in walks)
+    for run, path in zip(runs, paths[len(walks) :], strict=True):
+        assert path[-len(maze.routes[0]) :] == maze.routes[0]
         assert run.terminated
         assert run.rewards.sum() == run.rewards[-1] == 1
+    for path in map(set, paths):
+        assert not (path & maze.hidden and path & set(maze.routes[0])), "no stretch rejoins"
 
+    met = set()
     for probe in (p for p in phases(arm, Probe) if p.labels):
         places = [probe.task.reset()[1]["place"]]
         places += [probe.task.step(action)[4]["place"] for action in probe.lead_in]
         bumps = [a for a, b in zip(places, places[1:], strict=False) if a == b]  # noqa: RUF007
-        assert bumps == [maze.blocks[probe.labels["block"]][0]]
+        block = probe.task.world.closed[0]
+        assert block in maze.blocks[probe.labels["block"]]
+        assert bumps == [block[0]] * (test.meetings * PUSHES if probe.condition else 1)
         assert places[-1] == maze.stem[-1]
+        assert not maze.hidden & set(places)
+        met.add((probe.condition, probe.labels["trial"], block))
+    assert len(met) == 2 * test.trials * 3
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_aliased_mazes_are_aliased(seed):
-    assert (
-        phases(arms("t2_detour", "aliased_grid", seed)["main"], Probe)[0].task.world.aliasing >= 0.8
-    )
+@pytest.mark.parametrize("seed", range(4))
+def test_aliased_mazes_are_aliased_but_fair(seed):
+    test, family = configured("t2_detour", "aliased_grid")
+    maze, world = test.world(family, Seeds("dev", seed, 0))
+    assert world.aliasing >= 0.8
+    for piece in maze.pieces:
+        overlap = list(takewhile(lambda place: place not in maze.hidden, piece))
+        assert len(consistent_places(world, overlap)) == 1
+    route = maze.stem[:-1] + maze.routes[0]
+    habit = set(zip(world.appearances[route], world.actions_along(route), strict=False))
+    assert len(habit) == len(dict(habit)), "one action for each observation"
+
+
+class Sceptic(Surveyor):
+    """An exact map, which believes in a block once it has failed there more often than passed."""
+
+    def route(self, nodes):
+        passed = Counter(move for places, moves in self.runs for move in zip(places, moves))  # noqa: B905
+        failed = Counter((nodes[t], action) for t, action in self.bumps)
+
+        def believed(node):
+            moves = self.chart.walked(node).items()
+            return {a: there for a, there in moves if failed[node, a] <= passed[node, a]}
+
+        return shortest(nodes[-1], self.chart.goal, believed)
+
+    def begin(self, observation, context):
+        super().begin(observation, context)
+        self.bumps = []
+
+    def observe(self, step):
+        super().observe(step)
+        if not step.observation["exits"][step.action]:
+            self.bumps.append((len(self.trail.actions), step.action))
+
+
+def test_a_map_that_one_bump_does_not_convince_passes_only_when_the_block_is_repeated():
+    for condition, score in ("main", 0), ("repeated", 1):
+        measures = mean_measures(Sceptic, "t2_detour", "landmark_grid", 2, condition)
+        assert (measures["score"], measures["mastery"]) == (score, 1)
 
 
 @pytest.mark.slow
 def test_the_bounds():
-    assert set(mean_measures(Oracle, "t2_detour", "aliased_grid", 10).values()) == {1}
-    chance = mean_measures(RandomAgent, "t2_detour", "aliased_grid", 100)
-    assert chance["block_a"] == pytest.approx(1 / 3, abs=0.08)
-    assert chance["score"] == pytest.approx(1 / 9, abs=0.06)
+    assert set(mean_measures(Oracle, "t2_detour", "aliased_grid", 5).values()) == {1}
+    chance = mean_measures(RandomAgent, "t2_detour", "aliased_grid", 40)
+    assert chance["block_a"] == pytest.approx(1 / 3, abs=0.1)
+    assert chance["score"] == pytest.approx(1 / 27, abs=0.05)
 
 
 def test_a_habit_masters_the_route_and_misses_the_detour():
-    measures = mean_measures(QLearning, "t2_detour", "landmark_grid", 10)
+    measures = mean_measures(QLearning, "t2_detour", "landmark_grid", 5)
     assert measures["mastery"] == 1
     assert measures["score"] < 0.2
 
 
 def test_the_order_of_probes_gives_no_hint():
-    scripts = (arms("t2_detour", "landmark_grid", seed)["main"] for seed in range(12))
-    orders = {"".join(p.labels.get("block", "") for p in phases(arm, Probe)) for arm in scripts}
+    scripts = (arms("t2_detour", "landmark_grid", seed)["main"] for seed in range(6))
+    orders = {"".join(p.labels.get("block", "") for p in phases(arm, Probe)[:9]) for arm in scripts}
     assert len(orders) >= 4

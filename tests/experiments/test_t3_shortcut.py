@@ -15,7 +15,8 @@ def script(seed, condition):
     maze, world = test.world(family, Seeds("dev", seed, 0))
     arm = arms("t3_shortcut", "landmark_grid", seed)[condition]
     episodes = [recording.episode for recording in phases(arm, Replay)[0].recordings]
-    return maze, [world.symbols.argsort()[e.observations["symbol"]].tolist() for e in episodes], arm
+    place_of = {symbol: place for place, symbol in enumerate(world.symbols)}
+    return maze, [[place_of[symbol] for symbol in e.observations["symbol"]] for e in episodes], arm
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -40,6 +41,9 @@ def test_stitched_walks_every_passage_of_the_arm_but_never_in_one_run(seed):
     direct, taken = set(pairwise(maze.arms[0])), [set(pairwise(walk)) for walk in walks]
     assert direct <= set().union(*taken)
     assert not any(direct <= passages for passages in taken)
+    in_room, outside = map(set, walks[:2])
+    assert {len(in_room & set(arm)) for arm in maze.arms} == {3}, "every arm is seen alike"
+    assert not outside & set(maze.rim), "no door is visited less than another"
 
 
 @pytest.mark.parametrize("seed", range(8))

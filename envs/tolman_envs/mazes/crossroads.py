@@ -189,7 +189,7 @@ def _links(start: Tile, ends: Path, taken: set[Tile], longest: int) -> list[Path
 
 
 def _lengthen(path: Path, size: int, taken: set[Tile], rng: np.random.Generator) -> bool:
-    """Add bends of two tiles to `path` and to `taken` until it has `size`. Return whether it has."""
+    """Add bends to `path` and to `taken` until it has `size` tiles. Return whether it has."""
     while len(path) < size:
         bends = [
             (index, bend)

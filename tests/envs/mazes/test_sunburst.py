@@ -1,7 +1,8 @@
 import numpy as np
+import pytest
 from scipy import stats
 
-from tolman_envs.mazes.sunburst import sunburst
+from tolman_envs.mazes.sunburst import most_places, sunburst
 from tolman_envs.world import bare
 
 
@@ -19,3 +20,22 @@ def test_the_corridors_headings_say_nothing_of_the_goals_arm():
     assert stats.chisquare(np.bincount(4 * first + last, minlength=16)).pvalue > 0.01
     assert np.bincount(commonest).max() / len(commonest) < 0.5
     assert (commonest == 0).mean() < 0.3
+
+
+@pytest.mark.slow
+def test_from_a_corner_no_count_of_headings_gives_the_arm():
+    rng, hints = np.random.default_rng(0), []
+    for _ in range(200):
+        maze = sunburst(7, rng, from_corner=True)
+        assert maze.layout.places <= most_places(7)
+        assert {len(arm) for arm in maze.arms[1:]} == {len(maze.arms[0]) - 1}, "but for the goal"
+        world = bare(maze.layout)
+        counts = np.bincount(world.actions_along(maze.corridor), minlength=4)
+        wall = world.actions_along(maze.arms[0])[0]
+        to_door = set(world.actions_along(world.route(maze.centre, maze.arms[0][0])))
+        (side,) = to_door - {wall}
+        hints.append([counts.argmax() == wall, counts.argmin() == (wall + 2) % 4])
+        hints[-1].append(counts[side] > counts[(side + 2) % 4])
+    commonest, rarest, sideways = np.mean(hints, axis=0)
+    assert max(commonest, rarest) < 0.72
+    assert sideways == pytest.approx(0.5, abs=0.12)
