@@ -137,18 +137,21 @@ class Detour(Test):
 
 
 def _overlaps(maze: DetourMaze) -> list[list[int]]:
-    """Return the stretches that a piece has in common with the long walk."""
-    parts = (groupby(piece, maze.hidden.__contains__) for piece in maze.pieces)
-    return [list(places) for part in parts for hidden, places in part if not hidden]
+    """Return the stretches that each piece has in common with the walks before it."""
+    unseen, overlaps = set(maze.hidden), []
+    for piece in maze.pieces:
+        parts = groupby(piece, unseen.__contains__)
+        overlaps += [list(places) for new, places in parts if not new]
+        unseen -= set(piece)
+    return [overlap for overlap in overlaps if len(overlap) > 1]
 
 
 def _exploration(
     maze: DetourMaze, world: World, steps: int, rng: np.random.Generator
 ) -> list[Walk]:
-    """Sample the long walk and then one in each piece, with steps in proportion to their places."""
-    shown = world.places - len(maze.hidden) + sum(map(len, maze.pieces))
-    pieces = shuffled(maze.pieces, rng) if maze.pieces else []
-    walks = [_pace(world, piece, steps * len(piece) // shown, rng) for piece in pieces]
+    """Sample the long walk and then one in each piece. These share the hidden places' steps."""
+    share, shown = steps * len(maze.hidden) // world.places, sum(map(len, maze.pieces))
+    walks = [_pace(world, piece, share * len(piece) // shown, rng) for piece in maze.pieces]
     rest = steps - sum(map(len, walks))
     return [explore(world, rest, rng, avoid={maze.goal, *maze.hidden}), *walks]
 

@@ -56,9 +56,11 @@ def test_aliased_mazes_are_aliased_but_fair(seed):
     test, family = configured("t2_detour", "aliased_grid")
     maze, world = test.world(family, Seeds("dev", seed, 0))
     assert world.aliasing >= 0.8
+    unseen = set(maze.hidden)
     for piece in maze.pieces:
-        overlap = list(takewhile(lambda place: place not in maze.hidden, piece))
+        overlap = list(takewhile(lambda place: place not in unseen, piece))
         assert len(consistent_places(world, overlap)) == 1
+        unseen -= set(piece)
     route = maze.stem[:-1] + maze.routes[0]
     habit = set(zip(world.appearances[route], world.actions_along(route), strict=False))
     assert len(habit) == len(dict(habit)), "one action for each observation"

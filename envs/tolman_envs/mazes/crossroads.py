@@ -6,6 +6,7 @@ is one of the crossroads' four branches drawn to be the end of the second route.
 only if all four could be, with routes of the same lengths, so it says nothing about the answer.
 """
 
+import math
 from collections import deque
 from dataclasses import dataclass
 from itertools import pairwise, product
@@ -14,7 +15,7 @@ import numpy as np
 
 from tolman_envs.grid import Tile, lay_out, moved, reoriented
 from tolman_envs.mazes.detour import DetourMaze
-from tolman_envs.sampling import rejection_sample
+from tolman_envs.sampling import rejection_sample, shuffled
 
 LEAST_SIDE = 7
 """The routes and their decoys do not fit in fewer than this number squared of places."""
@@ -55,7 +56,7 @@ def crossroads_maze(side: int, rng: np.random.Generator) -> DetourMaze:
     """Sample a maze whose routes grow with `side`. At side 7 it has 40 to 49 places.
 
     It has a block in each of the three stretches into which the crossroads divide the first route.
-    Its `pieces` are the middle of each side route, and the end of each dead end.
+    Its `pieces` are the dead ends, and short stretches of the side routes.
     """
 
     def attempt() -> DetourMaze | None:
@@ -117,11 +118,18 @@ def _frame(side: int, rng: np.random.Generator) -> _Frame | None:
 def _completed(frame: _Frame, most: int, rng: np.random.Generator) -> DetourMaze | None:
     """Join up the side routes in one of the four ways, or return None unless all of them fit."""
     taken = {tile for path in frame.paths for tile in path}
-    room = most - len(taken)
+    room = most - len(taken) + 4  # for the two links, whose ends are taken already
+    least = 1 + max(
+        _distance(path[-1], frame.entrances[way][-1])
+        for (_, way), path in frame.branches.items()
+    )
+    if 2 * least + frame.door - frame.depths[0] + 2 > room:
+        return None  # Most frames end here, which spares the searches below.
+    reach = min(room - least, 4 * len(frame.first))
     seconds, thirds = {}, {}
     for way in SIDES:
         ends = [frame.back_door[-1], *(frame.branches[depth, way][-1] for depth in frame.depths)]
-        links = _links(frame.entrances[way][-1], ends, taken, min(room, 4 * len(frame.first)))
+        links = _links(frame.entrances[way][-1], ends, taken, reach)
         if links is None:
             return None
         thirds[way] = links[0]
@@ -132,7 +140,7 @@ def _completed(frame: _Frame, most: int, rng: np.random.Generator) -> DetourMaze
     sizes = {key: longest + (longest - len(link)) % 2 for key, link in seconds.items()}
     beaten = max(size + frame.door - depth + 2 for (depth, _), size in sizes.items())
     third_size = max(beaten, *map(len, thirds.values()))
-    if max(sizes.values()) + third_size - 4 > room or any(
+    if max(sizes.values()) + third_size > room or any(
         set(link) & set(thirds[RIGHT - way]) for (_, way), link in seconds.items()
     ):
         return None
@@ -162,15 +170,33 @@ def _completed(frame: _Frame, most: int, rng: np.random.Generator) -> DetourMaze
         at = int(rng.integers(low, high))
         blocks["a" if at < depth else "b"].append((place[first[at]], place[first[at + 1]]))
     hidden = [*links[0], *links[1], *(path[-1] for path in decoys.values())]
-    pieces = [second[sizes[key] - longest :], third, *decoys.values()]
+    overlap = max(3, len(frame.back_door) - 1)
+    pieces = _cut([second[sizes[key] - longest :], third], overlap, rng)
     return DetourMaze(
         reoriented(layout, rng),
         places(frame.stem),
         (places(routes[0]), places(routes[1]), places(routes[2])),
         blocks,
         frozenset(places(hidden)),
-        tuple(map(places, pieces)),
+        tuple(map(places, [*shuffled(list(decoys.values()), rng), *pieces])),
     )
+
+
+def _cut(routes: list[Path], overlap: int, rng: np.random.Generator) -> list[Path]:
+    """Cut the routes into equally many stretches of one length, which share `overlap` or more.
+
+    A whole route would show by its turns on which side it lies, and by its length which one it is.
+    The stretches are in order along the routes, so that each begins on known ground.
+    """
+    size = min(2 * overlap, *map(len, routes))
+    count = 1 + math.ceil((max(map(len, routes)) - size) / (size - overlap))
+    starts = (np.linspace(0, len(route) - size, count).round().astype(int) for route in routes)
+    cuts = [[path[at : at + size] for at in ats] for path, ats in zip(routes, starts, strict=True)]
+    return [piece for pair in zip(*cuts, strict=True) for piece in shuffled(pair, rng)]
+
+
+def _distance(a: Tile, b: Tile) -> int:
+    return abs(a[0] - b[0]) + abs(a[1] - b[1])
 
 
 def _links(start: Tile, ends: Path, taken: set[Tile], longest: int) -> list[Path] | None:

@@ -17,6 +17,9 @@ RADIUS = 2
 LONGEST = 9
 """The corridor is at most this many times as long as the way from the centre along an arm."""
 
+NARROW = 0.55
+"""The share of narrow corridors that is kept, which makes them about as frequent as wide ones."""
+
 UP, DOWN = MOVES[1], MOVES[3]
 
 
@@ -100,10 +103,10 @@ def sunburst(side: int, rng: np.random.Generator, *, from_corner: bool = False) 
             return None
         headings = _headings([mouth, *way, goal])
         across = headings[MOVES[0]], headings[MOVES[2]]
-        # The corridor goes up more than down. Either up is not its commonest heading, or down is
-        # not its rarest, and the two are about as frequent.
+        # The corridor goes up more than down. If it is wide, up is not its commonest heading; if
+        # it is narrow, down is not its rarest.
         wide, narrow = max(across) > headings[UP], min(across) < headings[DOWN]
-        return [mouth, *way, goal] if wide or (narrow and rng.random() < 0.3) else None
+        return [mouth, *way, goal] if wide or (narrow and rng.random() < NARROW) else None
 
     attempt = from_the_corner if from_corner else from_the_middle
     corridor = rejection_sample(attempt, "winding corridor", tries=5000)
