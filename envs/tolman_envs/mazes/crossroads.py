@@ -183,16 +183,20 @@ def _completed(frame: _Frame, most: int, rng: np.random.Generator) -> DetourMaze
 
 
 def _cut(routes: list[Path], overlap: int, rng: np.random.Generator) -> list[Path]:
-    """Cut the routes into equally many stretches of one length, which share `overlap` or more.
+    """Cut the routes into stretches of one length, which share `overlap` or more.
 
     A whole route would show by its turns on which side it lies, and by its length which one it is.
-    The stretches are in order along the routes, so that each begins on known ground.
+    The routes take turns at random, and each keeps its order, so that every stretch begins on known
+    ground.
     """
     size = min(2 * overlap, *map(len, routes))
-    count = 1 + math.ceil((max(map(len, routes)) - size) / (size - overlap))
-    starts = (np.linspace(0, len(route) - size, count).round().astype(int) for route in routes)
-    cuts = [[path[at : at + size] for at in ats] for path, ats in zip(routes, starts, strict=True)]
-    return [piece for pair in zip(*cuts, strict=True) for piece in shuffled(pair, rng)]
+    pieces = []
+    for route in routes:
+        count = 1 + math.ceil((len(route) - size) / (size - overlap))
+        starts = np.linspace(0, len(route) - size, count).round().astype(int)
+        turns = np.sort(rng.random(count))
+        pieces += [(turn, route[at : at + size]) for turn, at in zip(turns, starts, strict=True)]
+    return [piece for _, piece in sorted(pieces)]
 
 
 def _distance(a: Tile, b: Tile) -> int:
