@@ -120,8 +120,7 @@ def _completed(frame: _Frame, most: int, rng: np.random.Generator) -> DetourMaze
     taken = {tile for path in frame.paths for tile in path}
     room = most - len(taken) + 4  # for the two links, whose ends are taken already
     least = 1 + max(
-        _distance(path[-1], frame.entrances[way][-1])
-        for (_, way), path in frame.branches.items()
+        _distance(path[-1], frame.entrances[way][-1]) for (_, way), path in frame.branches.items()
     )
     if 2 * least + frame.door - frame.depths[0] + 2 > room:
         return None  # Most frames end here, which spares the searches below.
