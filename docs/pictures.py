@@ -30,7 +30,7 @@ IMAGES = Path(__file__).with_name("images")
 
 def probes(experiment, seed):
     pairing = make_plan([f"experiment={experiment}", "agents=[]"]).pairings[0]
-    test, family = build(pairing.test), build(*pairing.families.values(), "envs")
+    test, family = build(pairing.test), build(*pairing.families.values())
     arm = test.arms(family, Seeds("dev", seed, 0))["main"]
     return arm, [phase for phase in arm.phases if isinstance(phase, Probe)]
 

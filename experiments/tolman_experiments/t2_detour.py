@@ -106,7 +106,7 @@ class Detour(Test):
                 return maze, assign_landmarks(empty, most_places(family.side), rng)
             habit = maze.stem[:-1] + maze.routes[0]
             world = distinguishing(family.furnish(empty, rng), _overlaps(maze), habit, rng)
-            return world and (maze, world)
+            return (maze, world) if world else None
 
         return rejection_sample(attempt, f"{seeds.split} maze with three routes")
 

@@ -1,5 +1,5 @@
 from collections import Counter
-from itertools import pairwise, takewhile
+from itertools import pairwise
 
 import pytest
 
@@ -58,7 +58,7 @@ def test_aliased_mazes_are_aliased_but_fair(seed):
     assert world.aliasing >= 0.8
     unseen = set(maze.hidden)
     for piece in maze.pieces:
-        overlap = list(takewhile(lambda place: place not in unseen, piece))
+        overlap = piece[: min(map(piece.index, unseen & set(piece)), default=len(piece))]
         assert len(consistent_places(world, overlap)) == 1
         unseen -= set(piece)
     route = maze.stem[:-1] + maze.routes[0]

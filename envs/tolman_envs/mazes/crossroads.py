@@ -61,7 +61,7 @@ def crossroads_maze(side: int, rng: np.random.Generator) -> DetourMaze:
 
     def attempt() -> DetourMaze | None:
         frame = _frame(max(side, LEAST_SIDE), rng)
-        return frame and _completed(frame, most_places(side), rng)
+        return _completed(frame, most_places(side), rng) if frame else None
 
     return rejection_sample(attempt, "maze with two crossroads", tries=20_000)
 
@@ -125,7 +125,8 @@ def _completed(frame: _Frame, most: int, rng: np.random.Generator) -> DetourMaze
     if 2 * least + frame.door - frame.depths[0] + 2 > room:
         return None  # Most frames end here, which spares the searches below.
     reach = min(room - least, 4 * len(frame.first))
-    seconds, thirds = {}, {}
+    seconds: dict[tuple[int, int], Path] = {}
+    thirds = {}
     for way in SIDES:
         ends = [frame.back_door[-1], *(frame.branches[depth, way][-1] for depth in frame.depths)]
         links = _links(frame.entrances[way][-1], ends, taken, reach)
