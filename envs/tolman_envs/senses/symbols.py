@@ -1,6 +1,8 @@
 """Assigns symbols to places."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
@@ -25,3 +27,45 @@ def assign_symbols(world: World, count: int | None, rng: np.random.Generator) ->
         own[place] = own[rng.choice(twins[twins != place])]
     symbols[inside] = own
     return replace(world, symbols=symbols, symbol_count=count)
+
+
+def assign_landmarks(world: World, count: int, rng: np.random.Generator) -> World:
+    """Return the world with a symbol of its own at each place, from an alphabet of `count`."""
+    return replace(world, symbols=rng.permutation(count)[: world.places], symbol_count=count)
+
+
+def distinguishing(
+    world: World, overlaps: Sequence[list[int]], route: list[int], rng: np.random.Generator
+) -> World | None:
+    """Change symbols one at a time, until the world is fair to learners in two ways.
+
+    Args:
+        world: An aliased world.
+        overlaps: Paths that two recordings share. The actions and observations of each must fit no
+            other path, so that the recordings can be joined in only one way.
+        route: A path whose places must look different wherever its actions differ, so that a
+            policy without memory can follow it.
+        rng: The source of randomness.
+
+    Returns:
+        The changed world, or None if none was found that keeps `MIN_ALIASING`.
+    """
+    symbols, shapes = world.symbols.copy(), row_classes(world.exits)
+    pairs: list[tuple[list[int], list[int]]] = []  # of paths whose symbols must differ somewhere
+    for path in overlaps:
+        rows = np.arange(world.places)[:, None]
+        for action in world.actions_along(path):
+            rows = np.column_stack([rows, world.next_place[rows[:, -1], action]])
+        alike = rows[(shapes[rows] == shapes[path]).all(axis=1)].tolist()
+        pairs += [(path, other) for other in alike if other != path]
+    for (a, move), (b, other) in combinations(enumerate(world.actions_along(route)), 2):
+        if move != other and shapes[route[a]] == shapes[route[b]]:
+            pairs.append(([route[a]], [route[b]]))
+    for _ in range(200):
+        seen = symbols.tolist()
+        same = [a + b for a, b in pairs if [seen[p] for p in a] == [seen[p] for p in b]]
+        if not same:
+            changed = replace(world, symbols=symbols)
+            return changed if changed.aliasing >= min(MIN_ALIASING, world.aliasing) else None
+        symbols[rng.choice(np.concatenate(same))] = rng.integers(world.symbol_count)
+    return None
