@@ -1,25 +1,42 @@
 # @package _global_
-# What `tolman validate` runs. An agent is an impostor unless it says which tests it solves.
+# What `tolman validate` runs: see docs/validation.md. An agent is an impostor unless it says which
+# tests it `solves`. An impostor takes the built-in tests that it `attacks`, by default all.
 defaults:
-  - override /envs: [aliased_grid]
+  - override /envs: [aliased_grid, landmark_grid, relational, halma, conan]
   - override /agents: [q_learning]
 
 seeds: 5
-includes:  # Failing outright takes more cells, the nearer chance lies to the criterion.
-  t1_latent: {worlds: 12}
-  t2_detour: {worlds: 20}
-  t3_shortcut: {worlds: 20}
-  t4_transfer: {worlds: 8}
-  t5_transitive: {worlds: 30, conditions: all}
+worlds: 20  # A tuned impostor is scored on seeds × worlds cells.
+search:
+  candidates: 128  # for each impostor with a search space, and at most 16 per hyperparameter
+  cells: 2  # in the first round of successive halving
+includes:  # Each takes those of the envs that suit it, or those that it lists.
+  t1_latent: {}
+  t2_detour: {}
+  t3_shortcut: {}
+  t4_transfer: {}
+  t5_transitive: {}
+  c1_habit: {envs: [landmark_grid]}
+  c2_memory: {envs: [landmark_grid]}
+  halma: {}
+  conan: {}
+imperfect_oracle: [conan]  # Some cases cannot be decided from their traces.
 
 profiles:
-  smoke:  # The tests keep their own sizes; only the cells are fewer.
+  smoke:  # The tests keep their own sizes; only the cells and candidates are fewer.
+    envs: [aliased_grid]
+    worlds: 4
+    search: {candidates: 12, cells: 1}
     includes:
-      t1_latent: {profile: quick, worlds: 4}
-      t2_detour: {profile: quick, worlds: 8}
-      t3_shortcut: {profile: quick, worlds: 6}
-      t4_transfer: {profile: quick, worlds: 4}
-      t5_transitive: {profile: quick, worlds: 8, conditions: main}
+      t1_latent: {profile: quick}
+      t2_detour: {profile: quick}
+      t3_shortcut: {profile: quick}
+      t4_transfer: {profile: quick}
+      t5_transitive: {profile: quick, conditions: main}
+      c1_habit: {profile: quick}
+      c2_memory: {profile: quick}
+      halma: {envs: []}
+      conan: {envs: []}
 
 split: dev
 audited: false
@@ -27,21 +44,62 @@ audited: false
 agents:
   surveyor:
     _target_: tolman_experiments.validation.surveyor.Surveyor
-    solves: [t1_latent, t2_detour, t3_shortcut, t4_transfer]
+    solves: [t1_latent, t2_detour, t3_shortcut, t4_transfer, c1_habit]
   orderer:
     _target_: tolman_experiments.validation.orders.Orderer
     solves: [t5_transitive]
+  cue_keeper:
+    _target_: tolman_experiments.validation.cues.CueKeeper
+    solves: [c2_memory]
+  strategy:
+    _target_: tolman_agents.halma.strategy.Strategy
+    solves: [halma]
+    needs: [digits, hint]
+  rules:
+    _target_: tolman_agents.conan.reasoners.Rules
+    solves: [conan]
+    needs: [view, question]
 
-  wall_follower: {_target_: tolman_experiments.validation.wanderers.WallFollower}
-  novelty_seeker: {_target_: tolman_experiments.validation.wanderers.NoveltySeeker}
-  mapless_search: {_target_: tolman_experiments.mapless.MaplessSearch}
-  staller: {_target_: tolman_experiments.validation.wanderers.Staller}
-  copier: {_target_: tolman_experiments.validation.copier.Copier}
-  route_list: {_target_: tolman_experiments.validation.route_rules.RouteList}
-  win_counter: {_target_: tolman_experiments.validation.orders.WinCounter}
+  q_learning:  # As a study's baseline, but untuned.
+    _target_: tolman_agents.q_learning.QLearning
+    search: null
+    attacks: [t1_latent, t2_detour, t3_shortcut, t4_transfer, t5_transitive, c2_memory]
+  question_only:
+    _target_: tolman_agents.conan.reasoners.QuestionOnly
+    attacks: [conan]
+    needs: [view, question]
+  surface_learner:
+    _target_: tolman_experiments.validation.learner.SurfaceLearner
+    attacks: [t1_latent, t2_detour, t3_shortcut, t4_transfer, t5_transitive]
+    needs: [discrete_actions]
+    training_cells: 300
+    profiles:
+      smoke: {training_cells: 30}
+  roamer:
+    _target_: tolman_experiments.validation.roamer.Roamer
+    attacks: [t1_latent, t4_transfer, c1_habit]
+    needs: [symbol, exits]
+    search:
+      wall: {uniform: [-0.6, 0.6]}
+      straight: {uniform: [-0.5, 1]}
+      novelty: {log_uniform: [0.1, 10]}
+      lead_in: {uniform: [0, 2]}
+      stall: {choice: [0, 0.3, 0.5, 0.65, 0.8]}
+
+  wall_follower: &wanderer
+    _target_: tolman_experiments.validation.wanderers.WallFollower
+    attacks: [t1_latent, t2_detour, t3_shortcut, t4_transfer, c1_habit, c2_memory]
+    needs: [symbol, exits]
+  novelty_seeker: {<<: *wanderer, _target_: tolman_experiments.validation.wanderers.NoveltySeeker}
+  mapless_search: {<<: *wanderer, _target_: tolman_experiments.mapless.MaplessSearch}
+  staller: {<<: *wanderer, _target_: tolman_experiments.validation.wanderers.Staller, attacks: [t1_latent, t4_transfer]}
+  copier: {_target_: tolman_experiments.validation.copier.Copier, attacks: [t1_latent, t2_detour, t3_shortcut, t4_transfer]}
+  route_list: {_target_: tolman_experiments.validation.route_rules.RouteList, attacks: [t2_detour]}
+  win_counter: {_target_: tolman_experiments.validation.orders.WinCounter, attacks: [t5_transitive], needs: [left, right]}
 
   second_route: &route
     _target_: tolman_experiments.validation.route_rules.RouteRule
+    attacks: [t2_detour]
     settings: {rule: second}
   longest_route: {<<: *route, settings: {rule: longest}}
   block_depth: {<<: *route, settings: {rule: depth}}
@@ -51,6 +109,7 @@ agents:
 
   first_heading: &heading
     _target_: tolman_experiments.validation.headings.Heading
+    attacks: [t3_shortcut]
     settings: {heading: first}
   last_heading: {<<: *heading, settings: {heading: last}}
   commonest_heading: {<<: *heading, settings: {heading: commonest}}

@@ -8,7 +8,9 @@ import pandas as pd
 from tolman.analysis.statistics import Estimate, estimate, estimate_difference
 from tolman.planning.criteria import Criterion
 
-Verdict = Literal["pass", "fail", "inconclusive", "not_learned", "not_applicable", "withheld"]
+Verdict = Literal[
+    "pass", "fail", "inconclusive", "not_learned", "not_applicable", "withheld", "unvalidated"
+]
 
 
 def contrast(rows: pd.DataFrame, criterion: Criterion) -> Estimate:

@@ -10,6 +10,7 @@ from tolman.analysis.audit import Audit
 from tolman.analysis.contrasts import Verdict, contrast, judge
 from tolman.analysis.statistics import estimate
 from tolman.analysis.tables import records
+from tolman.analysis.validity import standing
 from tolman.core.cell import Finished
 from tolman.planning.pairings import Pairing
 from tolman.planning.plan import Plan
@@ -45,6 +46,9 @@ def summarise(plan: Plan, finished: Finished, results: pd.DataFrame, audit: Audi
                         withheld = audit.withholds(agent) or not complete
                         applies = (pairing.experiment, agent) not in unpractised
                         verdict = _verdict(rows, pairing, condition, withheld, applies)
+                    if verdict == "pass":
+                        covered = standing(plan, pairing, variant, condition)["allows_pass"]
+                        verdict = verdict if covered else "unvalidated"
                     table.append((pairing.experiment, pairing.env, variant, agent, *row, verdict))
     return pd.DataFrame(table, columns=COLUMNS)
 

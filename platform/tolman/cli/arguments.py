@@ -194,21 +194,27 @@ def _prereg(parser: ArgumentParser, words: list[str]) -> int:
 def _validate(parser: ArgumentParser, words: list[str]) -> int:
     """Validate the tests: reference solvers must pass, and shortcut agents (impostors) fail.
 
+    Impostors are tuned, and then scored on other development worlds. The findings are kept in
+    output_dir, and a study gives `pass` only where they, or those that Tolman ships, allow it.
+
     examples:
       tolman validate
+      tolman validate experiment=homing --config-dir conf
+      tolman validate experiment=t1_latent 'envs=[drawn]' envs.drawn.settings.path=maze.txt
       tolman validate profile=smoke
       tolman validate 'envs=[landmark_grid]'
       tolman validate +agents.mine._target_=my_module.MyImpostor
     """
+    parser.add_argument("--record", action="store_true", help="update the record that Tolman ships")
     options = _parse_with_overrides(parser, words)
 
-    from tolman.planning.request import make_plan
+    from tolman.planning.validation import plan_validation
 
-    plan = make_plan(["experiment=validation", *options.overrides], options.config_dir)
+    validation = plan_validation(options.overrides, options.config_dir)
 
     from tolman.cli.validate import validate
 
-    return DONE if validate(plan) else FAILED
+    return DONE if validate(validation, record=options.record) else FAILED
 
 
 def _reproduce(parser: ArgumentParser, words: list[str]) -> int:

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-_STYLES = {"pass": "bold green", "fail": "red", "withheld": "yellow"}
+_STYLES = {"pass": "bold green", "fail": "red", "withheld": "yellow", "unvalidated": "yellow"}
 _STYLES |= dict.fromkeys(("FAILED", "WRONG", "MISSED"), "bold red")
 
 

@@ -45,6 +45,13 @@ class StudyProgress:
         if not self.bar.disable:
             self.bar.stop()
 
+    def expect(self, cells: Mapping[str, int]) -> None:
+        """Add each agent's further cells to the total."""
+        self.left.update(cells)
+        self.total += sum(cells.values())
+        self.seconds = dict.fromkeys(cells, 0.0) | self.seconds
+        self.bar.update(self.task, total=self.total)
+
     def stage(self, name: str) -> None:
         self.bar.update(self.task, description=name)
 

@@ -115,6 +115,8 @@ class AgentConfig(Target):
     home: Home | None = None
     bound: Literal["lower", "upper"] | None = None
     solves: Names = []
+    attacks: Names = Field([], exclude=True)  # Only validation reads these two: no study has them.
+    training_cells: Count | None = Field(None, exclude=True)
     reproduction: str | None = None
     needs_practice: bool = False
     needs: Names = []
@@ -162,6 +164,7 @@ class Config(Section):
     protocol: str | None = None
     test: Target | None = None
     includes: dict[str, dict[str, Any] | None] = {}
+    imperfect_oracle: Names = Field([], exclude=True)  # Only validation reads it.
     note: str = ""
     figure: str | None = None
     columns: Names = []

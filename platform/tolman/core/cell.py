@@ -60,6 +60,11 @@ class Cell:
 
 
 @dataclass(frozen=True)
+class DiagnosticCell(Cell):
+    """A cell of `tolman validate`. Many quick agents share its script, so a worker keeps that."""
+
+
+@dataclass(frozen=True)
 class Job:
     """A cell's place in a study."""
 

@@ -13,6 +13,35 @@ class CriterionEntry(TypedDict):
     threshold: float | None
 
 
+class DiagnosticScore(TypedDict):
+    agent: str
+    score: float
+    cells: int
+
+
+class ValidationEntry(TypedDict):
+    """What `tolman validate` found. `best` has the best impostor's score or gain, by criterion."""
+
+    protocol: str
+    env: str
+    profile: str
+    condition: str
+    variant: str
+    valid: bool
+    solver: DiagnosticScore | None
+    best: dict[str, DiagnosticScore]
+
+
+class Standing(TypedDict):
+    """Whether a study could give `pass` in one variant and condition, and on what evidence."""
+
+    variant: str
+    condition: str
+    allows_pass: bool
+    note: str
+    entry: ValidationEntry | None
+
+
 class PairingEntry(TypedDict):
     """One test on one family of worlds, with the fields of `planning.pairings.Pairing`."""
 
@@ -30,6 +59,7 @@ class PairingEntry(TypedDict):
     figure: str | None
     columns: list[str]
     varied: str | None
+    validation: NotRequired[list[Standing]]
 
 
 class Winner(TypedDict):

@@ -13,10 +13,11 @@ from functools import partial
 from pydantic import TypeAdapter
 from threadpoolctl import threadpool_limits
 
-from tolman.core.cell import RUNNER, Cell, Outcome
+from tolman.core.cell import RUNNER, Cell, DiagnosticCell, Outcome
 from tolman.core.constructors import build, class_of
 from tolman.core.env_vars import variables
 from tolman.core.identity import is_unchanged
+from tolman.execution.scripts import with_kept_script
 from tolman_experiments.runner.cell import run_cell
 from tolman_experiments.runner.handle import AgentFactory, ContractError
 from tolman_experiments.runner.records import CellRecord
@@ -39,6 +40,8 @@ def out_of_time(timeout: float, stack: str) -> Outcome:
 def run_here(cell: Cell) -> CellRecord:
     """Run a cell and return its record. Exceptions propagate, so that a debugger sees them."""
     test, family = build(cell.test), build(cell.family)
+    if isinstance(cell, DiagnosticCell):
+        test = with_kept_script(test, cell)
     class_of(cell.agent)  # It may load torch, whose threads are set next.
     factory = AgentFactory(partial(build, cell.agent), cell.fork)
     with threads(math.ceil(cell.cpus)):

@@ -39,7 +39,8 @@ def _tabular(board: Board, foot: str) -> str:
     controls = [criterion["control"] for criterion in board.criteria if criterion["control"]]
     further = [h for h, has in (("Least gain", controls), ("Mastery", board.has_mastery)) if has]
     header = ["Agent", "Cells", "Score", "95% interval", *further, "Verdict"]
-    notes = [*textwrap.wrap(board.provenance, 75), foot]
+    sentences = (board.provenance, *board.validation)
+    notes = [*(line for text in sentences for line in textwrap.wrap(text, 75)), foot]
     if board.approximate:
         notes[-1] += f" * Approximate: fewer than {ENOUGH_UNITS} cells."
     if controls:

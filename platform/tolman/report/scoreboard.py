@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from tolman.analysis.statistics import ENOUGH_UNITS, Estimate
-from tolman.core.manifest import CriterionEntry, PairingEntry
+from tolman.core.manifest import CriterionEntry, PairingEntry, Standing
 from tolman.planning.protocols import built_in_protocols, departures
 from tolman.storage.folder import Study
 
@@ -43,12 +43,32 @@ class Board:
     lines: list[Line]
     notes: list[str]
     audited: bool
+    standing: Standing | None = None
 
     @property
     def footnotes(self) -> list[str]:
         rule = self.rule if self.audited else ""
         approximate = APPROXIMATE if self.approximate else ""
-        return list(filter(None, (self.provenance, rule, approximate, *self.notes)))
+        return list(
+            filter(None, (self.provenance, rule, *self.validation, approximate, *self.notes))
+        )
+
+    @property
+    def validation(self) -> list[str]:
+        """The best impostor's score beside each criterion, and what validation did not cover."""
+        if not self.standing:
+            return []
+        entry, terms = self.standing["entry"], []
+        for criterion in self.criteria:
+            name = "-".join(filter(None, (criterion["condition"], criterion["control"])))
+            if entry and (best := entry["best"].get(name)):
+                limit = criterion["threshold"]
+                against = "" if limit is None else f", against {limit:g}"
+                terms.append(
+                    f"{_label(criterion)} {number(best['score'])} ({best['agent']}){against}"
+                )
+        found = f"Best shortcuts found in validation: {'; '.join(terms)}." if terms else ""
+        return list(filter(None, (found, self.standing["note"])))
 
     @property
     def provenance(self) -> str:
@@ -156,7 +176,11 @@ def boards(study: Study) -> Iterator[Board]:
             column = tuple(dict.fromkeys(filter(None, names)))
             notes = pairing["notes"] if last and not suffix else []
             title = ", ".join([part, *suffix])
-            yield Board(title, part, pairing, column, own, lines, notes, config["audited"])
+            known = {(s["variant"], s["condition"]): s for s in pairing.get("validation", ())}
+            standing = known.get((variant, condition))
+            yield Board(
+                title, part, pairing, column, own, lines, notes, config["audited"], standing
+            )
 
 
 def number(value: float) -> str:

@@ -6,7 +6,8 @@ from dataclasses import asdict
 from importlib.metadata import version
 from typing import cast
 
-from tolman.analysis.tables import labels
+from tolman.analysis.tables import labels, records
+from tolman.analysis.validity import standing
 from tolman.config.schema import as_plain
 from tolman.core.cell import Finished, Job, Outcome
 from tolman.core.manifest import Failure, Manifest, PairingEntry, Winner
@@ -43,7 +44,7 @@ def make_manifest(plan: Plan, finished: Finished, rows: dict[str, int]) -> Manif
         "versions": {"python": platform.python_version()} | {p: version(p) for p in PACKAGES},
         "sources": plan.sources,
         "seeds": {stage: sorted(cells) for stage, cells in seeds.items()},
-        "pairings": [_pairing(pairing, plan.sealed) for pairing in plan.pairings],
+        "pairings": [_pairing(plan, pairing, finished) for pairing in plan.pairings],
         "scenes": scenes(finished),
         **history(plan),
         "winners": list(winners.values()),
@@ -58,10 +59,18 @@ def _failure(job: Job, outcome: Outcome) -> Failure:
     return cast(Failure, labels(job, *names) | {"cell": job.id, "error": str(outcome.error)})
 
 
-def _pairing(pairing: Pairing, sealed: bool) -> PairingEntry:
+def _pairing(plan: Plan, pairing: Pairing, finished: Finished) -> PairingEntry:
     described = asdict(pairing)
     del described["own_config"], described["offers"]
-    if sealed:
+    variants = dict.fromkeys(
+        score.variant or job.variant
+        for job, record in records(finished, "test")
+        for score in record.scores
+        if (job.experiment, job.env) == (pairing.experiment, pairing.env)
+    )
+    judged = dict.fromkeys(c.condition for c in pairing.criteria if plan.config.audited)
+    described["validation"] = [standing(plan, pairing, v, c) for v in variants for c in judged]
+    if plan.sealed:
         described["mastery"] = None
         described["criteria"] = [c | {"threshold": None} for c in described["criteria"]]
     return cast(PairingEntry, described)

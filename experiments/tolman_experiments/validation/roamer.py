@@ -1,0 +1,123 @@
+"""A family of impostors that search for the goal by wall following and novelty."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import numpy as np
+from annotated_types import Interval
+from gymnasium import Space
+from numpy.typing import NDArray
+
+from tolman_agents.base import Context, Episode, Step
+from tolman_agents.settings import Fraction, NonNegative
+from tolman_envs.grid import moved
+from tolman_experiments.validation.diagnostic import Diagnostic
+
+SPANS = (2, 4, 8)
+"""The lengths of the stretches by which a lead-in is found familiar."""
+
+
+class Roamer(Diagnostic):
+    """Takes the move that is least visited and nearest its wall, with no idea where the goal is.
+
+    It counts visits within one episode, as the `mapless` reference does. Where exits are hidden,
+    an action of its own that leaves the symbol unchanged counts as a wall.
+
+    Args:
+        wall: The weight of keeping a wall on the right; if negative, on the left.
+        straight: The weight of repeating the last action.
+        novelty: The weight of the visits to where a move leads.
+        lead_in: What a visit during the lead-in counts for, where one of its own counts 1.
+        stall: It stalls unless this share of the lead-in's stretches were recorded. That lowers
+            its scores in control arms, and so raises its gains. With 0 it never stalls.
+    """
+
+    def __init__(
+        self,
+        observation_space: Space[Any],
+        action_space: Space[Any],
+        seed: int,
+        *,
+        wall: Annotated[float, Interval(ge=-10, le=10)] = 0.0,
+        straight: Annotated[float, Interval(ge=-10, le=10)] = 0.0,
+        novelty: NonNegative = 1.0,
+        lead_in: NonNegative = 1.0,
+        stall: Fraction = 0.0,
+    ) -> None:
+        super().__init__(observation_space, action_space, seed)
+        self.wall, self.straight, self.novelty = wall, straight, novelty
+        self.lead_in, self.stall = lead_in, stall
+        self.navigates, self.turns = self.among_places, self.on_grid
+        self.familiar: frozenset[int] = frozenset()
+
+    def learn(self, episodes: Sequence[Episode]) -> None:
+        for episode in episodes if self.stall and self.navigates else ():
+            seen = episode.observations
+            stretches = _stretches(seen["symbol"][:-1], seen["exits"][:-1], episode.actions)
+            self.familiar |= set(stretches)
+
+    def begin(self, observation: Any, context: Context) -> None:
+        self.here: Any = (0, 0) if self.turns or not self.navigates else observation["symbol"]
+        self.visits: dict[Any, float] = Counter({self.here: 1})  # type: ignore[assignment]
+        self.led_to: dict[tuple[Any, int], Any] = {}
+        self.shown: list[Step] = []
+        self.heading, self.exits_hidden = 0, True
+        self.stalls: bool | None = None
+
+    def observe(self, step: Step) -> None:
+        if not self.navigates:
+            return
+        exits, symbol = step.observation["exits"].tolist(), step.next_observation["symbol"]
+        in_control = self.stalls is not None
+        self.exits_hidden &= all(exits)
+        unchanged = self.exits_hidden and in_control and step.observation["symbol"] == symbol
+        there = self.here
+        if exits[step.action] and not unchanged:
+            there = moved(self.here, step.action) if self.turns else symbol
+            self.visits[there] += 1 if in_control else self.lead_in
+            self.heading = step.action
+        self.led_to[self.here, step.action], self.here = there, there
+        if not in_control:
+            self.shown.append(step)
+
+    def rule(self, observation: Any) -> int | None:
+        if not self.navigates:
+            return None
+        if self.stalls is None:
+            self.stalls = self._familiarity() < self.stall
+        exits = observation["exits"].tolist()
+        if self.stalls:
+            return int(np.argmin(exits))  # Into a wall, wherever there is one.
+        ties = self.rng.random(len(exits)).tolist()
+        choices = (action for action, is_open in enumerate(exits) if is_open)
+        return max(choices, key=lambda action: (self._appeal(action), ties[action]), default=None)
+
+    def _appeal(self, action: int) -> float:
+        beyond = moved(self.here, action) if self.turns else None
+        if (there := self.led_to.get((self.here, action), beyond)) == self.here:
+            return -np.inf
+        appeal = self.straight * (action == self.heading) - self.novelty * self.visits[there]
+        if self.turns:
+            turn = (action - self.heading) * (1 if self.wall > 0 else -1) % 4
+            appeal -= abs(self.wall) * (1, 0, 3, 2)[turn]  # To the wall, ahead, away, back.
+        return appeal
+
+    def _familiarity(self) -> float:
+        if not self.stall or len(self.shown) < SPANS[0]:
+            return 1.0
+        seen = [[step.observation[key] for step in self.shown] for key in ("symbol", "exits")]
+        own = _stretches(*map(np.array, seen), np.array([step.action for step in self.shown]))
+        return sum(stretch in self.familiar for stretch in own) / len(own)
+
+
+def _stretches(*columns: NDArray[Any]) -> list[int]:
+    """A hash of each run of consecutive steps whose length is in `SPANS`."""
+    rows = np.column_stack(columns).astype(np.uint64)
+    weights = np.random.default_rng(0).integers(2**63, size=(SPANS[-1], rows.shape[1]))
+    terms = (rows + np.uint64(1)) @ weights.T.astype(np.uint64)
+    found: list[int] = []
+    for span in SPANS:
+        count = max(0, len(rows) - span + 1)
+        found += np.sum([terms[t : t + count, t] for t in range(span)], axis=0).tolist()
+    return found

@@ -1,0 +1,203 @@
+"""The record of what `tolman validate` found, and what it means for a study's verdicts."""
+
+import json
+import re
+import shlex
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, cast
+
+import yaml
+from filelock import FileLock
+from pydantic import TypeAdapter
+
+from tolman.analysis.shortcuts import Finding
+from tolman.config.compose import as_overrides
+from tolman.config.files import BUILT_IN
+from tolman.core.cell import Component, hash_of
+from tolman.core.constructors import class_of, defaults
+from tolman.core.identity import files_hash
+from tolman.core.manifest import Standing, ValidationEntry
+from tolman.errors import InputError
+from tolman.planning.pairings import Pairing
+from tolman.planning.plan import Plan
+from tolman.planning.protocols import built_in_protocols
+from tolman.planning.validation import Validation, is_built_in
+from tolman.storage.files import json_text, write_atomically
+
+RECORD = BUILT_IN / "validation.json"
+
+_ENTRIES = TypeAdapter(dict[str, ValidationEntry])
+
+
+def local_record(output_dir: Path) -> Path:
+    return output_dir / RECORD.name
+
+
+def destination(validation: Validation, *, shipped: bool) -> Path:
+    """The record that is to be written. Raises `InputError` if it cannot take the findings."""
+    path = RECORD if shipped else local_record(validation.plan.output_dir)
+    read(path)
+    for target in validation.targets if shipped else ():
+        if target.doubt:
+            raise InputError(f"--record: this would vouch for no pass: {target.doubt}")
+        if not all(map(is_as_released, target.pairings.values())):
+            raise InputError(
+                f"--record takes only built-in protocols as released, and {target.title} is not "
+                "one. After an edit, run `make versions` first"
+            )
+    return path
+
+
+def read(path: Path) -> dict[str, ValidationEntry]:
+    try:
+        return _ENTRIES.validate_python(json.loads(path.read_bytes())) if path.exists() else {}
+    except ValueError:
+        raise InputError(f"{path} is damaged. Delete it, and run tolman validate again") from None
+
+
+def keep(findings: Iterable[Finding], path: Path, output_dir: Path) -> int:
+    """Merge into the record at `path` the findings that vouch for something, and count them."""
+    new = {
+        key(pairing, finding.target.family, profile, finding.condition, finding.variant): _entry(
+            finding, profile
+        )
+        for finding in findings
+        for profile, pairing in finding.target.pairings.items()
+        if not finding.target.doubt
+    }
+    if new:
+        with FileLock(output_dir / ".locks" / RECORD.stem):
+            write_atomically(path, json_text(dict(sorted((read(path) | new).items()))))
+    return len(new)
+
+
+def is_as_released(pairing: Pairing) -> bool:
+    """Whether this is a built-in protocol, with no change to its code, settings or criteria."""
+    return pairing.protocol in built_in_protocols() and not pairing.departures
+
+
+def key(
+    pairing: Pairing,
+    family: Component,
+    profile: str,
+    condition: str,
+    variant: str,
+    *,
+    changes: bool = True,
+) -> str:
+    """An entry's name. Without `changes`, that of the protocol from which the pairing departs."""
+    name = pairing.protocol.partition("+")[0]
+    if changes and not is_as_released(pairing):
+        criteria = sorted(
+            (c.name, c.threshold) for c in pairing.criteria if c.condition == condition
+        )
+        name += f"+{hash_of([_describe(pairing.test), criteria])[:12]}"
+    size = "full" if profile == "full" else "quick"
+    return " ".join(filter(None, [name, _describe(family), size, condition, variant]))
+
+
+def _describe(part: Component) -> str:
+    """Its class, version and settings. Files go by their content, and libraries do not count."""
+    paths = [*part.depends_on, *part.inputs]
+    settings = defaults(class_of(part)) | part.settings
+    terms = [f"{name}={value!r}" for name, value in sorted(settings.items()) if value not in paths]
+    terms += [f"files={files_hash(paths)}"] if paths else []
+    return f"{part.target}-{part.source.partition('.')[0]}({', '.join(terms)})"
+
+
+def _entry(finding: Finding, profile: str) -> ValidationEntry:
+    solver, pairing = finding.solver, finding.target.pairing
+    entry: ValidationEntry = {
+        "protocol": pairing.protocol,
+        "env": f"{pairing.env} {finding.target.variant}".strip(),
+        "profile": profile,
+        "condition": finding.condition,
+        "variant": finding.variant,
+        "valid": not finding.faults,
+        "solver": None,
+        "best": {},
+    }
+    if solver and solver.estimates:
+        score = round(solver.mean, 3)
+        entry["solver"] = {"agent": solver.agent, "score": score, "cells": solver.cells}
+    for criterion in finding.criteria:
+        if best := finding.best(criterion):
+            score = round(best.estimates[criterion.name].mean, 3)
+            entry["best"][criterion.name] = {
+                "agent": best.agent,
+                "score": score,
+                "cells": best.cells,
+            }
+    return entry
+
+
+def standing(plan: Plan, pairing: Pairing, variant: str, condition: str) -> Standing:
+    """Whether the study may give `pass` for one condition and variant, and on what evidence.
+
+    What was found in the study's own `output_dir` wins over the shipped record.
+    """
+    own_variant = variant if variant in pairing.families else next(iter(pairing.families))
+    family, probed = pairing.families[own_variant], "" if variant == own_variant else variant
+    entries = read(RECORD) | read(local_record(plan.output_dir))
+    where = (pairing, family, plan.config.profile, condition, probed)
+    exact, usual = entries.get(key(*where)), entries.get(key(*where, changes=False))
+    entry = exact or (usual if is_built_in(pairing) else None)
+    valid = bool(entry and entry["valid"])
+
+    def found(allows_pass: bool, note: str) -> Standing:
+        values = {"allows_pass": allows_pass, "note": note, "entry": entry}
+        return cast(Standing, {"variant": variant, "condition": condition, **values})
+
+    if built_in_protocols().get(pairing.protocol.partition("+")[0]):
+        if plan.registration:
+            return found(True, "")
+        return found(
+            False,
+            "This protocol is superseded, so an agent that meets its criteria is unvalidated. "
+            "For a pass, leave out protocol=.",
+        )
+    if valid:
+        uncovered = "" if exact else ", ".join(pairing.departures) or "the test's code"
+        return found(True, uncovered and f"Validation did not cover the changes to {uncovered}.")
+    state = "failed its validation" if entry else "has not been validated"
+    command = _command(plan, pairing, own_variant)
+    if not is_built_in(pairing):
+        return found(
+            True,
+            f"This test {state}, so a pass may come from a shortcut. To validate it, run this "
+            f"with the study's --config-dir and changes to the test: {command}",
+        )
+    return found(
+        False,
+        f"This test {state} in these worlds, so an agent that meets the criteria is unvalidated. "
+        f"To validate it, run this and then the study again: {command}",
+    )
+
+
+def _command(plan: Plan, pairing: Pairing, variant: str) -> str:
+    """It names no threshold, since those may be sealed."""
+    name = pairing.protocol.rpartition("-")[0] if is_built_in(pairing) else pairing.experiment
+    env = pairing.own_config["envs"][pairing.env]
+    path = BUILT_IN / "envs" / f"{pairing.env}.yaml"
+    usual: Any = yaml.safe_load(path.read_bytes())[pairing.env] if path.exists() else {}
+    values = {k: v for k, v in env.items() if v and k not in usual}
+    values |= {"_target_": env["_target_"]} if env["_target_"] != usual.get("_target_") else {}
+    settings, given = pairing.families[variant].settings, usual.get("settings", {})
+    values["settings"] = {
+        k: v for k, v in settings.items() if k != pairing.varied and given.get(k, ...) != v
+    }
+    if pairing.varied:
+        values["variants"] = {pairing.varied: [settings[pairing.varied]]}
+    words = [
+        f"experiment={name}",
+        f"envs=[{pairing.env if usual else ''}]",
+        *(
+            re.sub(r'="([\w./-]+\D)"$', r"=\1", w)
+            for w in as_overrides(values, f"envs.{pairing.env}.")
+        ),
+        f"profile={'full' if plan.config.profile == 'full' else 'quick'}",
+    ]
+    if plan.output_dir != Path.cwd() / "runs":
+        words.append(f"output_dir={plan.output_dir}")
+    return shlex.join(["tolman", "validate", *words])
