@@ -93,8 +93,12 @@ def key(
             (c.name, c.threshold) for c in pairing.criteria if c.condition == condition
         )
         name += f"+{hash_of([_describe(pairing.test), criteria])[:12]}"
-    size = "full" if profile == "full" else "quick"
-    return " ".join(filter(None, [name, _describe(family), size, condition, variant]))
+    return " ".join(filter(None, [name, _describe(family), _size(profile), condition, variant]))
+
+
+def _size(profile: str) -> str:
+    """A user's own profile leaves a test's settings as they are in `quick`."""
+    return profile if profile in ("smoke", "full") else "quick"
 
 
 def _describe(part: Component) -> str:
@@ -140,7 +144,8 @@ def standing(plan: Plan, pairing: Pairing, variant: str, condition: str) -> Stan
     own_variant = variant if variant in pairing.families else next(iter(pairing.families))
     family, probed = pairing.families[own_variant], "" if variant == own_variant else variant
     entries = read(RECORD) | read(local_record(plan.output_dir))
-    where = (pairing, family, plan.config.profile, condition, probed)
+    profile = pairing.own_config["profile"]
+    where = (pairing, family, profile, condition, probed)
     exact, usual = entries.get(key(*where)), entries.get(key(*where, changes=False))
     entry = exact or (usual if is_built_in(pairing) else None)
     valid = bool(entry and entry["valid"])
@@ -160,6 +165,8 @@ def standing(plan: Plan, pairing: Pairing, variant: str, condition: str) -> Stan
     if valid:
         uncovered = "" if exact else ", ".join(pairing.departures) or "the test's code"
         return found(True, uncovered and f"Validation did not cover the changes to {uncovered}.")
+    if profile == "smoke":
+        return found(not is_built_in(pairing), "No validation covers the profile smoke.")
     state = "failed its validation" if entry else "has not been validated"
     command = _command(plan, pairing, own_variant)
     if not is_built_in(pairing):
@@ -196,7 +203,7 @@ def _command(plan: Plan, pairing: Pairing, variant: str) -> str:
             re.sub(r'="([\w./-]+\D)"$', r"=\1", w)
             for w in as_overrides(values, f"envs.{pairing.env}.")
         ),
-        f"profile={'full' if plan.config.profile == 'full' else 'quick'}",
+        f"profile={'full' if pairing.own_config['profile'] == 'full' else 'quick'}",
     ]
     if plan.output_dir != Path.cwd() / "runs":
         words.append(f"output_dir={plan.output_dir}")

@@ -10,7 +10,7 @@ from typing import Any
 
 from tolman.config import files
 from tolman.config.compose import as_overrides, compose
-from tolman.config.schema import AgentConfig, Config, EnvConfig, parse_config
+from tolman.config.schema import AgentConfig, Config, EnvConfig, Overlay, parse_config
 from tolman.core.cell import RUNNER, Component, hash_of
 from tolman.core.constructors import build
 from tolman.core.identity import source_id
@@ -20,7 +20,7 @@ from tolman.planning.pairings import Pairing, UnsupportedError, pair_up
 from tolman.planning.plan import Plan
 from tolman.planning.protocols import built_in_protocols
 from tolman.planning.request import checked_config
-from tolman_envs.sampling import Split
+from tolman_envs.sampling import ExhaustedError, Split
 from tolman_experiments.phases import Arm, Probe, Test
 from tolman_experiments.seeds import Seeds
 
@@ -113,58 +113,90 @@ def _names(pairing: Pairing) -> set[str]:
     return {pairing.experiment, *inherited}
 
 
+@dataclass(frozen=True)
+class _Request:
+    """The tests to validate.
+
+    Attributes:
+        config: That of validation.yaml, with the agents and the sizes.
+        includes: The values that each experiment takes from there.
+        changes: The overrides of a named experiment's test and criteria.
+        source: The config whose envs are used.
+        chosen: Whether just those envs are wanted, or else an experiment may fall back on its own.
+    """
+
+    config: Config
+    includes: dict[str, dict[str, Any]]
+    changes: list[str]
+    source: Config
+    chosen: bool
+
+
 def plan_validation(overrides: Sequence[str], config_dir: Path | None = None) -> Validation:
     """Plan the validation of `experiment=NAME`, or of all that validation.yaml includes.
 
     Raises:
         InputError: The overrides or the files are bad, or no test has a criterion.
     """
-    keyed = [(re.split(r"[.=]", word.lstrip("+~"))[0], word) for word in overrides]
-    named = [word.partition("=")[2] for key, word in keyed if key == "experiment"]
-    name = named[-1] if named else "validation"
-    own = [word for key, word in keyed if key in _TEST_KEYS and name != "validation"]
-    rest = [word for key, word in keyed if key != "experiment" and word not in own]
-    envs = [word for key, word in keyed if key == "envs"]
+    found: dict[str, Target] = {}
     with files.merged(config_dir) as folder:
-        # A named experiment resolves `envs` itself, since they may change a family of its own.
-        shared = rest if name == "validation" else [word for word in rest if word not in envs]
-        config = checked_config(compose(["experiment=validation", *shared], folder))
-        check_targets(config)
-        asked = config.profile if any(key == "profile" for key, _ in keyed) else None
-        chosen = any(re.match(r"envs=", word) for word in envs)
-        includes, families = config.includes, config.envs
-        if name != "validation":
-            words = [f"experiment={name}", "agents=[]", *own, *envs]
-            experiment = parse_config(compose(words, folder))
-            includes = {
-                test: (config.includes.get(test) or {}) | (changes or {})
-                for test, changes in (experiment.includes or {name: {}}).items()
-            }
-            chosen = bool(envs) or not includes.keys() <= config.includes.keys()
-            families = experiment.envs if chosen else families
-            own = [] if experiment.includes else own
-        found: dict[str, Target] = {}
-        for test, changes in includes.items():
-            changes = dict(changes or {})
-            if (listed := changes.pop("envs", None)) == [] and name == "validation":
-                continue
-            kept = {n: e for n, e in families.items() if chosen or not listed or n in listed}
+        request = _request(overrides, folder)
+        for name in request.includes:
             try:
-                parts = _parts(test, changes, own, config, folder)
-                pairs = list(_pair(parts, kept, folder, strict=chosen and len(includes) == 1))
-                if not pairs and not chosen:
-                    pairs = list(_pair(parts, next(iter(parts.values())).envs, folder, strict=True))
+                for target in _targets_of(name, request, folder):
+                    found.setdefault(_identity(target.pairing), target)
             except InputError as error:
-                where = "" if test == name else f"includes.{test}: "
+                where = f"includes.{name}: " if len(request.includes) > 1 else ""
                 raise InputError(f"{where}{error}") from None
-            for by_profile in pairs:
-                for target in _targets(by_profile, config, changes.get("worlds")):
-                    if asked not in PROFILES or asked in target.pairings or "profile" in changes:
-                        found.setdefault(_identity(target.pairing), target)
-    if not found:
-        raise InputError("there is nothing to validate: no test with a criterion suits these envs")
-    targets = list(found.values())
-    return Validation(_plan(config, targets), targets)
+    targets, profile = list(found.values()), request.config.profile
+    if profile in PROFILES and any(_key(word) == "profile" for word in overrides):
+        targets = [t for t in targets if profile in t.pairings] or targets
+    if not targets:
+        raise InputError("there is nothing to validate: no test suits these envs")
+    return Validation(_plan(request.config, targets), targets)
+
+
+def _key(override: str) -> str:
+    return re.split(r"[.=]", override.lstrip("+~"))[0]
+
+
+def _request(overrides: Sequence[str], folder: Path) -> _Request:
+    named = [word.partition("=")[2] for word in overrides if _key(word) == "experiment"]
+    name = named[-1] if named else "validation"
+    envs = [word for word in overrides if _key(word) == "envs"]
+    changes = [word for word in overrides if _key(word) in _TEST_KEYS]
+    taken = [] if name == "validation" else [*envs, *changes]
+    rest = [word for word in overrides if _key(word) != "experiment" and word not in taken]
+    config = checked_config(compose(["experiment=validation", *rest], folder))
+    check_targets(config)
+    usual = {test: values or {} for test, values in config.includes.items()}
+    if name == "validation":
+        includes = {test: values for test, values in usual.items() if values.get("envs") != []}
+        return _Request(config, includes, [], config, any(w.startswith("envs=") for w in envs))
+    experiment = parse_config(compose([f"experiment={name}", "agents=[]", *taken], folder))
+    own = experiment.includes or {name: {}}
+    includes = {test: usual.get(test, {}) | (values or {}) for test, values in own.items()}
+    chosen = bool(envs) or not includes.keys() <= usual.keys()
+    return _Request(config, includes, changes, experiment if chosen else config, chosen)
+
+
+def _targets_of(name: str, request: _Request, folder: Path) -> Iterator[Target]:
+    values = dict(request.includes[name])
+    listed = values.pop("envs", None)
+    envs = request.source.envs | request.source.overlays.get(name, Overlay()).envs
+    envs = {n: env for n, env in envs.items() if request.chosen or not listed or n in listed}
+    parts = _parts(name, values, request.changes, request.config, folder)
+    pairs = list(_pair(parts, envs, folder, strict=request.chosen and len(request.includes) == 1))
+    if not pairs and not request.chosen:
+        own = (
+            _parts(name, values | {"envs": listed}, [], request.config, folder) if listed else parts
+        )
+        pairs = list(_pair(parts, next(iter(own.values())).envs, folder, strict=True))
+    for by_profile in pairs:
+        try:
+            yield from _targets(by_profile, request.config, values.get("worlds"))
+        except ExhaustedError as error:
+            raise InputError(f"{name} cannot be scripted in every cell: {error}") from None
 
 
 def _parts(
@@ -216,7 +248,8 @@ def _targets(pairings: dict[str, Pairing], config: Config, worlds: int | None) -
         family = build(*pairing.families.values())
         arms = test.arms(family, Seeds("dev", 0, 0))
         references = [c for name, arm in arms.items() if arm.reference for c in _asked(name, arm)]
-        split: Split = "test" if _has_one_test_world(test, family) else "dev"
+        fixed = _has_one_world(test, family, "test") and not _has_one_world(test, family, "dev")
+        split: Split = "test" if fixed else "dev"
         doubt = _doubt(config, cells >= (MIN_SEEDS if single else MIN_CELLS), set(group))
         target = Target(group, cells, split, frozenset(references), first, doubt)
         first = first or target
@@ -227,11 +260,11 @@ def _asked(name: str, arm: Arm) -> list[str]:
     return [phase.condition or name for phase in arm.phases if isinstance(phase, Probe)]
 
 
-def _has_one_test_world(test: Test, family: Any) -> bool:
-    """As with a drawn map, for which development worlds cannot speak."""
+def _has_one_world(test: Test, family: Any, split: Split) -> bool:
+    """A drawn map is the one test world, and development worlds cannot speak for it."""
     seen = set()
     for seed in range(12):
-        phases = test.arms(family, Seeds("test", seed, 0, "validation "))["main"].phases
+        phases = test.arms(family, Seeds(split, seed, 0, "validation "))["main"].phases
         seen.add(frozenset(phase.task.fingerprint for phase in phases if isinstance(phase, Probe)))
         if len(seen) > 1:
             return False

@@ -25,7 +25,6 @@ class Round:
 
     candidates: list[dict[str, Any]]
     cells: int
-    is_first: bool = True
 
     @classmethod
     def first(cls, spec: AgentSpec, count: int, cells: int) -> Self:
@@ -37,11 +36,12 @@ class Round:
 
     @property
     def is_screening(self) -> bool:
-        return self.is_first and len(self.candidates) > FINALISTS
+        """Whether it only narrows the field, so that a cheap upper bound will do as a score."""
+        return len(self.candidates) > FINALISTS
 
     def after(self, scores: Sequence[float]) -> "Round":
         """The next round, given each candidate's score. Ties go to the earlier candidate."""
         count = len(self.candidates)
         order = sorted(range(count), key=lambda number: -scores[number])
         kept = order[: 1 if count <= FINALISTS else math.ceil(KEPT * count)]
-        return Round([self.candidates[number] for number in kept], self.cells * GROWTH, False)
+        return Round([self.candidates[number] for number in kept], self.cells * GROWTH)

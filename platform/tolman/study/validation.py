@@ -15,11 +15,12 @@ from tolman.core.constructors import build, class_of
 from tolman.errors import InputError
 from tolman.planning.components import AgentSpec
 from tolman.planning.plan import Plan
-from tolman.planning.validation import Validation, entered, role
+from tolman.planning.validation import Target, Validation, entered, role
 from tolman.search.halving import Round
 from tolman.storage.files import write_atomically
 from tolman.study.scheduler import Scheduler
 from tolman.study.trials import OpenProgress, Trial, Trials, seeds_for
+from tolman_envs.sampling import ExhaustedError
 
 FEWEST_CELLS = 20
 """The oracle is scored on this many. An impostor with nothing to tune starts with them."""
@@ -52,15 +53,18 @@ def run_validation(validation: Validation, progress: OpenProgress) -> list[Findi
 def _questions(validation: Validation, trials: Trials) -> Iterator[Trial]:
     """The oracle's trial for each verdict that a study gives. Its probes name the variants."""
     asked = [
-        Trial(target, name, "", trials.oracle, "scoring", 1, controls=False)
+        Trial(target, name, "", trials.oracle, "scoring", _first_cells(target), controls=False)
         for target in validation.targets
         for name in dict.fromkeys(criterion.condition for criterion in target.pairing.criteria)
     ]
-    # All their cells now, so that scoring finds them done.
-    asked = [replace(trial, cells=min(FEWEST_CELLS, trial.target.cells)) for trial in asked]
-    for trial, (rows, _) in zip(asked, trials.run("Oracle", asked), strict=True):
+    few = [replace(trial, cells=math.ceil(trial.cells / 5)) for trial in asked]
+    for trial, (rows, _) in zip(asked, trials.run("Oracle", few), strict=True):
         for variant in rows.variant[rows.condition == trial.condition].unique().tolist() or [""]:
             yield replace(trial, variant=variant)
+
+
+def _first_cells(target: Target) -> int:
+    return min(FEWEST_CELLS, target.cells)
 
 
 def _entrant(plan: Plan, question: Trial, name: str, progress: OpenProgress) -> Trial:
@@ -92,8 +96,11 @@ def _trained(plan: Plan, trial: Trial, spec: AgentSpec) -> dict[str, Any]:
             return dict(json.loads(path.read_bytes()))
     test, family = build(target.pairing.test), build(target.family)
     scripts = (test.arms(family, seeds_for(target, "training", n)) for n in range(count))
-    with threadpool_limits(1):
-        settings = dict(fit(scripts, trial.condition))
+    try:
+        with threadpool_limits(1):
+            settings = dict(fit(scripts, trial.condition))
+    except ExhaustedError as error:
+        raise InputError(f"{target.title} cannot be scripted in every cell: {error}") from None
     write_atomically(path, json.dumps(settings))
     return settings
 
@@ -111,16 +118,19 @@ def _tune(plan: Plan, trials: Trials, entrants: list[Trial]) -> list[Trial]:
                 entrants[number],
                 target=entrants[number].target.tuned_on or entrants[number].target,
                 purpose="tuning",
-                cells=own.cells,
+                cells=min(own.cells, math.ceil(entrants[number].target.cells / 2)),
                 settings=entrants[number].settings | candidate,
                 controls=not own.is_screening,
             )
             for number, own in open_rounds.items()
             for candidate in own.candidates
         ]
+        finished = list(zip(tried, trials.run("Tuning", tried), strict=True))
+        for agent, why in {trial.agent: error for trial, (_, error) in finished if error}.items():
+            trials.progress.note(f"Some candidates of {agent} failed: {why}", warning=True)
         margins = iter(
             -math.inf if error else margin(rows[rows.variant == trial.variant], trial.criteria)
-            for trial, (rows, error) in zip(tried, trials.run("Tuning", tried), strict=True)
+            for trial, (rows, error) in finished
         )
         for number, own in open_rounds.items():
             rounds[number] = own.after([next(margins) for _ in own.candidates])

@@ -13,12 +13,14 @@ ONE_TEST = """
 """
 
 
-def test_a_valid_test_gives_status_0(command, write):
+def test_a_valid_test_gives_status_0(command, write, home):
     write("conf/experiment/validation.yaml", ONE_TEST % "surveyor.Surveyor")
     result = command("validate", "--config-dir", "conf", "cluster=inline")
     assert result.status == 0, result.out
     assert re.search(r"solver +solver +1\.00 pass", result.out)
     assert re.search(r"random +impostor +0\.\d\d fail", result.out)
+    assert "vouches for no pass" in result.out
+    assert not (home / "runs/validation.json").exists()
 
 
 def test_an_impostor_that_passes_makes_it_fail(command, write):
@@ -34,6 +36,58 @@ def test_a_solver_that_fails_makes_it_fail(command, write):
     result = command("validate", "--config-dir", "conf", "cluster=inline")
     assert result.status == 1
     assert re.search(r"solver on t2_detour .*: a solver must pass", result.out)
+
+
+NEEDLE = """
+    from tolman_experiments.validation.cues import CueKeeper
+
+    class Needle(CueKeeper):
+        def __init__(self, observation_space, action_space, seed, x: float = 0.0):
+            super().__init__(observation_space, action_space, seed)
+            self.x = x
+
+        def rule(self, observation):
+            return super().rule(observation) if 0.6 < self.x < 0.7 else None
+"""
+
+
+def test_the_search_finds_the_few_settings_with_which_an_impostor_passes(command, write):
+    write("mine.py", NEEDLE)
+    write(
+        "conf/experiment/validation.yaml",
+        """
+        # @package _global_
+        search: {candidates: 16, cells: 1}
+        includes: {c2_memory: {worlds: 4, test: {settings: {trials: 20}}}}
+        agents:
+          solver: {_target_: tolman_experiments.validation.cues.CueKeeper, solves: [c2_memory]}
+          untuned: {_target_: mine.Needle}
+          elsewhere: {_target_: mine.Needle, settings: {x: 0.65}, attacks: [t2_detour]}
+          tuned: {_target_: mine.Needle, search: {x: {uniform: [0, 1]}}}
+        """,
+    )
+    result = command("validate", "--config-dir", "conf", "cluster=inline")
+    assert result.status == 1
+    assert re.findall(r"^(\w+) on c2_memory .*: an impostor", result.out, re.MULTILINE) == ["tuned"]
+    assert "tuned was tuned to x=0.6" in result.out
+
+
+@pytest.mark.parametrize(
+    ("words", "reason"),
+    [
+        (["experiment=scaling"], "no criteria"),
+        (["experiment=t2_detour", "envs=[relational]"], "built on a grid"),
+        (["experiment=c2_memory", "profile=smoke", "--record"], "vouch for no pass"),
+        (["experiment=c2_memory", "worlds=1", "--record"], "takes 100 cells"),
+        (["experiment=c2_memory", "~agents.roamer", "--record"], "roamer were left out"),
+        (["experiment=c2_memory", "criteria.main=0.9", "--record"], "as released"),
+    ],
+)
+@pytest.mark.slow
+def test_what_cannot_be_validated_or_recorded_is_refused(command, words, reason):
+    result = command("validate", *words)
+    assert result.status == 2
+    assert reason in result.err
 
 
 def test_the_battery_gives_each_test_the_worlds_that_suit_it(home):

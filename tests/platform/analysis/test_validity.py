@@ -1,0 +1,178 @@
+"""A study gives `pass` only where a validation covers it."""
+
+import json
+import re
+import shlex
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from unittest.mock import Mock
+
+import pytest
+
+import tolman
+from tolman.analysis import validity
+from tolman.analysis.shortcuts import Finding
+from tolman.config import files
+from tolman.planning import validation as planning
+from tolman.planning.protocols import built_in_protocols
+from tolman.planning.request import make_plan
+from tolman.planning.validation import plan_validation
+from tolman.study.trials import Trial, Trials, seeds_for
+
+MAP = Path(__file__).parents[2] / "release/map.txt"
+KEEPER = "+agents.mine._target_=tolman_experiments.validation.cues.CueKeeper"
+
+
+@pytest.fixture
+def nothing_shipped(home, monkeypatch):
+    monkeypatch.setattr(validity, "RECORD", home / "shipped/validation.json")
+
+
+def standing(*words):
+    plan = make_plan([*words, "agents=[]"])
+    pairing = plan.pairings[0]
+    return validity.standing(plan, pairing, next(iter(pairing.families)), "main")
+
+
+def vouch(*words, faults=(), path=Path("runs/validation.json")):
+    """Record what such a validation would, without running its cells."""
+    validation = plan_validation(words)
+    findings = [Finding(t, "main", "", [], None, dict(faults)) for t in validation.targets]
+    validity.keep(findings, path, validation.plan.output_dir)
+    return validation.targets
+
+
+def command_in(note):
+    return shlex.split(re.search(r": tolman validate (.*)", note)[1])
+
+
+def test_an_entry_covers_its_own_family_and_profiles_alone(nothing_shipped):
+    test = "experiment=c2_memory"
+    (target,) = vouch(test, "envs=[aliased_grid]", path=validity.RECORD)
+    assert list(target.pairings) == ["quick", "full"]
+    assert standing(test, "envs=[growing_maze]", "envs.growing_maze.variants.side=[7]")[
+        "allows_pass"
+    ]
+    assert not standing(test, "envs=[landmark_grid]", "test.settings.trials=9")["allows_pass"]
+    assert not standing(test, "envs=[aliased_grid]", "profile=smoke")["allows_pass"]
+
+    changed = standing(test, "envs=[aliased_grid]", "criteria.main=0.1")
+    assert changed["allows_pass"]
+    assert changed["note"] == "Validation did not cover the changes to criteria.main."
+    vouch(test, "envs=[aliased_grid]", "criteria.main=0.1", faults={"random": "it passes"})
+    assert not standing(test, "envs=[aliased_grid]", "criteria.main=0.1")["allows_pass"]
+
+
+def test_a_superseded_protocol_gives_pass_only_to_its_registrations(nothing_shipped, monkeypatch):
+    vouch("experiment=c2_memory")
+    plan = make_plan(["experiment=c2_memory", "agents=[]"])
+    (pairing,) = plan.pairings
+    assert validity.standing(plan, pairing, "", "main")["allows_pass"]
+    monkeypatch.setitem(built_in_protocols(), pairing.protocol, "A caveat.")
+    assert not validity.standing(plan, pairing, "", "main")["allows_pass"]
+    assert validity.standing(replace(plan, registration=Mock()), pairing, "", "main")["allows_pass"]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["envs=[drawn]", "envs.drawn.settings.path=my map.txt", "envs.drawn.settings.symbols=null"],
+        ["envs=[growing_maze]", "envs.growing_maze.variants.side=[9]", "profile=full"],
+        ["envs=[]", "+envs.own._target_=tolman_envs.families.Grids", "envs.own.settings.loops=0.4"],
+    ],
+)
+@pytest.mark.slow
+def test_the_command_in_the_note_is_the_one_that_validates_it(nothing_shipped, words):
+    shutil.copy(MAP, "my map.txt")
+    words = ["experiment=c1_habit", *words]
+    before = standing(*words)
+    (target,) = vouch(*command_in(before["note"]))
+    assert (before["allows_pass"], standing(*words)["allows_pass"]) == (False, True)
+    assert target.split == ("test" if "envs=[drawn]" in words else "dev")
+    Path("my map.txt").write_text(MAP.read_text().replace(".", "z", 1))
+    assert standing(*words)["allows_pass"] == ("envs=[drawn]" not in words)
+
+
+def test_no_cell_is_both_tuned_and_scored_on_and_references_run_once(home):
+    validation = plan_validation(["experiment=t1_latent", "envs=[landmark_grid]"])
+    target = validation.targets[0]
+    trials = Trials(validation.plan, Mock(), Mock())
+    seeds = [seeds_for(target, p, n) for p in ("training", "tuning", "scoring") for n in range(9)]
+    seeds += [job.cell.seeds for job in validation.plan.test_jobs(target.pairing, "random", 0, {})]
+    assert len({each.integer("world") for each in seeds}) == len(seeds)
+    assert {each.split for each in seeds} == {"dev"}
+    first, second = (
+        {job.cell.key: job.cell for job in trials._jobs(Trial(target, "main", "", a, "scoring", 1))}
+        for a in ("random", "roamer")
+    )
+    (shared,) = first.keys() & second.keys()
+    assert "mapless" in first[shared].conditions
+
+
+@pytest.mark.slow
+def test_a_study_is_unvalidated_until_its_command_has_run(
+    command, nothing_shipped, inline, monkeypatch
+):
+    monkeypatch.setattr(planning, "MIN_CELLS", 20)
+    words = ["experiment=c2_memory", "agents=[]", KEEPER, *inline]
+    study = tolman.run(words)
+    assert set(study.summary.query("agent == 'mine'").verdict) == {"unvalidated"}
+    (found,) = study.manifest["pairings"][0]["validation"]
+    assert command("validate", *command_in(found["note"]), "worlds=4", *inline).status == 0
+
+    printed = command("run", *words).out
+    again = tolman.load(study.path)
+    assert set(again.summary.query("agent == 'mine'").verdict) == {"pass"}
+    entry = again.manifest["pairings"][0]["validation"][0]["entry"]
+    assert entry in json.loads(Path("runs/validation.json").read_text()).values()
+    best = f"Best shortcuts found in validation: score {entry['best']['main']['score']:.2f}"
+    for text in (printed, again.report.read_text(), (again.path / "table.tex").read_text()):
+        assert best in text
+
+
+@pytest.mark.slow
+def test_a_users_test_keeps_its_verdict_and_meets_the_built_in_solvers(
+    command, write, nothing_shipped, monkeypatch
+):
+    monkeypatch.setattr(planning, "MIN_CELLS", 20)
+    monkeypatch.setattr(planning, "MIN_CANDIDATES", 2)
+    write("mine.py", "from tolman_experiments.c2_memory import Memory\nclass Mine(Memory): pass")
+    text = """
+        # @package _global_
+        defaults: [override /envs: [landmark_grid]]
+        test: {_target_: mine.Mine, settings: {corridor: 4, trials: 12, probes: 2}}
+        criteria: {main: 0.99}
+    """
+    write("conf/experiment/mine.yaml", text)
+
+    def own():
+        plan = make_plan(["experiment=mine", "agents=[]"], Path("conf"))
+        return validity.standing(plan, plan.pairings[0], "", "main")
+
+    assert own()["allows_pass"]
+    assert "has not been validated" in own()["note"]
+    small = ["worlds=4", "search.candidates=2", "search.cells=1", "cluster=inline"]
+    result = command("validate", "experiment=mine", "--config-dir", "conf", *small)
+    assert "There is no solver here" in result.out, "80 cells cannot show a score above 0.99"
+    assert re.search(r"roamer +impostor", result.out)
+    assert own()["entry"]["valid"] == (result.status == 0)
+    assert "has not been validated" not in own()["note"]
+
+
+JUDGED = [name.rpartition("-")[0] for name, old in built_in_protocols().items() if not old]
+
+
+@pytest.mark.parametrize("profile", planning.PROFILES)
+@pytest.mark.parametrize("experiment", [name for name in JUDGED if name != "scaling"])
+@pytest.mark.slow
+def test_the_shipped_record_covers_each_experiments_default_envs(home, experiment, profile):
+    words = [f"experiment={experiment}", f"profile={profile}", "conditions=all", "agents=[]"]
+    shipped = validity.read(files.BUILT_IN / "validation.json")
+    for pairing in make_plan(words).pairings:
+        for family in pairing.families.values():
+            for condition in {criterion.condition for criterion in pairing.criteria}:
+                key = validity.key(pairing, family, profile, condition, "")
+                entries = [e for k, e in shipped.items() if k == f"{key} {e['variant']}".strip()]
+                assert entries, f"run tolman validate experiment={experiment} --record"
+                assert all(entry["valid"] for entry in entries), key
