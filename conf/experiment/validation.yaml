@@ -29,10 +29,10 @@ profiles:
     search: {candidates: 12, cells: 1}
     includes:
       t1_latent: {profile: quick}
-      t2_detour: {profile: quick}
+      t2_detour: {profile: quick, worlds: 8}
       t3_shortcut: {profile: quick}
       t4_transfer: {profile: quick}
-      t5_transitive: {profile: quick, conditions: main}
+      t5_transitive: {profile: quick, worlds: 10, conditions: main}
       c1_habit: {profile: quick}
       c2_memory: {profile: quick}
       halma: {envs: []}
@@ -73,6 +73,8 @@ agents:
     attacks: [t1_latent, t2_detour, t3_shortcut, t4_transfer, t5_transitive]
     needs: [discrete_actions]
     training_cells: 300
+    search:
+      stall: {choice: [0, 0.15, 0.5]}
     profiles:
       smoke: {training_cells: 30}
   roamer:

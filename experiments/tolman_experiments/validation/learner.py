@@ -11,10 +11,12 @@ from gymnasium.spaces import Discrete
 
 from tolman_agents.actions import action_count, open_actions
 from tolman_agents.base import Context, Episode, Step
+from tolman_agents.settings import Fraction
 from tolman_experiments.phases import Arm, Probe, Replay
 from tolman_experiments.runner.handle import AgentFactory, AgentHandle
 from tolman_experiments.runner.rollout import rollout
 from tolman_experiments.validation.diagnostic import Diagnostic
+from tolman_experiments.validation.familiarity import is_unfamiliar, stretches_of
 from tolman_experiments.validation.surface import Floats, Live, Recorded
 
 LABELLED_STEPS = 6
@@ -33,10 +35,16 @@ class SurfaceLearner(Diagnostic):
 
     Args:
         model: The networks as JSON, from `fit`. Without them it acts at random.
+        stall: It stalls unless this share of the lead-in's stretches were recorded. With 0, never.
     """
 
     def __init__(
-        self, observation_space: Space[Any], action_space: Space[Any], seed: int, model: str = "{}"
+        self,
+        observation_space: Space[Any],
+        action_space: Space[Any],
+        seed: int,
+        model: str = "{}",
+        stall: Fraction = 0.0,
     ) -> None:
         super().__init__(observation_space, action_space, seed)
         self.networks = {
@@ -45,6 +53,8 @@ class SurfaceLearner(Diagnostic):
         }
         self.applies = isinstance(action_space, Discrete) and action_space.start == 0
         self.actions = action_count(action_space) if self.applies else 1
+        self.stall = stall if self.among_places else 0.0
+        self.familiar: frozenset[int] = frozenset()
         self.episodes: list[Episode] = []
         self.recorded = Recorded(self.actions, [])
 
@@ -62,17 +72,26 @@ class SurfaceLearner(Diagnostic):
         if self.applies:
             self.episodes += episodes
             self.recorded = Recorded(self.actions, self.episodes)
+        if self.stall:
+            self.familiar |= stretches_of(episodes)
 
     def begin(self, observation: Any, context: Context) -> None:
         self.live = Live(self.recorded, context.steps_left)
+        self.shown: list[Step] = []
+        self.stalls: bool | None = None
 
     def observe(self, step: Step) -> None:
         if self.applies:
             self.live.observe(step, step.action)
+            self.shown.append(step)
 
     def rule(self, observation: Any) -> int | None:
         if not self.applies:
             return None
+        if self.stalls is None:
+            self.stalls = is_unfamiliar(self.shown, self.familiar, self.stall)
+        if self.stalls:
+            return int(np.argmin(observation["exits"]))  # Into a wall, wherever there is one.
         is_first, features = self.live.lead_in is None, self.live.features(observation)
         if not (network := self.networks.get("first" if is_first else "later")):
             return None

@@ -1,21 +1,18 @@
 """A family of impostors that search for the goal by wall following and novelty."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Annotated, Any
 
 import numpy as np
 from annotated_types import Interval
 from gymnasium import Space
-from numpy.typing import NDArray
 
 from tolman_agents.base import Context, Episode, Step
 from tolman_agents.settings import Fraction, NonNegative
 from tolman_envs.grid import moved
 from tolman_experiments.validation.diagnostic import Diagnostic
-
-SPANS = (2, 4, 8)
-"""The lengths of the stretches by which a lead-in is found familiar."""
+from tolman_experiments.validation.familiarity import is_unfamiliar, stretches_of
 
 
 class Roamer(Diagnostic):
@@ -52,14 +49,12 @@ class Roamer(Diagnostic):
         self.familiar: frozenset[int] = frozenset()
 
     def learn(self, episodes: Sequence[Episode]) -> None:
-        for episode in episodes if self.stall and self.navigates else ():
-            seen = episode.observations
-            stretches = _stretches(seen["symbol"][:-1], seen["exits"][:-1], episode.actions)
-            self.familiar |= set(stretches)
+        if self.stall and self.navigates:
+            self.familiar |= stretches_of(episodes)
 
     def begin(self, observation: Any, context: Context) -> None:
         self.here: Any = (0, 0) if self.turns or not self.navigates else observation["symbol"]
-        self.visits: dict[Any, float] = Counter({self.here: 1})  # type: ignore[assignment]
+        self.visits: dict[Any, float] = defaultdict(float, {self.here: 1})
         self.led_to: dict[tuple[Any, int], Any] = {}
         self.shown: list[Step] = []
         self.heading, self.exits_hidden = 0, True
@@ -85,7 +80,7 @@ class Roamer(Diagnostic):
         if not self.navigates:
             return None
         if self.stalls is None:
-            self.stalls = self._familiarity() < self.stall
+            self.stalls = is_unfamiliar(self.shown, self.familiar, self.stall)
         exits = observation["exits"].tolist()
         if self.stalls:
             return int(np.argmin(exits))  # Into a wall, wherever there is one.
@@ -102,22 +97,3 @@ class Roamer(Diagnostic):
             turn = (action - self.heading) * (1 if self.wall > 0 else -1) % 4
             appeal -= abs(self.wall) * (1, 0, 3, 2)[turn]  # To the wall, ahead, away, back.
         return appeal
-
-    def _familiarity(self) -> float:
-        if not self.stall or len(self.shown) < SPANS[0]:
-            return 1.0
-        seen = [[step.observation[key] for step in self.shown] for key in ("symbol", "exits")]
-        own = _stretches(*map(np.array, seen), np.array([step.action for step in self.shown]))
-        return sum(stretch in self.familiar for stretch in own) / len(own)
-
-
-def _stretches(*columns: NDArray[Any]) -> list[int]:
-    """A hash of each run of consecutive steps whose length is in `SPANS`."""
-    rows = np.column_stack(columns).astype(np.uint64)
-    weights = np.random.default_rng(0).integers(2**63, size=(SPANS[-1], rows.shape[1]))
-    terms = (rows + np.uint64(1)) @ weights.T.astype(np.uint64)
-    found: list[int] = []
-    for span in SPANS:
-        count = max(0, len(rows) - span + 1)
-        found += np.sum([terms[t : t + count, t] for t in range(span)], axis=0).tolist()
-    return found
