@@ -170,7 +170,8 @@ def _commonest(moves: Sequence[int]) -> list[int]:
 
 
 def _shares(moves: Sequence[int], actions: int) -> Floats:
-    return np.bincount(np.array(moves, int), minlength=actions) / max(len(moves), 1)
+    shares: Floats = np.bincount(np.array(moves, int), minlength=actions) / max(len(moves), 1)
+    return shares
 
 
 def _bearing(heading: Sequence[int], actions: int) -> Floats:
