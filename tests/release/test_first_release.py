@@ -54,7 +54,9 @@ def test_every_config_is_listed(command):
 def test_every_config_key_is_taken(home, experiment):
     overrides = SURFACE["overrides"][experiment]
     named = {word.split(".")[1] for word in overrides if word.startswith("agents.")}
-    assert set(make_plan(overrides).agents) == named | {"random", "oracle"}
+    found, expected = set(make_plan(overrides).agents), named | {"random", "oracle"}
+    # Validation defines its agents in its own file, and has gained some since.
+    assert found >= expected if experiment == "validation" else found == expected
 
 
 def test_its_registration_runs_to_the_same_scores(command, home, inline):
