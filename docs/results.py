@@ -45,6 +45,7 @@ TESTS = {
 WORLDS = {"aliased_grid": "aliased", "landmark_grid": "landmarks", "relational": "series"}
 FILLS = {
     "pass": "#0072b2",
+    "unvalidated": "#7fb8d8",
     "inconclusive": "#b9dcf2",
     "fail": "#f3b98d",
     "not_learned": "#d9dde1",

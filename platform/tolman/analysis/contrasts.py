@@ -17,7 +17,9 @@ from tolman.analysis.statistics import (
 from tolman.analysis.tables import fewest_probes
 from tolman.planning.criteria import Criterion
 
-Verdict = Literal["pass", "fail", "inconclusive", "not_learned", "not_applicable", "withheld"]
+Verdict = Literal[
+    "pass", "fail", "inconclusive", "not_learned", "not_applicable", "withheld", "unvalidated"
+]
 
 
 def contrast(rows: pd.DataFrame, criterion: Criterion) -> Estimate:
