@@ -4,20 +4,30 @@ defaults:
   - override /envs: [aliased_grid]
   - override /agents: [q_learning, dqn, recurrent, sr, cml, cscg]
 
-protocol: t1_latent-v1
+protocol: t1_latent-v2
 test:
   _target_: tolman_experiments.t1_latent.LatentLearning
   settings:
     exploration: 60  # recorded steps per place
     probes: 8
     recovery: 300  # steps of practice with the goal in place
+    patches: true  # no recording links a start with the goal
 
-criteria:  # gains over three references on the same cells
+criteria:  # gains over four references on the same cells
   main-other_world: 0.2
   main-fresh: 0.2
   main-mapless: 0.2
+  main-recall: 0.2
 mastery: 0.5
 
 profiles:
   smoke: {test: {settings: {exploration: 30, probes: 2, recovery: 100}}}
   full: {envs: [aliased_grid, landmark_grid], test: {settings: {recovery: 2000}}}
+
+protocols:
+  t1_latent-v1:
+    test: {settings: {patches: null}}
+    criteria: {main-recall: null}
+    caveat: >-
+      An agent without a map passes this version. It matches its last steps against the recorded
+      walk, and takes the action that came soonest before something like the goal.

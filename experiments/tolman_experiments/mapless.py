@@ -64,11 +64,15 @@ class MaplessSearch(Agent):
 
     def act(self, observation: Any) -> int:
         self.in_control = True
+        least = self.least_visited(observation)
+        return least[self.rng.integers(len(least))]
+
+    def least_visited(self, observation: Any) -> list[int]:
+        """Return the actions that lead to the neighbours visited least."""
         exits = self._exits(observation)
         ends = [self.led_to.get((self.here, action), self._beyond(action)) for action in exits]
         visits = [np.inf if end == self.here else self.visits[end] for end in ends]
-        least = [action for action, n in zip(exits, visits, strict=True) if n == min(visits)]
-        return least[self.rng.integers(len(least))]
+        return [action for action, n in zip(exits, visits, strict=True) if n == min(visits)]
 
     def _exits(self, observation: Any) -> list[int]:
         if "exits" not in observation:

@@ -1,6 +1,8 @@
 """Recordings, probes, practice and scorers for the navigation tests."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -141,3 +143,17 @@ def practice(name: str, world: World, goal: int, starts: Sequence[int], steps: i
 def step_limit(world: World, goal: int) -> int:
     """Return one step limit for all starts, so that it does not reveal the distance to the goal."""
     return STEP_LIMIT_FACTOR * int(world.distances(goal).max())
+
+
+def only_seen(world: World, *walks: Sequence[int]) -> World:
+    """Return the world with every passage closed that none of the walks took, either way."""
+    seen = {frozenset(passage) for places in walks for passage in pairwise(places)}
+    passages = ((here, there) for here, row in enumerate(world.neighbours) for there in row)
+    return replace(world, closed=tuple(p for p in passages if frozenset(p) not in seen))
+
+
+def by_side(world: World, starts: list[int], goal: int) -> list[list[int]]:
+    """Return the starts, grouped by the side from which their shortest way reaches the goal."""
+    away = np.array([world.distances(door)[starts] for door in world.neighbours[goal]])
+    sides = away.argmin(axis=0) if starts else []
+    return [np.compress(sides == side, starts).tolist() for side in np.unique(sides)]

@@ -1,9 +1,10 @@
 """T1, latent learning: can structure learned without reward be used once a goal appears?"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import cycle
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 import numpy as np
 from annotated_types import Ge
@@ -17,9 +18,9 @@ from tolman_experiments import navigation
 from tolman_experiments.mapless import mapless_arm
 from tolman_experiments.navigation import DETOUR_RATIO, MASTERY_STEPS, record, record_series
 from tolman_experiments.phases import Arm, Phase, Recording, Replay, Test
+from tolman_experiments.references import reference_arm
 from tolman_experiments.seeds import Seeds
-
-MIN_STARTS = 3
+from tolman_experiments.t1_patches import MIN_STARTS, recall_policy, sample_patched
 
 
 @dataclass(frozen=True)
@@ -31,12 +32,14 @@ class Script:
         walks: Its reward-free exploration.
         run: The demonstration that shows the goal.
         afterwards: The probes and practice that follow the recordings.
+        starts: Where the agent takes control in each scored probe.
     """
 
     world: World
     walks: list[Walk]
     run: Walk
     afterwards: list[Phase]
+    starts: Sequence[int] = ()
 
     def after(self, exploration: list[Recording]) -> Arm:
         """Return the arm that replays `exploration` and the demonstration, and then probes."""
@@ -48,13 +51,16 @@ class Script:
 class LatentLearning(Test):
     """Reward-free exploration, one short demonstration of a goal, then probes from far away.
 
-    Every recorded path from a probe's start to the goal is a long detour, so imitating one scores
-    poorly. Mastery is the efficiency over the last steps of the demonstration.
+    No recording shows a short way from a probe's start to the goal.
+    Mastery is the efficiency over the last steps of the demonstration.
 
     Attributes:
         exploration: Recorded steps per place.
         probes: The number of scored evaluation episodes.
         recovery: Steps of online practice after the probes, for a learning curve.
+        patches: Whether to explore in overlapping patches, so that no recording links a start with
+            the goal, and to add the arm `recall`. Otherwise one walk covers the world, and links
+            them by long detours.
     """
 
     version = 1
@@ -62,8 +68,12 @@ class LatentLearning(Test):
     exploration: Annotated[int, Ge(1)]
     probes: Annotated[int, Ge(1)]
     recovery: Annotated[int, Ge(0)]
+    patches: bool = field(default=False, kw_only=True)
 
-    conditions: ClassVar[tuple[str, ...]] = ("main", "other_world", "fresh", "mapless", "rewarded")
+    @property
+    def conditions(self) -> tuple[str, ...]:
+        recall = ["recall"] if self.patches else []
+        return ("main", "other_world", "fresh", "mapless", *recall, "rewarded")
 
     def objection(self, family: Any) -> str | None:
         return navigation.why_not_navigable(family)
@@ -72,29 +82,44 @@ class LatentLearning(Test):
         script, rng = self.script(family, seeds), seeds.rng("t1 controls")
         world, goal = script.world, int(script.run.places[-1])
         steps = self.exploration * world.places
-        other = family.another(world, rng, seeds.split)
-        return {
+        if self.patches:
+            elsewhere = partial(family.another, world, rng, seeds.split)
+            other, walks, *_ = sample_patched(family, elsewhere, lambda _: steps, rng)
+        else:
+            other = family.another(world, rng, seeds.split)
+            walks = family.explore(other, steps, rng)
+        arms = {
             "main": script.after(record_series(world, script.walks)),
-            "other_world": script.after(record_series(other, family.explore(other, steps, rng))),
+            "other_world": script.after(record_series(other, walks)),
             "fresh": script.after([]),
             "mapless": mapless_arm(world, script.afterwards),
-            "rewarded": script.after(record_series(world, forage(world, goal, steps, rng), goal)),
         }
+        if self.patches:
+            policy = recall_policy(world, script.walks, script.run, script.starts, rng)
+            arms["recall"] = reference_arm(world, policy, script.afterwards)
+        rewarded = record_series(world, forage(world, goal, steps, rng), goal)
+        return arms | {"rewarded": script.after(rewarded)}
 
     def script(self, family: Family, seeds: Seeds) -> Script:
         """Sample the world, recordings and probes that the arms of one cell share."""
         world_rng, rng = seeds.rng("t1 world"), seeds.rng("t1")
-        world, walks, run, distant = rejection_sample(
-            lambda: self._sample(family, seeds.split, world_rng),
-            "distant starts from which no recording leads fairly straight to a goal",
-        )
+        if self.patches:
+            worlds = partial(family.world, world_rng, seeds.split)
+            world, walks, run, distant = sample_patched(
+                family, worlds, lambda world: self.exploration * world.places, rng
+            )
+        else:
+            world, walks, run, distant = rejection_sample(
+                lambda: self._sample(family, seeds.split, world_rng),
+                "distant starts from which no recording leads fairly straight to a goal",
+            )
         goal, starts = int(run.places[-1]), _round_robin(distant, self.probes, rng)
         afterwards: list[Phase] = [
             *navigation.mastery_probes(run, world, rng),
             *navigation.probes_from(starts, world, goal, rng),
             navigation.practice("recovery", world, goal, starts, self.recovery),
         ]
-        return Script(world, walks, run, afterwards)
+        return Script(world, walks, run, afterwards, starts)
 
     def _sample(
         self, family: Family, split: Split, rng: np.random.Generator
@@ -110,18 +135,11 @@ class LatentLearning(Test):
             if distant.sum() >= MIN_STARTS:
                 run = navigation.run_to(goal, own.choice(distant.nonzero()[0]), world, own)
                 distant &= _fewest_recorded(world, [run], goal) >= DETOUR_RATIO * fewest
-                sides = _by_side(world, distant.nonzero()[0].tolist(), goal)
+                sides = navigation.by_side(world, distant.nonzero()[0].tolist(), goal)
                 # On a chain, use both sides, or repeating the rewarded action is always correct.
                 if distant.sum() >= MIN_STARTS and (len(sides) > 1 or not family.one_layout):
                     return world, walks, run, sides
         return None
-
-
-def _by_side(world: World, starts: list[int], goal: int) -> list[list[int]]:
-    """The starts, grouped by the side from which their shortest way reaches the goal."""
-    away = np.array([world.distances(door)[starts] for door in world.neighbours[goal]])
-    sides = away.argmin(axis=0) if starts else []
-    return [np.compress(sides == side, starts).tolist() for side in np.unique(sides)]
 
 
 def _round_robin(sides: list[list[int]], count: int, rng: np.random.Generator) -> list[int]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -15,9 +15,23 @@ from tolman_envs.walks import LEAD_IN, Walk, lead_in
 from tolman_envs.world import Ints, World
 from tolman_experiments import navigation
 from tolman_experiments.mapless import mapless_arm
-from tolman_experiments.navigation import DETOUR_RATIO, MASTERY_STEPS, efficiency, probe, record
+from tolman_experiments.navigation import (
+    DETOUR_RATIO,
+    MASTERY_STEPS,
+    efficiency,
+    only_seen,
+    probe,
+    record,
+)
 from tolman_experiments.phases import Arm, Phase, Recording, Replay, Test
+from tolman_experiments.references import Homing, reference_arm, simulate
 from tolman_experiments.seeds import Seeds
+
+Trial = tuple[Walk, list[list[int]]]
+"""The demonstration, and the places of each probe's lead-in."""
+
+HOMING_LIMIT = 0.6
+"""The highest efficiency that homing may reach in a probe."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +50,8 @@ class Transfer(Test):
         run: The length of the demonstration in the new world. Small worlds shorten it.
         probes: The number of scored evaluation episodes.
         recovery: Steps of online practice after the probes, for a learning curve.
+        homing: Whether to add the arm `homing`, which makes the best of the new world alone, and to
+            keep only probes in which that does badly.
     """
 
     version = 1
@@ -46,11 +62,13 @@ class Transfer(Test):
     run: Annotated[int, Ge(LEAD_IN)]
     probes: Annotated[int, Ge(1)]
     recovery: Annotated[int, Ge(0)]
+    homing: bool = False
 
     @property
     def conditions(self) -> tuple[str, ...]:
         earlier = (f"after_{count}" for count in range(1, self.series))
-        return ("main", "other_layout", "fresh", "mapless", *earlier)
+        homing = ["homing"] if self.homing else []
+        return ("main", "other_layout", "fresh", "mapless", *homing, *earlier)
 
     def objection(self, family: Any) -> str | None:
         if objection := navigation.why_not_navigable(family):
@@ -59,7 +77,14 @@ class Transfer(Test):
 
     def arms(self, family: Family, seeds: Seeds) -> dict[str, Arm]:
         world_rng, rng = seeds.rng("t4 world"), seeds.rng("t4")
-        known = family.world(world_rng, seeds.split)
+        if self.homing:
+            known, trial = rejection_sample(
+                lambda: self._misleading(family.world(world_rng, seeds.split), rng),
+                "world with walls that mislead a search for the goal",
+                tries=40,
+            )
+        else:
+            known, trial = family.world(world_rng, seeds.split), None
         other = family.another(known, world_rng, seeds.split)
         count = self.symbols if family.symbols else None
         alphabets = rng.permutation((self.series + 1) * (count or known.symbol_count))
@@ -75,7 +100,7 @@ class Transfer(Test):
 
         world = with_symbols(known, new)
         wanted = "route that the run leaves unseen"
-        run, leads = rejection_sample(lambda: self._sample(world, rng), wanted, tries=100)
+        run, leads = trial or rejection_sample(lambda: self._sample(world, rng), wanted, tries=100)
         goal, starts = int(run.places[-1]), [lead[-1] for lead in leads]
         limit = navigation.step_limit(world, goal)
         afterwards: list[Phase] = [
@@ -89,16 +114,23 @@ class Transfer(Test):
             return Arm([Replay([*walks, record(world, run, goal, new_world=True)]), *afterwards])
 
         series = series_in(known)
-        return {
+        arms = {
             "main": after(series),
             "other_layout": after(series_in(other)),
             "fresh": after([]),
             "mapless": mapless_arm(world, afterwards),
-        } | {f"after_{count}": after(series[:count]) for count in range(1, self.series)}
+        }
+        if self.homing:
+            policy = partial(Homing, world, run.places.tolist())
+            arms["homing"] = reference_arm(world, policy, afterwards)
+        return arms | {f"after_{count}": after(series[:count]) for count in range(1, self.series)}
 
-    def _sample(
-        self, world: World, rng: np.random.Generator
-    ) -> tuple[Walk, list[list[int]]] | None:
+    def _misleading(self, world: World, rng: np.random.Generator) -> tuple[World, Trial] | None:
+        """Return the world with a run and lead-ins, or None if few attempts find none in it."""
+        trials = (self._sample(replace(world, exits_hidden=True), rng) for _ in range(15))
+        return next(((world, trial) for trial in trials if trial), None)
+
+    def _sample(self, world: World, rng: np.random.Generator) -> Trial | None:
         """Sample the demonstration and the probes' lead-ins, or return None to reject."""
         goal = int(rng.integers(world.places))
         fewest = world.distances(goal)
@@ -112,19 +144,22 @@ class Transfer(Test):
         distant = distant[around[distant]]
         steps = min(self.run, max(LEAD_IN, 5 * world.places // 6))  # Leave passages unseen.
         run = navigation.run_to(goal, rng.choice(distant), world, rng, steps)
-        leads = []
-        for start in np.resize(rng.permutation(distant), 4 * self.probes).tolist():
+        leads: list[list[int]] = []
+        starts = np.resize(rng.permutation(distant), 4 * self.probes).tolist()
+        for tried, start in enumerate(starts):
+            if self.homing and tried >= 3 * len(leads) + 4:  # Too few succeed. Try another goal.
+                break
             lead = lead_in(world, [start], rng, avoid={goal})
-            by_seen = _only_seen(world, run.places.tolist(), lead).distances(goal)[start]
-            if by_seen < 0 or by_seen >= DETOUR_RATIO * fewest[start]:
+            by_seen = only_seen(world, run.places.tolist(), lead).distances(goal)[start]
+            unseen = by_seen < 0 or by_seen >= DETOUR_RATIO * fewest[start]
+            if unseen and not (self.homing and _homes(world, run, lead, int(fewest[start]), rng)):
                 leads.append(lead)
             if len(leads) == self.probes:
                 return run, leads
         return None
 
 
-def _only_seen(world: World, *walks: Sequence[int]) -> World:
-    """The world with every passage closed that none of the walks took, in either direction."""
-    seen = {frozenset(passage) for places in walks for passage in pairwise(places)}
-    passages = ((here, there) for here, row in enumerate(world.neighbours) for there in row)
-    return replace(world, closed=tuple(p for p in passages if frozenset(p) not in seen))
+def _homes(world: World, run: Walk, lead: list[int], fewest: int, rng: np.random.Generator) -> bool:
+    """Whether what the run and the lead-in show of the new world is enough to do well."""
+    policy = Homing(world, run.places.tolist(), lead)
+    return simulate(policy, world, lead[-1], policy.goal, fewest, rng) > HOMING_LIMIT

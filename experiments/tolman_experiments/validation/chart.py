@@ -1,6 +1,6 @@
 """A map built by path integration, and localisation of a trajectory on it."""
 
-from collections import deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -79,6 +79,25 @@ class PlaceMap:
             return None
         return [(row + best[0], column + best[1]) for row, column in own]
 
+    def match_overlap(self, trail: Trajectory) -> list[Node] | None:
+        """Localise a walk that may lie mostly off the map, where most of it fits exactly."""
+        own = self.integrate(trail)
+        if not self.on_grid:
+            return own
+        seen = dict(zip(own, trail.percepts, strict=True))
+        tiles = defaultdict(list)
+        for tile, percept in self.percepts.items():
+            tiles[percept].append(tile)
+        shifts = Counter(
+            (tile[0] - row, tile[1] - column)
+            for (row, column), percept in seen.items()
+            for tile in tiles[percept]
+        )
+        for (down, right), _ in shifts.most_common():
+            if all(self._fits((r + down, c + right), percept) for (r, c), percept in seen.items()):
+                return [(row + down, column + right) for row, column in own]
+        return None
+
     def match_moves(self, trail: Trajectory) -> list[Node] | None:
         """Localise the trajectory by its actions alone, for when the symbols are new."""
         for start in self.moves:
@@ -94,6 +113,14 @@ class PlaceMap:
     def walked(self, node: Node) -> dict[int, Node]:
         """Return the successor of `node` for each action that has been taken there."""
         return self.moves.get(node, {})
+
+    def _fits(self, tile: Node, percept: Percept) -> bool:
+        """Whether the map allows `percept` at `tile`: it shows no other, and the walls agree."""
+        beside = (self.percepts.get(moved(tile, action)) for action in range(4))
+        return self.percepts.get(tile, percept) == percept and all(
+            other is None or other.exits[(action + 2) % 4] == percept.exits[action]
+            for action, other in enumerate(beside)
+        )
 
     def _agreement(self, seen: dict[Node, Percept], shift: tuple[int, int]) -> int:
         total = 0

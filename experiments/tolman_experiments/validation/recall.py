@@ -37,6 +37,7 @@ class Recaller(Diagnostic):
         drop_blocked: Whether it drops stretches through a step that it has seen blocked.
         lead_in: How its search treats the lead-in's path: `avoid`, `ignore` or `retrace` it.
         habit: For how many steps its search keeps to the recordings' commonest action.
+        popular: Whether its search prefers the action that most often followed its last steps.
         stall: It walks into walls unless the exploration holds this many steps of the lead-in in a
             row. That spoils its control arms. With 0 it never does.
     """
@@ -59,13 +60,14 @@ class Recaller(Diagnostic):
         drop_blocked: bool = True,
         lead_in: Literal["avoid", "ignore", "retrace"] = "avoid",
         habit: Steps = 0,
+        popular: bool = False,
         stall: Steps = 0,
     ) -> None:
         super().__init__(observation_space, action_space, seed)
         self.context, self.backoff, self.goal_context = context, backoff, goal_context
         self.cue, self.backwards, self.splice, self.commit = cue, backwards, splice, commit
         self.horizon, self.patience, self.drop_blocked = horizon, patience, drop_blocked
-        self.lead_in, self.habit, self.stall = lead_in, habit, stall
+        self.lead_in, self.habit, self.popular, self.stall = lead_in, habit, popular, stall
         self.episodes: list[Episode] = []
         self.tape: Tape | None = None
 
@@ -90,7 +92,6 @@ class Recaller(Diagnostic):
         if not self.among_places:
             return
         self.search = MaplessSearch(self.observation_space, self.action_space, 0)
-        self.search.rng = self.rng
         self.search.begin(observation, context)
         self.plan: list[int] = []
         self.recalled: Counter[tuple[Hashable, int]] = Counter()
@@ -131,7 +132,11 @@ class Recaller(Diagnostic):
             return self.plan.pop(0)
         if self.tape and self.own_steps <= self.habit and observation["exits"][self.commonest]:
             return self.commonest
-        return self.search.act(observation)
+        choices = self.search.least_visited(observation)
+        if self.tape and self.popular:
+            followed = self.tape.actions[self.matched > min(self.context, self.matched.max() - 1)]
+            return max(choices, key=lambda action: np.count_nonzero(followed == action))
+        return choices[self.rng.integers(len(choices))]
 
     def _match(self, tape: Tape, action: int, observation: Any) -> None:
         self.matched = tape.extend(self.matched, action, tape.looks == tape.looks_of(observation))

@@ -33,7 +33,11 @@ class Surveyor(Diagnostic):
             rewarded = bool(episode.rewards[-1])
             if episode.new_world:
                 self.transferred = rewarded
-            nodes = None if episode.new_world and not rewarded else self._locate(trail)
+            nodes = None
+            if rewarded:
+                nodes = self._locate(trail)
+            elif not episode.new_world:
+                nodes = self.chart.match_overlap(trail) or self._locate(trail)
             if nodes is None:
                 self.chart, self.transferred = PlaceMap(self.on_grid), False
                 nodes = self.chart.integrate(trail)
