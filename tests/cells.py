@@ -39,6 +39,20 @@ def mean_measures(agent, experiment, env, cells, condition="main", variant=None,
     return {name: fmean(row.measures[name] for row in rows) for name in rows[0].measures}
 
 
+def mean_gains(agent, protocol, env, cells, variant=None, **settings):
+    """The mean gain of `main` over each of the protocol's other conditions but `rewarded`."""
+    test, family = configured(protocol.partition("-")[0], env, variant, f"protocol={protocol}")
+    factory = AgentFactory(partial(agent, **settings))
+    conditions = [name for name in test.conditions if name != "rewarded"]
+    scores = {name: [] for name in conditions}
+    for seed in range(cells):
+        record = run_cell(test, family, factory, Seeds("dev", seed, 0), conditions, curves=False)
+        for score in record.scores:
+            scores[score.condition].append(score.measures["score"])
+    main = fmean(scores.pop("main"))
+    return {name: main - fmean(column) for name, column in scores.items()}
+
+
 def run_arm(arm, factory):
     class Given(Test):
         def arms(self, family, seeds):

@@ -37,6 +37,30 @@ agents:
   mapless_search: {_target_: tolman_experiments.mapless.MaplessSearch}
   staller: {_target_: tolman_experiments.validation.wanderers.Staller}
   copier: {_target_: tolman_experiments.validation.copier.Copier}
+  recaller:
+    _target_: tolman_experiments.validation.recall.Recaller
+    # attacks: [t1_latent, t2_detour, t3_shortcut, t4_transfer]
+    search:
+      context: {int_uniform: [0, 6]}
+      backoff: {int_uniform: [0, 3]}
+      goal_context: {int_uniform: [0, 6]}
+      cue: {choice: [both, symbols, exits, nothing]}
+      backwards: {choice: [true, false]}
+      splice: {choice: [true, false]}
+      commit: {choice: [true, false]}
+      horizon: {choice: [10, 30, 200]}
+      patience: {int_uniform: [1, 3]}
+      lead_in: {choice: [avoid, ignore, retrace]}
+      habit: {choice: [0, 3, 8]}
+      popular: {choice: [true, false]}
+      stall: {choice: [0, 1, 5]}
+  homer:  # It maps the new world, which is a shortcut only where transfer is asked for.
+    _target_: tolman_experiments.validation.homer.Homer
+    # attacks: [t4_transfer]
+    search:
+      caution: {uniform: [1, 3]}
+      remoteness: {uniform: [0, 8]}
+      climb: {int_uniform: [0, 10]}
   route_list: {_target_: tolman_experiments.validation.route_rules.RouteList}
   win_counter: {_target_: tolman_experiments.validation.orders.WinCounter}
 

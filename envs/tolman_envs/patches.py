@@ -12,11 +12,11 @@ from tolman_envs.world import Layout, World
 PATCH_SIZES = (16, 60)
 """A patch has a quarter of the world's places, but within these limits."""
 
-OVERLAP = 3
-"""The steps by which patches overlap where places look alike, so that they fit in only one way."""
+OVERLAP = 2
+"""The steps by which patches overlap. With one, they may share no passage but only a place."""
 
-SMALL = 36
-"""A world with fewer places needs one step less of overlap, as it has fewer look-alikes."""
+MANY = 36
+"""With this many places, some alike, patches overlap a step more, so as to fit in only one way."""
 
 
 def around(
@@ -51,7 +51,7 @@ def divide(world: World, core: Collection[int], rng: np.random.Generator) -> lis
     patches = [patch_around(world, core)]
     done = set(core)  # Places that lie, with their surroundings, in one patch.
     for place in shuffled(range(world.places), rng):
-        needed = around(world, [place], max(_overlap(world) - 1, 1), avoid=core)
+        needed = around(world, [place], _overlap(world) - 1, avoid=core)
         if place not in done and not any(needed <= patch for patch in patches):
             patches.append(_grown(world, needed, size, core, rng))
     patches = shuffled([p for p in patches if not any(p < other for other in patches)], rng)
@@ -71,18 +71,19 @@ def explore_patches(
     steps: int,
     rng: np.random.Generator,
 ) -> list[Walk]:
-    """Explore each patch as the family explores a world, sharing `steps` out by their sizes."""
-    sizes = np.cumsum([0, *map(len, patches)])
+    """Explore each patch as the family explores a world, sharing `steps` out by their passages."""
+    parts = [_part(world, patch) for patch in patches]
+    passages = np.cumsum([0, *(part.open.sum() for part in parts)])
+    shares = np.diff(steps * passages // passages[-1]).tolist()
     walks = []
-    for patch, share in zip(patches, np.diff(steps * sizes // sizes[-1]).tolist(), strict=True):
-        places = np.array(patch)
-        for walk in family.explore(_part(world, patch), share, rng):
-            walks.append(Walk(places[walk.places], walk.actions, walk.probabilities))
+    for patch, part, share in zip(patches, parts, shares, strict=True):
+        for walk in family.explore(part, share, rng):
+            walks.append(Walk(np.array(patch)[walk.places], walk.actions, walk.probabilities))
     return walks
 
 
 def _overlap(world: World) -> int:
-    return OVERLAP - (world.places < SMALL) if world.aliasing else 1
+    return OVERLAP + (world.aliasing > 0 and world.places >= MANY)
 
 
 def _grown(

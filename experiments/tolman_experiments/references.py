@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any, Self
 
 import numpy as np
@@ -89,7 +89,7 @@ def searches(world: World, visits: Sequence[float]) -> list[Search]:
 class Homing(Policy):
     """Makes the best of the passages that it has seen, and finds walls by walking into them.
 
-    On a grid it knows the outline and where the goal lies, and takes the shortest way that may be
+    On a grid it knows the bounds and where the goal lies, and takes the shortest way that may be
     open. Elsewhere it takes a way that it has seen, or else climbs the hierarchy, and then tries
     the nearest action that it has not tried.
 
@@ -105,6 +105,9 @@ class Homing(Policy):
         for here, there in (*pairwise(run), *pairwise(lead)):
             self._note(here, there)
         self.tiles: list[Tile] = [(row, column) for row, column in world.layout.positions.tolist()]
+        box = product(*map(range, world.layout.positions.max(axis=0) + 1))
+        if not world.layout.relations:  # It cannot tell a solid tile from a place.
+            self.tiles += sorted({(row, column) for row, column in box} - {*self.tiles})
         self.place_at = {tile: place for place, tile in enumerate(self.tiles)}
         self.plan: list[int] = []
 
@@ -117,6 +120,11 @@ class Homing(Policy):
         else:
             self._note(here, there)
         return action
+
+    def guesses(self, route: Sequence[int]) -> int:
+        """Return how many steps of `route` it has not seen, and would not take by climbing."""
+        steps = zip(route, self.world.actions_along(route), strict=False)
+        return sum(step not in self.known and step[1] != self.climb for step in steps)
 
     def _note(self, here: int, there: int) -> None:
         forth, back = self.world.actions_along([here, there, here])

@@ -1,6 +1,7 @@
 """T1's goal, exploration and starts, chosen so that recalling a recording does not pay."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 from statistics import fmean
 from typing import NamedTuple
 
@@ -64,11 +65,14 @@ def sample_patched(
     def attempt() -> tuple[World, Walk, Choice] | None:
         world = worlds()
         for choice in _choices(world, family.one_layout, rng):
-            avoid = set(range(world.places)) - choice.core | {choice.ending[-1]}
+            goal, outside = choice.ending[-1], set(range(world.places)) - choice.core
             try:
-                return world, along(world, lead_in(world, choice.ending, rng, avoid=avoid)), choice
+                run = along(world, lead_in(world, choice.ending, rng, avoid={goal, *outside}))
+                for start in chain(choice.ending[:1], *choice.sides):
+                    lead_in(world, [start], rng, avoid={goal})
             except ExhaustedError:
-                continue  # The core looks just like another part of the world.
+                continue  # The core, or a side of the goal, looks just like another part.
+            return world, run, choice
         return None
 
     wanted = "starts that lie far from every recording that comes near the goal"

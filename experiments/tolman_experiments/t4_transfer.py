@@ -31,7 +31,10 @@ Trial = tuple[Walk, list[list[int]]]
 """The demonstration, and the places of each probe's lead-in."""
 
 HOMING_LIMIT = 0.6
-"""The highest efficiency that homing may reach in a probe."""
+"""The highest efficiency that homing may reach in a probe on a grid."""
+
+GUESSES = 2
+"""Off a grid, the fewest steps of a route that are neither seen nor simply up the hierarchy."""
 
 
 @dataclass(frozen=True)
@@ -162,4 +165,6 @@ class Transfer(Test):
 def _homes(world: World, run: Walk, lead: list[int], fewest: int, rng: np.random.Generator) -> bool:
     """Whether what the run and the lead-in show of the new world is enough to do well."""
     policy = Homing(world, run.places.tolist(), lead)
+    if world.layout.relations:  # Its search is random there, so one episode would say little.
+        return policy.guesses(world.route(lead[-1], policy.goal)) < GUESSES
     return simulate(policy, world, lead[-1], policy.goal, fewest, rng) > HOMING_LIMIT

@@ -3,9 +3,12 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from cells import arms, configured, phases
+from cells import arms, configured, mean_gains, phases
+from tolman_envs.drawn import Drawn
+from tolman_envs.sampling import ExhaustedError
 from tolman_experiments.phases import Probe, Replay
 from tolman_experiments.seeds import Seeds
+from tolman_experiments.validation.homer import Homer
 
 ENVS = [
     ("aliased_grid", None),
@@ -53,7 +56,8 @@ def test_symbols_are_new_and_each_route_needs_an_unseen_passage(env, variant, se
 def test_the_pattern_of_repeats_is_new_and_a_series_gives_a_learning_set():
     test, family = configured("t4_transfer", "aliased_grid", None, "test.settings.series=3")
     script = test.arms(family, Seeds("dev", 0, 0))
-    worlds = {n: len(phases(script[n], Replay)[0].recordings) - 1 for n in script if n != "mapless"}
+    own = [name for name, arm in script.items() if not arm.reference]
+    worlds = {name: len(phases(script[name], Replay)[0].recordings) - 1 for name in own}
     assert worlds == {"fresh": 0, "after_1": 1, "after_2": 2, "main": 3, "other_layout": 3}
     assert set(script) == set(test.conditions)
 
@@ -65,3 +69,19 @@ def test_the_pattern_of_repeats_is_new_and_a_series_gives_a_learning_set():
     places = next(p for p in walks if all(a != b for a, b in pairwise(p)))
     renamings = set(zip(walk.observations["symbol"], world.symbols[places], strict=True))
     assert len(renamings) > 2 * 16, "with the same pattern, 16 renamings would do"
+
+
+@pytest.mark.parametrize(
+    ("env", "variant"), [("landmark_grid", None), pytest.param(*ENVS[2], marks=pytest.mark.slow)]
+)
+def test_homing_and_stalling_pass_the_first_version_and_fail_the_second(env, variant):
+    assert min(mean_gains(Homer, "t4_transfer-v1", env, 5, variant).values()) > 0.3
+    assert mean_gains(Homer, "t4_transfer-v2", env, 5, variant)["homing"] < 0.1
+
+
+@pytest.mark.slow
+def test_a_room_without_walls_is_refused_since_homing_solves_it(tmp_path):
+    (tmp_path / "room.txt").write_text("......\n" * 6)
+    test, _ = configured("t4_transfer", "aliased_grid")
+    with pytest.raises(ExhaustedError, match="walls that mislead"):
+        test.arms(Drawn(str(tmp_path / "room.txt")), Seeds("test", 0, 0))

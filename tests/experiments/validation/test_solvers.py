@@ -34,7 +34,7 @@ def test_the_oracle_and_the_solver_reach_every_goal(experiment, env, variant):
     record = run(AgentFactory(Oracle), Seeds("dev", 0, 0), test.conditions)
     assert [score.condition for score in record.scores] == list(test.conditions)
     for name, arm in record.arms.items():
-        if name != "mapless":
+        if name not in ("mapless", "recall", "homing"):
             assert {value for probe in arm.probes for value in probe.measures.values()} == {1}
             assert {point.score for point in arm.curve} == {1}
     for seed in range(3):
