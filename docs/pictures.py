@@ -44,14 +44,23 @@ def show_probe(axes, title, probe):
     task = probe.task
     places = [task.reset()[1]["place"], *(task.step(a)[4]["place"] for a in probe.lead_in)]
     show_world(axes, title, task.world, task.goal, task.place)
-    tiles = task.world.layout.positions[places]
+    show_path(axes, task.world, places)
+
+
+def show_path(axes, world, places):
+    tiles = world.layout.positions[places]
     rows, columns = (tiles * (render.FLOOR + render.GAP) + render.GAP + render.FLOOR / 2 - 0.5).T
     axes.plot(columns, rows, color="black", linewidth=1)
 
 
 def t1_latent(before, after):
     probe = probes("t1_latent", 1)[1][-1]
-    show_world(before, "Explored without reward", probe.task.world)
+    show_world(before, "The one walk that nears the goal", probe.task.world)
+    pairing = make_plan(["experiment=t1_latent", "agents=[]"]).pairings[0]
+    family = build(*pairing.families.values(), "envs")
+    script = build(pairing.test).script(family, Seeds("dev", 1, 0))
+    (walk,) = (walk for walk in script.walks if script.run.places[-1] in walk.places)
+    show_path(before, script.world, walk.places)
     show_probe(after, "A goal, and a distant start", probe)
 
 

@@ -41,9 +41,9 @@ agents:
     _target_: tolman_experiments.validation.recall.Recaller
     # attacks: [t1_latent, t2_detour, t3_shortcut, t4_transfer]
     search:
-      context: {int_uniform: [0, 6]}
+      context: {choice: [0, 1, 2, 3, 4, 8]}
       backoff: {int_uniform: [0, 3]}
-      goal_context: {int_uniform: [0, 6]}
+      goal_context: {choice: [0, 1, 2, 3, 4, 8]}
       cue: {choice: [both, symbols, exits, nothing]}
       backwards: {choice: [true, false]}
       splice: {choice: [true, false]}

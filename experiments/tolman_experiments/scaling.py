@@ -34,6 +34,10 @@ class Scaling(LatentLearning):
 
     conditions = (*SHARES, "mapless")
 
+    def __post_init__(self) -> None:
+        if self.patches:
+            raise ValueError("patches must be false: a share of the walks would miss some")
+
     def arms(self, family: Family, seeds: Seeds) -> dict[str, Arm]:
         script = self.script(family, seeds)
         steps = self.exploration * script.world.places

@@ -51,8 +51,8 @@ class Script:
 class LatentLearning(Test):
     """Reward-free exploration, one short demonstration of a goal, then probes from far away.
 
-    No recording shows a short way from a probe's start to the goal.
-    Mastery is the efficiency over the last steps of the demonstration.
+    No recording shows a short way from a probe's start to the goal. Mastery is the efficiency over
+    the last steps of the demonstration.
 
     Attributes:
         exploration: Recorded steps per place.
