@@ -30,7 +30,7 @@ IMAGES = Path(__file__).with_name("images")
 
 def probes(experiment, seed):
     pairing = make_plan([f"experiment={experiment}", "agents=[]"]).pairings[0]
-    test, family = build(pairing.test), build(*pairing.families.values(), "envs")
+    test, family = build(pairing.test), build(*pairing.families.values())
     arm = test.arms(family, Seeds("dev", seed, 0))["main"]
     return arm, [phase for phase in arm.phases if isinstance(phase, Probe)]
 
@@ -57,7 +57,7 @@ def t1_latent(before, after):
     probe = probes("t1_latent", 1)[1][-1]
     show_world(before, "The one walk that nears the goal", probe.task.world)
     pairing = make_plan(["experiment=t1_latent", "agents=[]"]).pairings[0]
-    family = build(*pairing.families.values(), "envs")
+    family = build(*pairing.families.values())
     script = build(pairing.test).script(family, Seeds("dev", 1, 0))
     (walk,) = (walk for walk in script.walks if script.run.places[-1] in walk.places)
     show_path(before, script.world, walk.places)

@@ -96,6 +96,7 @@ def probes_from(
     rng: np.random.Generator,
     *,
     measure: str = "score",
+    avoid: Collection[int] = (),
 ) -> list[Probe]:
     """Build probes that score path efficiency: shortest path length ÷ steps taken.
 
@@ -108,6 +109,7 @@ def probes_from(
         goal: The rewarded place. Lead-ins avoid it.
         rng: The source of randomness for the lead-ins.
         measure: The name under which the efficiency is reported.
+        avoid: Further places that the lead-ins avoid.
 
     Returns:
         The probes, in the order of `starts`.
@@ -116,7 +118,7 @@ def probes_from(
         ExhaustedError: If no lead-in identifies a start.
     """
     limit = step_limit(world, goal)
-    leads = (lead_in(world, [start], rng, avoid={goal}) for start in starts)
+    leads = (lead_in(world, [start], rng, avoid={goal, *avoid}) for start in starts)
     return [probe(world, goal, lead, limit, {measure: efficiency}) for lead in leads]
 
 

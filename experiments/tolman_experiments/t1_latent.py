@@ -105,10 +105,11 @@ class LatentLearning(Test):
         world_rng, rng = seeds.rng("t1 world"), seeds.rng("t1")
         if self.patches:
             worlds = partial(family.world, world_rng, seeds.split)
-            world, walks, run, distant = sample_patched(
+            world, walks, run, distant, patch = sample_patched(
                 family, worlds, lambda world: self.exploration * world.places, rng
             )
         else:
+            patch = set()
             world, walks, run, distant = rejection_sample(
                 lambda: self._sample(family, seeds.split, world_rng),
                 "distant starts from which no recording leads fairly straight to a goal",
@@ -116,7 +117,7 @@ class LatentLearning(Test):
         goal, starts = int(run.places[-1]), _round_robin(distant, self.probes, rng)
         afterwards: list[Phase] = [
             *navigation.mastery_probes(run, world, rng),
-            *navigation.probes_from(starts, world, goal, rng),
+            *navigation.probes_from(starts, world, goal, rng, avoid=patch),
             navigation.practice("recovery", world, goal, starts, self.recovery),
         ]
         return Script(world, walks, run, afterwards, starts)

@@ -46,11 +46,12 @@ def sample_patched(
     worlds: Callable[[], World],
     steps: Callable[[World], int],
     rng: np.random.Generator,
-) -> tuple[World, list[Walk], Walk, list[list[int]]]:
+) -> tuple[World, list[Walk], Walk, list[list[int]], set[int]]:
     """Sample a world, its exploration, a demonstration, and the starts on each side of the goal.
 
     The demonstration stays in a small core around the goal. Only one patch of the exploration
-    enters that core, and the starts lie well outside that patch.
+    enters that core, and the starts lie well outside that patch. Its places are returned last:
+    a lead-in must avoid them, or it would be a recording that links its start with the goal.
 
     Args:
         family: Explores each patch.
@@ -68,8 +69,9 @@ def sample_patched(
             goal, outside = choice.ending[-1], set(range(world.places)) - choice.core
             try:
                 run = along(world, lead_in(world, choice.ending, rng, avoid={goal, *outside}))
-                for start in chain(choice.ending[:1], *choice.sides):
-                    lead_in(world, [start], rng, avoid={goal})
+                lead_in(world, choice.ending[:1], rng, avoid={goal})
+                for start in chain(*choice.sides):
+                    lead_in(world, [start], rng, avoid=patch_around(world, choice.core))
             except ExhaustedError:
                 continue  # The core, or a side of the goal, looks just like another part.
             return world, run, choice
@@ -78,7 +80,7 @@ def sample_patched(
     wanted = "starts that lie far from every recording that comes near the goal"
     world, run, choice = rejection_sample(attempt, wanted, tries=100)
     walks = explore_patches(family, world, choice.patches, steps(world), rng)
-    return world, walks, run, choice.sides
+    return world, walks, run, choice.sides, patch_around(world, choice.core)
 
 
 def recall_policy(

@@ -80,11 +80,15 @@ def test_the_walks_take_every_passage_but_none_links_a_start_with_the_run(env, v
     for seed in range(2):
         script = test.script(family, Seeds("dev", seed, 0))
         world, taken = script.world, np.zeros_like(script.world.open)
+        leads = []
+        for probe in (p for p in phases(script.after([]), Probe) if "score" in p.scorers):
+            leads += [probe.task.reset()[1], *(probe.task.step(a)[4] for a in probe.lead_in)]
         for walk in script.walks:
             assert (world.next_place[walk.places[:-1], walk.actions] == walk.places[1:]).all()
             taken[walk.places[:-1], walk.actions] = True
             if np.isin(walk.places, script.run.places).any():
                 assert min(world.distances(s)[walk.places].min() for s in script.starts) > 2
+                assert not np.isin([info["place"] for info in leads], walk.places).any()
         assert (taken == world.open).all()
         assert sum(map(len, script.walks)) == 60 * world.places
 
