@@ -79,9 +79,13 @@ def test_control_arms_are_told_what_the_main_arm_is():
         calls, _ = spy_on("t1_latent", [condition], recovery=1)
         return [call[1] for call in calls if call[0] == "begin"]
 
-    main = contexts("main")
-    assert contexts("other_world") == main
-    assert contexts("fresh") == main[1:]
+    fresh, explorations = contexts("fresh"), []
+    for told in (contexts("main"), contexts("other_world")):  # Each world has its own patches.
+        walks, rest = told[: -len(fresh)], told[-len(fresh) :]
+        assert rest == fresh
+        assert [walk.new_world for walk in walks] == [True] + [False] * (len(walks) - 1)
+        explorations.append(({walk.mode for walk in walks}, sum(w.steps_left for w in walks)))
+    assert explorations[0] == explorations[1]
 
 
 def test_the_step_limit_is_the_same_whatever_the_answer():
