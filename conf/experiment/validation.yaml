@@ -117,6 +117,32 @@ agents:
       symbol: {uniform: [-1, 1]}
       link: {uniform: [-1, 1]}
       membership: {uniform: [-1, 1]}
+  recaller:
+    _target_: tolman_experiments.validation.recall.Recaller
+    attacks: [t1_latent, t2_detour]
+    needs: [symbol, exits]
+    search:
+      context: {choice: [0, 1, 2, 3, 4, 8]}
+      backoff: {int_uniform: [0, 3]}
+      goal_context: {choice: [0, 1, 2, 3, 4, 8]}
+      cue: {choice: [both, symbols, exits, nothing]}
+      backwards: {choice: [true, false]}
+      splice: {choice: [true, false]}
+      commit: {choice: [true, false]}
+      horizon: {choice: [10, 30, 200]}
+      patience: {int_uniform: [1, 3]}
+      lead_in: {choice: [avoid, ignore, retrace]}
+      habit: {choice: [0, 3, 8]}
+      popular: {choice: [true, false]}
+      stall: {choice: [0, 1, 5]}
+  homer:  # It maps the new world, which is a shortcut only where transfer is asked for.
+    _target_: tolman_experiments.validation.homer.Homer
+    attacks: [t4_transfer]
+    needs: [symbol, exits]
+    search:
+      caution: {uniform: [1, 3]}
+      remoteness: {uniform: [0, 8]}
+      climb: {int_uniform: [0, 10]}
 
   second_route: &route
     _target_: tolman_experiments.validation.route_rules.RouteRule

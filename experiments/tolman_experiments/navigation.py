@@ -1,6 +1,8 @@
 """Recordings, probes, practice and scorers for the navigation tests."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -94,6 +96,7 @@ def probes_from(
     rng: np.random.Generator,
     *,
     measure: str = "score",
+    avoid: Collection[int] = (),
 ) -> list[Probe]:
     """Build probes that score path efficiency: shortest path length ÷ steps taken.
 
@@ -106,6 +109,7 @@ def probes_from(
         goal: The rewarded place. Lead-ins avoid it.
         rng: The source of randomness for the lead-ins.
         measure: The name under which the efficiency is reported.
+        avoid: Further places that the lead-ins avoid.
 
     Returns:
         The probes, in the order of `starts`.
@@ -114,7 +118,7 @@ def probes_from(
         ExhaustedError: If no lead-in identifies a start.
     """
     limit = step_limit(world, goal)
-    leads = (lead_in(world, [start], rng, avoid={goal}) for start in starts)
+    leads = (lead_in(world, [start], rng, avoid={goal, *avoid}) for start in starts)
     return [probe(world, goal, lead, limit, {measure: efficiency}) for lead in leads]
 
 
@@ -141,3 +145,17 @@ def practice(name: str, world: World, goal: int, starts: Sequence[int], steps: i
 def step_limit(world: World, goal: int) -> int:
     """Return one step limit for all starts, so that it does not reveal the distance to the goal."""
     return STEP_LIMIT_FACTOR * int(world.distances(goal).max())
+
+
+def only_seen(world: World, *walks: Sequence[int]) -> World:
+    """Return the world with every passage closed that none of the walks took, either way."""
+    seen = {frozenset(passage) for places in walks for passage in pairwise(places)}
+    passages = ((here, there) for here, row in enumerate(world.neighbours) for there in row)
+    return replace(world, closed=tuple(p for p in passages if frozenset(p) not in seen))
+
+
+def by_side(world: World, starts: list[int], goal: int) -> list[list[int]]:
+    """Return the starts, grouped by the side from which their shortest way reaches the goal."""
+    away = np.array([world.distances(door)[starts] for door in world.neighbours[goal]])
+    sides = away.argmin(axis=0) if starts else []
+    return [np.compress(sides == side, starts).tolist() for side in np.unique(sides)]
