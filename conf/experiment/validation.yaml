@@ -135,6 +135,15 @@ agents:
       habit: {choice: [0, 3, 8]}
       popular: {choice: [true, false]}
       stall: {choice: [0, 1, 5]}
+  warmth_seeker:
+    _target_: tolman_experiments.validation.warmth.WarmthSeeker
+    attacks: [t1_latent]
+    needs: [symbol, exits]
+    search:
+      context: {choice: [0, 1, 2]}
+      warmth: {log_uniform: [1, 200]}
+      slope: {log_uniform: [1, 300]}
+      stall: {choice: [0, 0.3, 0.5]}
   homer:  # It maps the new world, which is a shortcut only where transfer is asked for.
     _target_: tolman_experiments.validation.homer.Homer
     attacks: [t4_transfer]

@@ -79,11 +79,36 @@ class Recall(Policy):
         return len(self.world.neighbours[place]) == 1, self.visits[place], -self.appeal[place]
 
 
-def searches(world: World, visits: Sequence[float]) -> list[Search]:
-    """Return the ways to search: at random, towards the most `visits`, and off a grid upwards."""
+def searches(world: World, visits: Sequence[float], warmth: Sequence[float]) -> list[Search]:
+    """Return the ways to search: at random, towards the most `visits`, and off a grid upwards.
+
+    Where observations name the places, it may also go towards the greatest `warmth`, and on a grid
+    in the direction in which that rises overall.
+    """
     plain = [0.0] * world.places
     climbing = [Search(visits, _climb(world))] if world.layout.relations else []
-    return [Search(plain), Search(visits), *climbing]
+    ways = [Search(plain), Search(visits), *climbing]
+    if not world.aliasing:
+        ways.append(Search(warmth))
+        if not world.layout.relations:
+            tiles = world.layout.positions - world.layout.positions.mean(axis=0)
+            slope = np.linalg.lstsq(tiles, np.array(warmth))[0]
+            ways.append(Search((tiles @ slope).round(9).tolist()))  # Ties must not vary by machine.
+    return ways
+
+
+def warmth_of(world: World, recordings: Iterable[Iterable[int]], goal: int) -> list[float]:
+    """Return, for each place, how much the recordings of it share with those of the goal.
+
+    That is the mean share of their places. It needs no transition, and yet rises towards the goal.
+    """
+    bags = [set(places) for places in recordings]
+    near = set[int]().union(*(bag for bag in bags if goal in bag))
+    total, count = np.zeros((2, world.places))
+    for bag in bags:
+        total[list(bag)] += len(bag & near) / len(bag)
+        count[list(bag)] += 1
+    return list((total / np.maximum(count, 1)).tolist())
 
 
 class Homing(Policy):

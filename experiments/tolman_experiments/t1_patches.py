@@ -14,7 +14,14 @@ from tolman_envs.sampling import ExhaustedError, rejection_sample
 from tolman_envs.walks import Walk, along, lead_in
 from tolman_envs.world import World
 from tolman_experiments.navigation import MASTERY_STEPS, by_side
-from tolman_experiments.references import Recall, Search, recalled_steps, searches, simulate
+from tolman_experiments.references import (
+    Recall,
+    Search,
+    recalled_steps,
+    searches,
+    simulate,
+    warmth_of,
+)
 
 MIN_STARTS = 3
 
@@ -89,8 +96,10 @@ def recall_policy(
     """Return a maker of `Recall` on these recordings, with the search that suits `starts` best."""
     recalled = recalled_steps(world, walks, run)
     visits = np.bincount(np.concatenate([walk.places for walk in walks]), minlength=world.places)
-    ways = searches(world, visits.tolist())
-    means = _efficiencies(world, recalled, ways, starts, int(run.places[-1]), rng).mean(axis=1)
+    goal = int(run.places[-1])
+    warmth = warmth_of(world, (walk.places.tolist() for walk in walks), goal)
+    ways = searches(world, visits.tolist(), warmth)
+    means = _efficiencies(world, recalled, ways, starts, goal, rng).mean(axis=1)
     return lambda lead: Recall(world, recalled, ways[means.argmax()])
 
 
@@ -112,7 +121,7 @@ def _choices(world: World, both_sides: bool, rng: np.random.Generator) -> list[C
         recalled = [float(n) if p in patch else np.inf for p, n in enumerate(fewest.tolist())]
         starts = rng.permutation(starts)[:STARTS].tolist()
         patches = divide(world, core, rng)
-        ways = searches(world, _expected_visits(world, patches))
+        ways = searches(world, _expected_visits(world, patches), warmth_of(world, patches, goal))
         best = _efficiencies(world, recalled, ways, starts, goal, rng).max(axis=0)
         scores = dict(zip(starts, best.tolist(), strict=True))
         hardest = sorted(scores, key=scores.__getitem__)

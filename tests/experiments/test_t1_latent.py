@@ -4,10 +4,12 @@ import pytest
 from cells import arms, configured, mean_gains, mean_measures, phases
 from tolman_envs.drawn import Drawn
 from tolman_envs.sampling import ExhaustedError
+from tolman_experiments import t1_patches
 from tolman_experiments.phases import Probe, Replay
 from tolman_experiments.seeds import Seeds
 from tolman_experiments.validation.recall import Recaller
 from tolman_experiments.validation.surveyor import Surveyor
+from tolman_experiments.validation.warmth import WarmthSeeker
 
 NAMED = [("landmark_grid", None), *(("relational", kind) for kind in ("chain", "tree", "family"))]
 
@@ -101,6 +103,16 @@ def test_recall_passes_the_first_version_and_fails_the_second(env, context):
     settings = {"context": context, "goal_context": context}
     assert min(mean_gains(Recaller, "t1_latent-v1", env, 6, **settings).values()) > 0.3
     assert mean_gains(Recaller, "t1_latent-v2", env, 6, **settings)["recall"] < 0.1
+
+
+@pytest.mark.slow
+def test_shared_symbols_lead_to_the_goal_unless_recall_follows_them_too(monkeypatch):
+    def gains():
+        return mean_gains(WarmthSeeker, "t1_latent-v2", "landmark_grid", 6)
+
+    assert gains()["recall"] < 0.1
+    monkeypatch.setattr(t1_patches, "warmth_of", lambda world, *_: [0.0] * world.places)
+    assert min(gains().values()) > 0.2
 
 
 def test_a_map_too_small_to_keep_starts_from_the_goals_patch_is_refused(tmp_path):

@@ -10,6 +10,7 @@ from tolman_envs.world import World
 from tolman_experiments.navigation import record
 from tolman_experiments.validation.homer import Homer
 from tolman_experiments.validation.recall import Recaller
+from tolman_experiments.validation.warmth import WarmthSeeker
 
 LEFT, RIGHT, DOWN = 0, 2, 3
 SHORT, LONG = [0, 1, 2], [0, 3, 4, 5, 2]
@@ -45,7 +46,7 @@ def test_it_drops_a_stretch_that_it_has_seen_blocked(drop, action):
     assert agent.act(observation) == action
 
 
-@pytest.mark.parametrize("agent", [Recaller, Homer])
+@pytest.mark.parametrize("agent", [Recaller, Homer, WarmthSeeker])
 @pytest.mark.parametrize(
     ("experiment", "env"),
     [
