@@ -17,7 +17,7 @@ criteria:  # gains over four references on the same cells
   main-other_world: 0.2
   main-fresh: 0.2
   main-mapless: 0.2
-  main-recall: 0.2
+  main-recall: 0.1  # It is told its true place, which leaves a perfect map a gain of only 0.4.
 mastery: 0.5
 
 profiles:
