@@ -68,15 +68,20 @@ agents:
     _target_: tolman_agents.conan.reasoners.QuestionOnly
     attacks: [conan]
     needs: [view, question]
-  surface_learner:
+  surface_learner: &learner
     _target_: tolman_experiments.validation.learner.SurfaceLearner
-    attacks: [t1_latent, t2_detour, t3_shortcut, t4_transfer, t5_transitive]
+    attacks: [t1_latent, t2_detour, t4_transfer, t5_transitive]
     needs: [discrete_actions]
     training_cells: 300
     search:
       stall: {choice: [0, 0.15, 0.5]}
     profiles:
       smoke: {training_cells: 30}
+  shape_learner:  # A run's counts of actions add up to its displacement, which is what T3 asks for.
+    <<: *learner
+    _target_: tolman_experiments.validation.learner.ShapeLearner
+    attacks: [t3_shortcut]
+    search: null
   roamer:
     _target_: tolman_experiments.validation.roamer.Roamer
     attacks: [t1_latent, t4_transfer, c1_habit]
@@ -172,6 +177,21 @@ agents:
     search:
       measure: {choice: [reach, visits]}
       rank: {int_uniform: [0, 3]}
+  odd_branch:
+    _target_: tolman_experiments.validation.side_routes.OddBranch
+    attacks: [t2_detour]
+    needs: [symbol, exits]
+    search:
+      cue: {choice: [number, begins, dead_end, steps, order]}
+      sign: {choice: [-1, 1]}
+  first_steps:
+    _target_: tolman_experiments.validation.side_routes.FirstSteps
+    attacks: [t2_detour]
+    needs: [symbol, exits]
+    search:
+      which: {choice: [dead_end, first, last, all]}
+      steps: {choice: [2, 5]}
+      sign: {choice: [-1, 1]}
   bypass:
     _target_: tolman_experiments.validation.side_routes.Bypass
     attacks: [t2_detour]

@@ -4,9 +4,9 @@ A maze is built in two stages. The frame is the first route, with two crossroads
 start of every branch: two at the fork, two at each crossroads and one at the goal's door. Only then
 is one of the crossroads' four branches drawn to be the end of the second route. A frame is kept
 only if all four could be, with routes of the same lengths, so it says nothing about the answer.
+The walks that overlap the long one at those branches stay within the frame too.
 """
 
-import math
 from collections import deque
 from dataclasses import dataclass
 from itertools import pairwise, product
@@ -14,11 +14,15 @@ from itertools import pairwise, product
 import numpy as np
 
 from tolman_envs.grid import Tile, lay_out, moved, reoriented
+from tolman_envs.mazes.bends import lengthen
 from tolman_envs.mazes.detour import DetourMaze
-from tolman_envs.sampling import rejection_sample, shuffled
+from tolman_envs.sampling import rejection_sample
 
 LEAST_SIDE = 7
-"""The routes and their decoys do not fit in fewer than this number squared of places."""
+"""A smaller family gets the mazes of this side."""
+
+TAIL = 3
+"""The last places of a branch that leads back to the first route. The long walk sees none."""
 
 LEFT, UP, RIGHT, DOWN = range(4)
 SIDES = (LEFT, RIGHT)
@@ -49,14 +53,14 @@ class _Frame:
 
 def most_places(side: int) -> int:
     """Return the number of places that no maze of this side exceeds."""
-    return max(side, LEAST_SIDE) ** 2
+    return max(side, LEAST_SIDE) ** 2 + 26  # The five tails, and the ways round them.
 
 
 def crossroads_maze(side: int, rng: np.random.Generator) -> DetourMaze:
-    """Sample a maze whose routes grow with `side`. At side 7 it has 40 to 49 places.
+    """Sample a maze whose routes grow with `side`. At side 7 it has about 70 places.
 
     It has a block in each of the three stretches into which the crossroads divide the first route.
-    Its `pieces` are the dead ends, and short stretches of the side routes.
+    Its `pieces` are short stretches of the branches and the side routes.
     """
 
     def attempt() -> DetourMaze | None:
@@ -68,7 +72,7 @@ def crossroads_maze(side: int, rng: np.random.Generator) -> DetourMaze:
 
 def _frame(side: int, rng: np.random.Generator) -> _Frame | None:
     """Sample a frame whose first route leaves the fork upwards, or None if it runs into itself."""
-    draws = iter(rng.random(8 * side + 40).tolist())
+    draws = iter(rng.random(8 * side + 60).tolist())
 
     def between(low: int, high: int) -> int:
         return low + int(next(draws) * (high - low + 1))
@@ -88,29 +92,30 @@ def _frame(side: int, rng: np.random.Generator) -> _Frame | None:
         first.append(moved(first[-1], heading))
     taken = set(first)
 
-    def branch(start: Tile, heading: int, length: int) -> Path:
-        """A staircase, which stops short if it finds no free tile."""
+    def branch(start: Tile, heading: int, length: int, tail: int = 0) -> Path:
+        """A staircase, and `tail` steps any way. It stops short if no tile is free."""
         ways, path = [heading, heading + (1, -1)[between(0, 1)]], [start]
-        for step in range(length):
-            tiles = [moved(path[-1], way) for way in (ways if step else ways[:1])]
+        for allowed in (ways[:1], *[ways] * (length - 1), *[[LEFT, UP, RIGHT, DOWN]] * tail):
+            tiles = [moved(path[-1], way) for way in allowed]
             if not (free := [tile for tile in tiles if tile not in taken]):
                 break
             path.append(free[between(0, len(free) - 1)])
             taken.add(path[-1])
         return path[1:]
 
-    length = 1 + min(side // 3, 8)
+    seen = min(side // 3, 8)  # The long walk goes this far into a branch.
+    length = seen + TAIL
     branches = {
-        (depth, way): branch(first[depth], headings[depth] + way - UP, length)
+        (depth, way): branch(first[depth], headings[depth] + way - UP, seen, TAIL)
         for depth, way in product((near, far), SIDES)
     }
     spare = [way for way in range(4) if moved(first[door], way) not in taken]
     if not spare or any(len(path) < length for path in branches.values()):
         return None
-    back_door = branch(first[door], spare[between(0, len(spare) - 1)], length)
-    entrances = {way: branch(first[0], way, length + 1) for way in SIDES}
+    back_door = branch(first[door], spare[between(0, len(spare) - 1)], seen, TAIL)
+    entrances = {way: branch(first[0], way, seen + 2) for way in SIDES}
     stem = branch(first[0], DOWN, between(1, 3))
-    if len(back_door) < length or any(len(path) <= length for path in entrances.values()):
+    if len(back_door) < length or any(len(path) < seen + 2 for path in entrances.values()):
         return None
     return _Frame([*stem[::-1], first[0]], first, (near, far), entrances, branches, back_door)
 
@@ -149,7 +154,7 @@ def _completed(frame: _Frame, most: int, rng: np.random.Generator) -> DetourMaze
     links = [seconds[key], thirds[RIGHT - way]]
     taken |= {*links[0], *links[1]}
     for link, size in zip(links, (sizes[key], third_size), strict=True):
-        if not _lengthen(link, size, taken, rng):
+        if not lengthen(link, size, taken, rng):
             return None
     second = [*frame.entrances[way], *links[0][1:-1], *frame.branches[key][::-1]]
     third = [*frame.entrances[RIGHT - way], *links[1][1:-1], *frame.back_door[::-1]]
@@ -169,34 +174,40 @@ def _completed(frame: _Frame, most: int, rng: np.random.Generator) -> DetourMaze
     for low, high in pairwise((1, *frame.depths, frame.door)):
         at = int(rng.integers(low, high))
         blocks["a" if at < depth else "b"].append((place[first[at]], place[first[at + 1]]))
-    hidden = [*links[0], *links[1], *(path[-1] for path in decoys.values())]
-    overlap = max(3, len(frame.back_door) - 1)
-    pieces = _cut([second[sizes[key] - longest :], third], overlap, rng)
+    branches, seen = [*frame.branches.values(), frame.back_door], len(frame.back_door) - TAIL
+    hidden = [*links[0], *links[1], *(tile for path in branches for tile in path[seen:])]
+    # Only the second stretch of a branch shows whether it ends, and the long walk sees none of it.
+    series = [[path[:-1], path[seen:]] for path in branches]
+    series += [_cut(route[:-seen], seen + 1) for route in (second, third)]
     return DetourMaze(
         reoriented(layout, rng),
         places(frame.stem),
         (places(routes[0]), places(routes[1]), places(routes[2])),
         blocks,
         frozenset(places(hidden)),
-        tuple(map(places, [*shuffled(list(decoys.values()), rng), *pieces])),
+        tuple(map(places, _interleaved(series, rng))),
     )
 
 
-def _cut(routes: list[Path], overlap: int, rng: np.random.Generator) -> list[Path]:
-    """Cut the routes into stretches of one length, which share `overlap` or more.
+def _cut(route: Path, overlap: int) -> list[Path]:
+    """Cut a route into stretches of one length, which share `overlap` or more.
 
     A whole route would show by its turns on which side it lies, and by its length which one it is.
-    The routes take turns at random, and each keeps its order, so that every stretch begins on known
-    ground.
     """
-    size = min(2 * overlap, *map(len, routes))
-    pieces = []
-    for route in routes:
-        count = 1 + math.ceil((len(route) - size) / (size - overlap))
-        starts = np.linspace(0, len(route) - size, count).round().astype(int)
-        turns = np.sort(rng.random(count))
-        pieces += [(turn, route[at : at + size]) for turn, at in zip(turns, starts, strict=True)]
-    return [piece for _, piece in sorted(pieces)]
+    last = max(0, len(route) - 2 * overlap)
+    return [route[at : at + 2 * overlap] for at in (*range(0, last, overlap), last)]
+
+
+def _interleaved(series: list[list[Path]], rng: np.random.Generator) -> list[Path]:
+    """Merge the series at random. Each keeps its order, so every stretch begins on known ground.
+
+    When a series begins and ends does not depend on its length.
+    """
+    timed: list[tuple[float, Path]] = []
+    for pieces in series:
+        times = np.linspace(rng.random(), 1 + rng.random(), len(pieces))
+        timed += zip(times.tolist(), pieces, strict=True)
+    return [piece for _, piece in sorted(timed)]
 
 
 def _distance(a: Tile, b: Tile) -> int:
@@ -216,20 +227,3 @@ def _links(start: Tile, ends: Path, taken: set[Tile], longest: int) -> list[Path
                 paths[there] = [*paths[here], there]
                 queue.append(there)
     return None if missing else [paths[end] for end in ends]
-
-
-def _lengthen(path: Path, size: int, taken: set[Tile], rng: np.random.Generator) -> bool:
-    """Add bends to `path` and to `taken` until it has `size` tiles. Return whether it has."""
-    while len(path) < size:
-        bends = [
-            (index, bend)
-            for index, (here, there) in enumerate(pairwise(path), start=1)
-            for way in range(4)
-            if taken.isdisjoint(bend := [moved(here, way), moved(there, way)])
-        ]
-        if not bends:
-            return False
-        index, bend = bends[rng.integers(len(bends))]
-        path[index:index] = bend
-        taken.update(bend)
-    return True

@@ -7,7 +7,8 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from tolman_envs.grid import MOVES, Tile, lay_out, reoriented
+from tolman_envs.grid import MOVES, Tile, lay_out, moved, reoriented
+from tolman_envs.mazes.bends import lengthen
 from tolman_envs.sampling import rejection_sample
 from tolman_envs.world import Layout, Passage
 
@@ -17,8 +18,14 @@ RADIUS = 2
 LONGEST = 9
 """The corridor is at most this many times as long as the way from the centre along an arm."""
 
-NARROW = 0.55
-"""The share of narrow corridors that is kept, which makes them about as frequent as wide ones."""
+WIDE = 0.55
+"""How often bends go sideways, which makes wide corridors about as frequent as narrow ones."""
+
+ENDING = 4
+"""The number of a corridor's last legs that are drawn without regard to where the room is."""
+
+TRIES = 10
+"""How often a way from the room to such an ending is sought, before another is drawn."""
 
 UP, DOWN = MOVES[1], MOVES[3]
 
@@ -97,16 +104,23 @@ def sunburst(side: int, rng: np.random.Generator, *, from_corner: bool = False) 
         return [*way, goal] if first == DOWN or sideways else None
 
     def from_the_corner() -> list[Tile] | None:
-        outside = (mouth[0] + first[0], mouth[1] + first[1])
-        way = _winding_path(outside, doorstep, taken, tip + 5, rng)
-        if way is None or len(way) >= LONGEST * tip:
+        # The ending is kept through many tries, so that it need not suit the way round the room.
+        outside, ending = (mouth[0] + first[0], mouth[1] + first[1]), _ending(goal, last, rng)
+        if not taken.isdisjoint(ending[:-1]):
             return None
-        headings = _headings([mouth, *way, goal])
-        across = headings[MOVES[0]], headings[MOVES[2]]
-        # The corridor goes up more than down. If it is wide, up is not its commonest heading; if
-        # it is narrow, down is not its rarest.
-        wide, narrow = max(across) > headings[UP], min(across) < headings[DOWN]
-        return [mouth, *way, goal] if wide or (narrow and rng.random() < NARROW) else None
+        for _ in range(TRIES):
+            way = _winding_path(outside, ending[0], {*taken, *ending[1:]}, tip + 7, rng)
+            if way is None or len(way) + len(ending) > LONGEST * tip:
+                continue
+            size, ways = LONGEST * tip - len(ending) - 1, (0, 2) if rng.random() < WIDE else (1, 3)
+            lengthen(way, size, {*taken, *way, *ending}, rng, ways)
+            headings = _headings(corridor := [mouth, *way, *ending[1:]])
+            across = headings[MOVES[0]], headings[MOVES[2]]
+            # The corridor goes up more than down. If it is wide, up is not its commonest heading;
+            # if it is narrow, down is not its rarest.
+            if max(across) > headings[UP] or min(across) < headings[DOWN]:
+                return corridor
+        return None
 
     attempt = from_the_corner if from_corner else from_the_middle
     corridor = rejection_sample(attempt, "winding corridor", tries=5000)
@@ -131,6 +145,20 @@ def _bearing(tile: Tile) -> float:
 
 def _tile(out: int, way: Tile, across: int) -> Tile:
     return out * way[0] + across * way[1], out * way[1] - across * way[0]
+
+
+def _ending(goal: Tile, last: Tile, rng: np.random.Generator) -> list[Tile]:
+    """Sample the tiles of `ENDING` legs, of one or two steps each, that reach `goal` by `last`."""
+
+    def attempt() -> list[Tile] | None:
+        tiles, action = [goal], MOVES.index(last) + 2
+        for steps, turn in rng.integers(1, 3, size=(ENDING, 2)).tolist():
+            for _ in range(steps):
+                tiles.append(moved(tiles[-1], action))
+            action += 2 * turn - 1
+        return tiles[::-1] if len(set(tiles)) == len(tiles) else None
+
+    return rejection_sample(attempt, "ending of a corridor")
 
 
 def _winding_path(

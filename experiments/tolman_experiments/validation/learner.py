@@ -38,6 +38,9 @@ class SurfaceLearner(Diagnostic):
         stall: It stalls unless this share of the lead-in's stretches were recorded. With 0, never.
     """
 
+    counts = True
+    """Whether its features say how often the rewarded runs took each action."""
+
     def __init__(
         self,
         observation_space: Space[Any],
@@ -64,14 +67,14 @@ class SurfaceLearner(Diagnostic):
         examples: dict[str, list[tuple[Floats, Floats]]] = {"first": [], "later": []}
         for arms in scripts:
             for name, arm in arms.items():
-                for is_first, features, labels in _examples(name, arm, condition):
+                for is_first, features, labels in _examples(name, arm, condition, cls.counts):
                     examples["first" if is_first else "later"].append((features, labels))
         return {"model": json.dumps({name: _train(own) for name, own in examples.items() if own})}
 
     def learn(self, episodes: Sequence[Episode]) -> None:
         if self.applies:
             self.episodes += episodes
-            self.recorded = Recorded(self.actions, self.episodes)
+            self.recorded = Recorded(self.actions, self.episodes, counts=self.counts)
         if self.stall:
             self.familiar |= stretches_of(episodes)
 
@@ -102,6 +105,15 @@ class SurfaceLearner(Diagnostic):
         return int(choices[np.argmax(logits + noise)])
 
 
+class ShapeLearner(SurfaceLearner):
+    """The same without the rewarded runs' counts of actions, which add up to a displacement.
+
+    It is for tests in which path integration is the ability.
+    """
+
+    counts = False
+
+
 class _Apprentice(SurfaceLearner):
     """Watches the oracle, and notes the features of each choice after `skipped` steps."""
 
@@ -116,7 +128,9 @@ class _Apprentice(SurfaceLearner):
         super().observe(step)
 
 
-def _examples(name: str, arm: Arm, condition: str) -> Iterator[tuple[bool, Floats, Floats]]:
+def _examples(
+    name: str, arm: Arm, condition: str, counts: bool
+) -> Iterator[tuple[bool, Floats, Floats]]:
     probes = [
         phase
         for phase in arm.phases
@@ -128,6 +142,7 @@ def _examples(name: str, arm: Arm, condition: str) -> Iterator[tuple[bool, Float
         return
     task = probes[0].task
     apprentice = _Apprentice(task.observation_space, task.action_space, 0)
+    apprentice.counts = counts
     handle = AgentHandle(AgentFactory(_Apprentice), task, 0, apprentice)
     for number, phase in enumerate(arm.phases):
         if isinstance(phase, Replay):

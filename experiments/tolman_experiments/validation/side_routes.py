@@ -162,6 +162,92 @@ class LongBranch(_AfterBump):
         return sizes
 
 
+class OddBranch(LongBranch):
+    """Takes a branch for the junction by the short recordings in which its symbols also occur.
+
+    It follows no recording anywhere, and chooses the entrance as `LongBranch` does.
+
+    Args:
+        cue: What is summed over those recordings: 1 for each (`number`), whether one `begins` in
+            the branch or shows a `dead_end`, its `steps`, or its place in the `order`.
+        sign: 1 takes the branch with the greatest sum, and -1 that with the least.
+    """
+
+    def __init__(
+        self,
+        observation_space: Space[Any],
+        action_space: Space[Any],
+        seed: int,
+        *,
+        cue: Literal["number", "begins", "dead_end", "steps", "order"] = "dead_end",
+        sign: int = -1,
+    ) -> None:
+        super().__init__(observation_space, action_space, seed)
+        self.cue, self.sign = cue, sign
+
+    def _branches(self, onward: dict[int, int], route: set[int]) -> Counter[tuple[int, int]]:
+        walk, *short = self.episodes
+        symbols = walk.observations["symbol"].tolist()
+        branches: dict[tuple[int, int], set[int]] = {}
+        for t, action in enumerate(walk.actions.tolist()):
+            if symbols[t] in onward and symbols[t + 1] not in route:
+                away = takewhile(lambda seen: seen not in route, symbols[t + 1 : t + 60])
+                key = symbols[t], (action - onward[symbols[t]]) % 4
+                branches.setdefault(key, set()).update(away)
+        sums = Counter(dict.fromkeys(branches, 0))
+        for order, episode in enumerate(short):
+            seen = episode.observations["symbol"].tolist()
+            for key, branch in branches.items():
+                if not branch.isdisjoint(seen):
+                    cues = {
+                        "number": 1,
+                        "begins": seen[0] in branch,
+                        "dead_end": episode.observations["exits"].sum(axis=1).min() == 1,
+                        "steps": len(episode),
+                        "order": order,
+                    }
+                    sums[key] += self.sign * int(cues[self.cue])
+        return sums
+
+
+class FirstSteps(_AfterBump):
+    """Takes route 2 to lie on the side to which some short recordings set out, or on the other.
+
+    It reads no symbol, and guesses that this route ends at the first crossroads.
+
+    Args:
+        which: The recordings that show a `dead_end`, the `first` or `last` of the longest ones, or
+            `all`.
+        steps: How many of each one's first actions are counted.
+        sign: 1 for the side to which more of them go, and -1 for the other.
+    """
+
+    def __init__(
+        self,
+        observation_space: Space[Any],
+        action_space: Space[Any],
+        seed: int,
+        *,
+        which: Literal["dead_end", "first", "last", "all"] = "dead_end",
+        steps: int = 2,
+        sign: int = -1,
+    ) -> None:
+        super().__init__(observation_space, action_space, seed)
+        self.which, self.steps, self.sign = which, steps, sign
+
+    def choose(self, back: list[Step], forward: int) -> int | None:
+        short = [episode for episode in self.episodes[1:] if not episode.rewards[-1]]
+        most = max(map(len, short), default=0)
+        longest = [episode for episode in short if len(episode) == most]
+        ends = [e for e in short if e.observations["exits"].sum(axis=1).min() == 1]
+        read = {"dead_end": ends, "first": longest[:1], "last": longest[-1:], "all": short}
+        actions = (action for e in read[self.which] for action in e.actions[: self.steps])
+        turns = Counter((action - forward) % 4 for action in actions)
+        side = 1 if self.sign * (turns[1] - turns[3]) > 0 else 3
+        passed = sum(int(step.observation["exits"].sum()) > 2 for step in back)
+        return (forward + side + 2 * (passed > 0)) % 4
+
+
 class Bypass(_AfterBump):
     """Recalls the shortest recorded stretch from here past the block, and takes its first action.
 

@@ -1,7 +1,8 @@
 """Surface statistics of what an agent has seen, as features of each action that it could take.
 
-None sums moves into a position, or finds the present place in a recording. On a grid most are
-unchanged by rotating the world.
+None sums moves into a position, or finds the present place in a recording. But the counts of
+opposite moves in a rewarded run differ by its displacement, so they can be left out. On a grid most
+are unchanged by rotating the world.
 """
 
 from collections import Counter, defaultdict
@@ -24,14 +25,17 @@ KEYS = 2
 
 
 class Recorded:
-    """Statistics of the recordings. A `run` is the last episode that was rewarded."""
+    """Statistics of the recordings. A `run` is the last episode that was rewarded.
 
-    def __init__(self, actions: int, episodes: Sequence[Episode]) -> None:
+    Without `counts`, nothing says how often the rewarded episodes took each action.
+    """
+
+    def __init__(self, actions: int, episodes: Sequence[Episode], *, counts: bool = True) -> None:
         self.actions = actions
         paid = [episode for episode in episodes if episode.rewards.sum() > 0]
         unpaid = [episode for episode in episodes if episode.rewards.sum() <= 0]
-        self.grams = [_grams(group, actions) for group in (paid, unpaid)]
-        self.tried, self.rewarded = _reward_records(episodes)
+        self.grams = [_grams(group, actions) for group in (paid if counts else [], unpaid)]
+        self.tried, self.rewarded = _reward_records(episodes if counts else unpaid)
         run = paid[-1].actions.tolist() if paid else []
         walk = max(unpaid, key=len).actions.tolist() if unpaid else []
         legs, self.longest = _legs(run), _longest(walk, actions)
@@ -41,7 +45,7 @@ class Recorded:
         self.fixed = np.column_stack(
             [
                 *(_bearing(heading, actions) for heading in headings),
-                *(_shares(moves, actions) for moves in (run, run[-6:], walk)),
+                *(_shares(moves, actions) for moves in (run if counts else [], run[-6:], walk)),
                 *(np.log1p(lengths) for lengths in (longest, self.longest)),
                 np.arange(actions) / actions,
                 _for_all([len(run), len(legs), *_lengths(legs, 3), len(paid)], actions),
