@@ -61,6 +61,20 @@ def test_the_long_walk_sees_the_junctions_branch_as_it_sees_the_three_decoys(sid
     assert seen == [(side // 3, 2 * (side // 3))] * 4, "of one length, and none is a dead end"
 
 
+@pytest.mark.parametrize("side", [7, 11])
+@pytest.mark.parametrize("seed", range(3))
+def test_each_branch_meets_one_short_walk_of_one_length_which_shows_no_dead_end(side, seed):
+    maze = crossroads(side, seed)
+    world, first = bare(maze.layout), maze.routes[0]
+    met = []
+    for place in first[1:-1]:
+        for start in set(world.neighbours[place]) - set(first):
+            seen = world.distances(start, avoid={place, *maze.hidden}) >= 0
+            (piece,) = (piece for piece in maze.pieces if seen[piece].any())
+            met.append((piece[0] == start, len(piece), int(world.exits[piece].sum(axis=1).min())))
+    assert met == [(True, side // 3 + 2, 2)] * 5
+
+
 @given(rngs)
 def test_an_opening_on_the_junctions_side_is_beside_every_block(rng):
     maze = detour_maze(7, rng)

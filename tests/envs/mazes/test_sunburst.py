@@ -1,6 +1,10 @@
+from itertools import groupby
+
 import numpy as np
 import pytest
 from scipy import stats
+from sklearn.model_selection import cross_val_score
+from sklearn.tree import DecisionTreeClassifier
 
 from tolman_envs.mazes.sunburst import most_places, sunburst
 from tolman_envs.world import bare
@@ -39,3 +43,17 @@ def test_from_a_corner_no_count_of_headings_gives_the_arm():
     commonest, rarest, sideways = np.mean(hints, axis=0)
     assert max(commonest, rarest) < 0.72
     assert sideways == pytest.approx(0.5, abs=0.12)
+
+
+@pytest.mark.slow
+def test_from_a_corner_the_last_legs_and_the_length_do_not_give_the_arms_wall():
+    rng, shapes, walls = np.random.default_rng(0), [], []
+    for _ in range(400):
+        maze = sunburst(7, rng, from_corner=True)
+        world = bare(maze.layout)
+        route = world.actions_along(maze.corridor)
+        legs = [((action - route[-1]) % 4, len(list(leg))) for action, leg in groupby(route)]
+        shapes.append([len(route), *np.ravel(legs[-3:])])
+        walls.append((world.actions_along(maze.arms[0])[0] - route[-1]) % 4)
+    tree = DecisionTreeClassifier(min_samples_leaf=5, random_state=0)
+    assert cross_val_score(tree, shapes, walls).mean() < 0.55

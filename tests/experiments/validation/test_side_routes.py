@@ -6,11 +6,12 @@ from statistics import fmean
 import pytest
 
 from cells import configured
+from tolman_envs.mazes import crossroads
 from tolman_experiments.runner.cell import run_cell
 from tolman_experiments.runner.handle import AgentFactory
 from tolman_experiments.seeds import Seeds
 from tolman_experiments.validation.headings import TwoHeadings
-from tolman_experiments.validation.side_routes import Bypass, LongBranch, RunLengths
+from tolman_experiments.validation.side_routes import Bypass, LongBranch, OddBranch, RunLengths
 
 ATTACKS = [
     (RunLengths, "t2_detour", "aliased_grid"),
@@ -36,4 +37,20 @@ def test_it_passes_the_first_version(attack):
 @pytest.mark.slow
 @pytest.mark.parametrize("attack", ATTACKS)
 def test_it_fails_the_second_even_if_the_block_is_repeated(attack):
-    assert max(scores(*attack, 12, "v2")) < 0.45
+    cells = 40 if attack[0] is TwoHeadings else 12  # Its mean is the nearest to the bound.
+    assert max(scores(*attack, cells, "v2")) < 0.45
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("shown", "least", "most"), [(True, 1, 1), (False, 0, 0.45)])
+def test_elimination_works_only_if_one_recording_shows_a_whole_dead_end(
+    shown, least, most, monkeypatch
+):
+    def with_whole_branches(series, rng):
+        return [first + second[2:] for first, second in series[:5]] + interleaved(series[5:], rng)
+
+    interleaved = crossroads._interleaved
+    if shown:
+        monkeypatch.setattr(crossroads, "_interleaved", with_whole_branches)
+    for score in scores(OddBranch, "t2_detour", "landmark_grid", 12, "v2"):
+        assert least <= score <= most
