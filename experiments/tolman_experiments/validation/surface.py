@@ -187,4 +187,5 @@ def _bearing(heading: Sequence[int], actions: int) -> Floats:
 
 
 def _for_all(counts: Sequence[int], actions: int) -> Floats:
-    return np.log1p(np.array([counts] * actions, float))
+    rows: Floats = np.log1p(np.array([counts] * actions, float))
+    return rows
