@@ -11,15 +11,15 @@ search:
   candidates: 128  # for each impostor with a search space, and at most 16 per hyperparameter
   cells: 2  # in the first round of successive halving
 includes:  # Each takes those of the envs that suit it, or those that it lists.
-  t1_latent: {}
+  t1_latent: {envs: [aliased_grid, landmark_grid]}
   t2_detour: {}
   t3_shortcut: {}
-  t4_transfer: {}
+  t4_transfer: {envs: [aliased_grid, landmark_grid]}
   t5_transitive: {}
   c1_habit: {envs: [landmark_grid]}
   c2_memory: {envs: [landmark_grid]}
-  halma: {}
-  conan: {}
+  halma: {profile: quick}  # For `full`, ask for it: its cells take many times as long.
+  conan: {profile: quick}
 imperfect_oracle: [conan]  # Some cases cannot be decided from their traces.
 
 profiles:

@@ -169,7 +169,12 @@ def _request(overrides: Sequence[str], folder: Path) -> _Request:
     rest = [word for word in overrides if _key(word) != "experiment" and word not in taken]
     config = checked_config(compose(["experiment=validation", *rest], folder))
     check_targets(config)
-    usual = {test: values or {} for test, values in config.includes.items()}
+    asked = config.profile in PROFILES and any(_key(word) == "profile" for word in overrides)
+    profile = {"profile": config.profile} if asked else {}
+    usual = {
+        test: (values or {}) | (profile if "profile" in (values or {}) else {})
+        for test, values in config.includes.items()
+    }
     if name == "validation":
         includes = {test: values for test, values in usual.items() if values.get("envs") != []}
         return _Request(config, includes, [], config, any(w.startswith("envs=") for w in envs))

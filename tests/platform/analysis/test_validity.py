@@ -163,8 +163,15 @@ def test_a_users_test_keeps_its_verdict_and_meets_the_built_in_solvers(
 JUDGED = [name.rpartition("-")[0] for name, old in built_in_protocols().items() if not old]
 
 
-@pytest.mark.parametrize("profile", planning.PROFILES)
-@pytest.mark.parametrize("experiment", [name for name in JUDGED if name != "scaling"])
+@pytest.mark.parametrize(
+    ("experiment", "profile"),
+    [
+        (name, profile)
+        for name in JUDGED
+        for profile in (["quick"] if name in ("halma", "conan") else planning.PROFILES)
+        if name != "scaling"
+    ],
+)
 @pytest.mark.slow
 def test_the_shipped_record_covers_each_experiments_default_envs(home, experiment, profile):
     words = [f"experiment={experiment}", f"profile={profile}", "conditions=all", "agents=[]"]
