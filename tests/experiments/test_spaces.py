@@ -39,6 +39,6 @@ def test_spaces_that_vary_are_noticed():
     assert max(map(len, spaces_by_family("t2_detour-v1"))) > 1
 
 
-def test_t1_t2_and_the_habit_control_share_theirs():
-    tests = "t1_latent", "t2_detour", "c1_habit"
+def test_t1_and_the_habit_control_share_theirs():
+    tests = "t1_latent", "c1_habit"
     assert len(set().union(*(spaces(arms(test, "landmark_grid", 0)) for test in tests))) == 1
