@@ -1,6 +1,7 @@
 """The record of what `tolman validate` found, and what it means for a study's verdicts."""
 
 import json
+import math
 import re
 import shlex
 from collections.abc import Iterable
@@ -16,7 +17,7 @@ from tolman.config.compose import as_overrides
 from tolman.config.files import BUILT_IN
 from tolman.core.cell import Component, hash_of
 from tolman.core.constructors import class_of, defaults
-from tolman.core.identity import files_hash
+from tolman.core.identity import files_hash, released
 from tolman.core.manifest import Standing, ValidationEntry
 from tolman.errors import InputError
 from tolman.planning.pairings import Pairing
@@ -26,6 +27,9 @@ from tolman.planning.validation import Validation, is_built_in
 from tolman.storage.files import json_text, write_atomically
 
 RECORD = BUILT_IN / "validation.json"
+
+_CLEARANCE = 0.05
+"""How far a changed threshold must stay above the best impostor's mean: about its error."""
 
 _ENTRIES = TypeAdapter(dict[str, ValidationEntry])
 
@@ -162,6 +166,13 @@ def standing(plan: Plan, pairing: Pairing, variant: str, condition: str) -> Stan
             "This protocol is superseded, so an agent that meets its criteria is unvalidated. "
             "For a pass, leave out protocol=.",
         )
+    if entry and not exact and (keys := _weakened(pairing, condition, entry)):
+        return found(
+            False,
+            f"The changes to {', '.join(keys)} may let in a known shortcut, so an agent that meets "
+            "the criteria is unvalidated. To validate them, run this with the same changes: "
+            + _command(plan, pairing, own_variant),
+        )
     if valid:
         uncovered = "" if exact else ", ".join(pairing.departures) or "the test's code"
         return found(True, uncovered and f"Validation did not cover the changes to {uncovered}.")
@@ -180,6 +191,19 @@ def standing(plan: Plan, pairing: Pairing, variant: str, condition: str) -> Stan
         f"This test {state} in these worlds, so an agent that meets the criteria is unvalidated. "
         f"To validate it, run this and then the study again: {command}",
     )
+
+
+def _weakened(pairing: Pairing, condition: str, entry: ValidationEntry) -> list[str]:
+    """The changed keys that undo a later version's design, or that a known impostor might meet."""
+    name = entry["protocol"]
+    first = released()[f"{name.rpartition('-')[0]}-v1"]["quick"]
+    keys = [key for key in pairing.departures if key.startswith("test.") and key not in first]
+    thresholds = {c.name: c.threshold for c in pairing.criteria if c.condition == condition}
+    for criterion, best in entry["best"].items():
+        too_low = thresholds.get(criterion, -math.inf) < best["score"] + _CLEARANCE
+        if too_low and f"criteria.{criterion}" in pairing.departures:
+            keys.append(f"criteria.{criterion}")
+    return keys
 
 
 def _command(plan: Plan, pairing: Pairing, variant: str) -> str:

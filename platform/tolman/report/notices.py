@@ -15,18 +15,18 @@ def notices(study: Study) -> list[str]:
         counts = ", ".join(f"{a} {n['studies']} ({n['cells']} cells)" for a, n in further.items())
         found.append(f"Further tuning, in earlier studies on development worlds: {counts}.")
     if tries := study.manifest.get("earlier_tries"):
-        counts = ", ".join(f"{agent} {count}" for agent, count in tries.items())
+        counts = ", ".join(f"{count} of {agent}" for agent, count in tries.items())
         found.append(
             f"Earlier studies on these test worlds, with other code or settings: {counts}."
         )
+    if study.manifest["format_version"] == 1:
+        found.append("This study is of format 1, and keeps the intervals and verdicts of its day.")
     if not study.manifest["config"]["audited"]:
         return [*found, "This profile is not held to the audit, and gives no verdicts."]
     for name, check in study.audit["checks"].items():
         if not check["passed"]:
             whose = "all agents" if check["withholds"] == "all" else ", ".join(check["withholds"])
-            found.append(
-                f"The audit check {name} failed: that study withholds verdicts for {whose}."
-            )
+            found.append(f"The audit check {name} failed: verdicts are withheld for {whose}.")
     return found
 
 

@@ -59,7 +59,8 @@ class Board:
         return " ".join(
             f"{line.agent} is too near the criterion for {MOST_UNITS:,} cells to settle."
             if math.isinf(line.cells_to_settle)
-            else f"About {line.cells_to_settle:,.0f} cells in all would settle {line.agent}."
+            else f"A new study of about {line.cells_to_settle:,.0f} cells (seeds × worlds) "
+            f"would settle {line.agent}."
             for line in self.lines
             if not math.isnan(line.cells_to_settle)
         )

@@ -76,12 +76,13 @@ def _label(
 def _earlier_tries(plan: Plan, earlier: list[Manifest]) -> dict[str, int]:
     """Count the earlier studies in which another form of each agent met these test worlds."""
     counts: Counter[str] = Counter()
-    tests = {pairing.test.target for pairing in plan.pairings}
+    worlds = [(p.protocol, f.settings) for p in plan.pairings for f in p.families.values()]
     agents, sources = as_plain(plan.config)["agents"], plan.sources
     for manifest in earlier:
         config, pairings = manifest["config"], manifest["pairings"]
         same_worlds = (config["split"], manifest["commitment"]) == ("test", _commitment(plan))
-        if not same_worlds or tests.isdisjoint(p["test"]["target"] for p in pairings):
+        met = [(p["protocol"], f["settings"]) for p in pairings for f in p["families"].values()]
+        if not same_worlds or not any(pair in worlds for pair in met):
             continue
         for name, agent in agents.items():
             forms = [

@@ -181,7 +181,7 @@ def test_verdicts(fair, passes, mastery, verdict):
 @pytest.mark.parametrize(
     ("passes", "sealed", "hint"),
     [
-        (7, False, "About 55 cells in all would settle twin."),
+        (7, False, "A new study of about 55 cells (seeds × worlds) would settle twin."),
         (5, False, "twin is too near the criterion for 10,000 cells to settle."),
         (7, True, ""),
         (10, False, ""),

@@ -47,6 +47,21 @@ def command_in(note):
     return shlex.split(re.search(r": tolman validate (.*)", note)[1])
 
 
+@pytest.mark.parametrize(
+    ("word", "allowed"),
+    [
+        ("test.settings.probes=2", True),
+        ("criteria.main=0.7", True),
+        ("test.settings.corridor=middle", False),
+        ("criteria.main=0.3", False),
+    ],
+)
+def test_a_change_that_lets_in_a_known_shortcut_gives_no_pass(home, word, allowed):
+    found = standing("experiment=t3_shortcut", word)
+    assert found["allows_pass"] is allowed
+    assert word.partition("=")[0] in found["note"]
+
+
 def test_an_entry_covers_its_own_family_and_profiles_alone(nothing_shipped):
     test = "experiment=c2_memory"
     (target,) = vouch(test, "envs=[aliased_grid]", path=validity.RECORD)

@@ -161,7 +161,8 @@ def test_the_exported_exploration_is_what_the_agent_was_handed(home, inline):
     with gzip.open(study.path / "exploration.jsonl.gz", "rt") as file:
         lines = [line for line in map(json.loads, file) if line["seed"] == 4]
     handed = pickle.loads((home / "handed").read_bytes())
-    assert [line["episode"] for line in lines] == list(range(31))
+    assert [line["episode"] for line in lines] == list(range(len(handed)))
+    assert len(handed) > 30
     for line, episode in zip(lines, handed, strict=True):
         assert line["observations"] == {k: v.tolist() for k, v in episode.observations.items()}
         assert (line["actions"], line["rewards"]) == (

@@ -133,7 +133,7 @@ def test_numbers_mean_what_they_say(write, steps):
 def test_the_command_line_wins_over_the_profile(home):
     full = make_plan([T2, "profile=full"])
     assert list(full.config.envs) == ["aliased_grid", "landmark_grid"]
-    assert full.pairings[0].conditions == ("main", "classic")
+    assert full.pairings[0].conditions == ("main", "repeated", "classic")
     mine = make_plan([T2, "seeds=7", "envs=[landmark_grid]", "profile=full"]).config
     assert (mine.seeds, mine.worlds, list(mine.envs)) == (7, full.config.worlds, ["landmark_grid"])
 

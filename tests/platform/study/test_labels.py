@@ -100,4 +100,4 @@ def test_tries_of_a_changing_agent_on_the_same_test_worlds_are_counted(write, in
     assert tries().manifest["earlier_tries"] == tries("worlds=2").manifest["earlier_tries"] == {}
     assert tries("+agents.mine.settings.depth=1").manifest["earlier_tries"] == {"mine": 2}
     write("my_module.py", f"{MODULE}\n    EDITED = True")
-    assert "with other code or settings: mine 3." in tries().report.read_text()
+    assert "with other code or settings: 3 of mine." in tries().report.read_text()
