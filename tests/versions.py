@@ -11,8 +11,12 @@ from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
 
+import yaml
+
 from tolman import Agent
 from tolman.config import files
+from tolman.config.compose import compose
+from tolman.config.schema import parse_config
 from tolman.core import identity
 from tolman.core.cell import RUNNER, hash_of
 from tolman.core.constructors import aliases, build, class_of, defaults
@@ -141,14 +145,18 @@ def release():
     agents = built_in_agents().values()
     targets = {RUNNER, *(agent.target for agent in agents)}
     targets |= {f"{agent.reproduction}.quick" for agent in agents if agent.reproduction}
-    targets |= {part.target for name in PROTOCOLS for part in plan_of(name).components}
+    protocols = {name: {p: defined(name, p) for p in PROFILES} for name in PROTOCOLS}
+    targets |= {profiles["quick"]["test._target_"] for profiles in protocols.values()}
+    for path in files.BUILT_IN.glob("envs/*.yaml"):
+        targets.add(yaml.safe_load(path.read_text())[path.stem]["_target_"])
     code = {t: {"version": version_of(t), "code": identity.code_hash(t)} for t in targets}
-    return code | {name: {p: defined(name, p) for p in PROFILES} for name in PROTOCOLS}
+    return code | protocols
 
 
 def defined(protocol, profile):
-    plan = plan_of(protocol, profile)
-    return definition(vars(plan.pairings[0].test), plan.config.criteria, plan.config.mastery)
+    words = [f"experiment={protocol.rpartition('-')[0]}", f"protocol={protocol}", "agents=[]"]
+    config = parse_config(compose([*words, f"profile={profile}"], files.BUILT_IN))
+    return definition(vars(config.test), config.criteria, config.mastery)
 
 
 def changed(digests):

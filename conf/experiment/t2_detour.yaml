@@ -17,8 +17,8 @@ test:
 figure: tolman_experiments.figures.RouteChoices
 
 criteria:  # A pass needs the interval's lower end above each.
-  main: 0.5
-  repeated: 0.5
+  main: 0.6  # Knowing which entrance is route 2, but not where it rejoins, gives 0.5.
+  repeated: 0.6
 mastery: 0.5  # An agent whose mean mastery is lower has `not_learned`.
 
 profiles:  # values that come with a profile
@@ -28,7 +28,7 @@ profiles:  # values that come with a profile
 protocols:
   t2_detour-v1:
     test: {settings: {maze: null, meetings: null}}
-    criteria: {repeated: null}
+    criteria: {main: 0.5, repeated: null}
     caveat: >-
       An agent without a map passes this version by comparing the lengths of straight runs in the
       recorded actions with the steps since the block. Among landmarks, so does one that recalls

@@ -75,6 +75,7 @@ def test_a_bad_map_is_refused_with_its_line(command, home, drawn, named):
 
 
 @pytest.mark.parametrize("experiment", ["t1_latent", "t4_transfer"])
+@pytest.mark.slow
 def test_a_map_is_tested_on_and_never_tuned_on(home, inline, experiment):
     name = world_of(home, MAP).layout.fingerprint
     study = tolman.run(

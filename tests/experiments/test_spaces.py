@@ -31,6 +31,7 @@ def spaces_by_family(protocol):
 
 
 @pytest.mark.parametrize("protocol", CURRENT)
+@pytest.mark.slow
 def test_all_seeds_and_arms_share_their_spaces(protocol):
     assert {len(found) for found in spaces_by_family(protocol)} == {1}
 

@@ -20,6 +20,7 @@ def episodes(arm):
 
 @pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize(("env", "variant"), NAMED)
+@pytest.mark.slow
 def test_no_recording_holds_a_short_way_from_a_start_to_the_goal(env, variant, seed):
     arm = arms("t1_latent", env, seed, variant)["main"]
     *walks, run = episodes(arm)
@@ -99,6 +100,7 @@ def test_the_walks_take_every_passage_but_none_links_a_start_with_the_run(env, v
     ("env", "context"),
     [pytest.param("aliased_grid", 3, marks=pytest.mark.slow), ("landmark_grid", 0)],
 )
+@pytest.mark.slow
 def test_recall_passes_the_first_version_and_fails_the_second(env, context):
     settings = {"context": context, "goal_context": context}
     assert min(mean_gains(Recaller, "t1_latent-v1", env, 6, **settings).values()) > 0.3

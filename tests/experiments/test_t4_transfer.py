@@ -74,6 +74,7 @@ def test_the_pattern_of_repeats_is_new_and_a_series_gives_a_learning_set():
 @pytest.mark.parametrize(
     ("env", "variant"), [("landmark_grid", None), pytest.param(*ENVS[2], marks=pytest.mark.slow)]
 )
+@pytest.mark.slow
 def test_homing_and_stalling_pass_the_first_version_and_fail_the_second(env, variant):
     assert min(mean_gains(Homer, "t4_transfer-v1", env, 5, variant).values()) > 0.3
     assert mean_gains(Homer, "t4_transfer-v2", env, 5, variant)["homing"] < 0.1

@@ -30,7 +30,13 @@ def test_every_experiment_and_env_has_golden_cells():
     assert set().union(*versions.ENVS.values()) == set(files.options(files.BUILT_IN, "envs"))
 
 
-@pytest.mark.parametrize("protocol", versions.PROTOCOLS)
+@pytest.mark.parametrize(
+    "protocol",
+    [
+        pytest.param(p, marks=[] if p[:2] in ("t2", "t5") else pytest.mark.slow)
+        for p in versions.PROTOCOLS
+    ],
+)
 def test_a_protocol_changes_only_with_its_version(protocol):
     assert_golden(versions.protocol_digests(protocol))
 

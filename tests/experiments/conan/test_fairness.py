@@ -85,6 +85,7 @@ def test_reasoners_that_never_move_are_at_chance():
     assert score == pytest.approx(0.25, abs=0.05)
 
 
+@pytest.mark.slow
 def test_the_traces_never_rule_out_the_truth_and_each_category_has_both_strata():
     assert all(case.answer in case.possible for case in cases(0))
     strata = Counter((case.question.template.category, case.decidable) for case in cases(0))
@@ -94,6 +95,7 @@ def test_the_traces_never_rule_out_the_truth_and_each_category_has_both_strata()
     assert 0.5 < np.mean(ambiguous) < 0.9
 
 
+@pytest.mark.slow
 def test_with_every_trace_abduction_answers_the_decidable_ones():
     """It does not use the deduction that says which those are."""
     decidable = [case for case in cases(0) if case.decidable]

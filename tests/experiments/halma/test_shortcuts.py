@@ -90,6 +90,7 @@ def test_only_the_first_moves_of_later_trials_are_scored():
 
 
 @pytest.mark.parametrize("kind", [PanelRule, Staller])
+@pytest.mark.slow
 def test_an_agent_without_memory_passes_the_first_version_and_is_at_chance_in_twins(kind):
     agent = partial(kind, choice="smaller")
     assert min(scores(agent, "halma-v1", *MEMORY)) > criterion("halma-v1") + 0.1

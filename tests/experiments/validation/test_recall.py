@@ -55,5 +55,6 @@ def test_it_drops_a_stretch_that_it_has_seen_blocked(drop, action):
         ("t1_latent", "relational"),
     ],
 )
+@pytest.mark.slow
 def test_it_runs_in_other_tests(agent, experiment, env):
     assert 0 <= mean_measures(agent, experiment, env, 1)["score"] <= 1

@@ -1,7 +1,10 @@
+import pytest
+
 from cells import mean_measures
 from tolman_experiments.validation.roamer import Roamer
 
 
+@pytest.mark.slow
 def test_it_stalls_only_where_the_recordings_are_unfamiliar():
     def score(condition, stall):
         found = mean_measures(Roamer, "t1_latent", "landmark_grid", 4, condition, stall=stall)

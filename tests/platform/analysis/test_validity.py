@@ -109,6 +109,7 @@ def test_the_command_in_the_note_is_the_one_that_validates_it(nothing_shipped, w
     assert standing(*words)["allows_pass"] == ("envs=[drawn]" not in words)
 
 
+@pytest.mark.slow
 def test_no_cell_is_both_tuned_and_scored_on_and_references_run_once(home):
     validation = plan_validation(["experiment=t1_latent", "envs=[landmark_grid]"])
     target = validation.targets[0]

@@ -102,6 +102,7 @@ def test_list_shows_built_in_and_own_configs(command, write):
     assert all(re.search(rf"{name} +\w", shown) for name in ("t4_transfer", "relational", "cscg"))
 
 
+@pytest.mark.slow
 def test_development_touches_no_test_world_and_is_counted(inline):
     developed = tolman.run([*STUDY, *inline, "split=dev"])
     tested = tolman.run([*STUDY, *inline])
@@ -115,6 +116,7 @@ def test_development_touches_no_test_world_and_is_counted(inline):
     )
 
 
+@pytest.mark.slow
 def test_a_dry_run_runs_nothing_and_counts_what_is_stored(command, home, inline):
     before = command("run", *STUDY, "dry_run=true")
     assert "15 cells, 0 stored" in before.out
@@ -145,6 +147,7 @@ def test_the_version_is_printed(capsys):
     assert capsys.readouterr().out == f"tolman {version('tolman')}\n"
 
 
+@pytest.mark.slow
 def test_one_cell_runs_alone_with_nothing_caught(command, write, home, inline):
     row = tolman.run([*STUDY, *inline]).results.query("agent == 'mine'").iloc[3]
     assert row.cell == "test/t2_detour/aliased_grid/mine/c0/3.0"
@@ -156,6 +159,7 @@ def test_one_cell_runs_alone_with_nothing_caught(command, write, home, inline):
         command("run", *STUDY, f"cell={row.cell}")
 
 
+@pytest.mark.slow
 def test_the_exported_exploration_is_what_the_agent_was_handed(home, inline):
     study = tolman.run([*STUDY, *inline])
     with gzip.open(study.path / "exploration.jsonl.gz", "rt") as file:

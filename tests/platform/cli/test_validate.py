@@ -13,6 +13,7 @@ ONE_TEST = """
 """
 
 
+@pytest.mark.slow
 def test_a_valid_test_gives_status_0(command, write, home):
     write("conf/experiment/validation.yaml", ONE_TEST % "surveyor.Surveyor")
     result = command("validate", "--config-dir", "conf", "cluster=inline")
@@ -23,6 +24,7 @@ def test_a_valid_test_gives_status_0(command, write, home):
     assert not (home / "runs/validation.json").exists()
 
 
+@pytest.mark.slow
 def test_an_impostor_that_passes_makes_it_fail(command, write):
     write("conf/experiment/validation.yaml", ONE_TEST % "surveyor.Surveyor")
     mine = "+agents.mine._target_=tolman_experiments.validation.surveyor.Surveyor"
@@ -31,6 +33,7 @@ def test_an_impostor_that_passes_makes_it_fail(command, write):
     assert re.search(r"mine on t2_detour .*: an impostor must fail outright", result.out)
 
 
+@pytest.mark.slow
 def test_a_solver_that_fails_makes_it_fail(command, write):
     write("conf/experiment/validation.yaml", ONE_TEST % "wanderers.WallFollower")
     result = command("validate", "--config-dir", "conf", "cluster=inline")
@@ -90,6 +93,7 @@ def test_what_cannot_be_validated_or_recorded_is_refused(command, words, reason)
     assert reason in result.err
 
 
+@pytest.mark.slow
 def test_the_battery_gives_each_test_the_worlds_that_suit_it(home):
     words = ["experiment=battery", "envs=[landmark_grid,relational]", "agents=[]", "worlds=2"]
     plan = make_plan([*words, "includes.t2_detour.test.settings.runs=5"])

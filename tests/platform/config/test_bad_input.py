@@ -125,7 +125,7 @@ def test_a_fault_in_the_users_module_is_shown_whole(command, write):
 def test_numbers_mean_what_they_say(write, steps):
     write("my_module.py", MODULE)
     settings = [f"+agents.mine.settings.steps={steps}", "+agents.mine.settings.rate=1e-3"]
-    plan = make_plan([T2, MINE, f"test.settings.recovery={steps}", *settings])
+    plan = make_plan([T2, "agents=[]", MINE, f"test.settings.recovery={steps}", *settings])
     assert repr(plan.agents["mine"].component.settings) == "{'steps': 10000, 'rate': 0.001}"
     assert repr(plan.pairings[0].test.settings["recovery"]) == "10000"
 
@@ -145,10 +145,10 @@ def test_the_bounds_always_run(home):
 
 def test_the_id_follows_the_plan_and_not_where_it_runs(home):
     def identity(*overrides):
-        return make_plan([T2, "agents=[dqn,cscg]", *overrides]).id
+        return make_plan(["experiment=c2_memory", "agents=[dqn,recurrent]", *overrides]).id
 
     assert identity() == identity("cluster=inline", "output_dir=x", "tracking.uri=sqlite:///y")
-    assert identity() == identity("agents=[cscg,dqn]", "rerun=[dqn]")
+    assert identity() == identity("agents=[recurrent,dqn]", "rerun=[dqn]")
     assert len({identity(), identity("seeds=6"), identity("criteria.main=0.6")}) == 3
 
 

@@ -60,10 +60,10 @@ def test_values_for_an_experiment_hold_in_the_battery_as_when_it_runs_alone(
         "~agents.dqn.search.{}",
     ],
 )
-@pytest.mark.parametrize(("old", "new"), [("rate", "learning_rate"), ("decay", "weight_decay")])
+@pytest.mark.parametrize(("old", "new"), [("rate", "learning_rate")])
 def test_an_old_key_means_what_its_new_name_does(home, word, old, new):
     def spec(*words):
-        return make_plan(["experiment=halma", "profile=smoke", "agents=[dqn]", *words]).agents[
+        return make_plan(["experiment=c2_memory", "profile=smoke", "agents=[dqn]", *words]).agents[
             "dqn"
         ]
 

@@ -88,6 +88,7 @@ def test_every_file_that_a_setting_names_counts(write, words, path):
     assert keys(*words).isdisjoint(before)
 
 
+@pytest.mark.slow
 def test_a_file_that_the_agent_writes_is_named_and_can_be_untracked(command, write, inline):
     write("my_module.py", AGENT.replace("self.side =", "open(log, 'a').write('.'); self.side ="))
     write("log.txt", "")

@@ -19,6 +19,7 @@ def test_every_output_names_the_protocol_and_how_the_study_departs_from_it(comma
         assert "Protocol c2_memory-v1, changed in test.settings.trials." in text
 
 
+@pytest.mark.slow
 def test_a_profile_is_no_departure(home):
     for profile in ("smoke", "full"):
         plan = make_plan(["experiment=battery", "agents=[]", f"profile={profile}"])

@@ -86,6 +86,7 @@ def test_all_that_is_stored_is_text_or_a_figure(home, inline):
     [lambda text: text[:-40], lambda text: "", lambda text: "\0" * len(text), lambda text: "{}"],
     ids=["truncated", "empty", "zeros", "another file"],
 )
+@pytest.mark.slow
 def test_a_damaged_cell_is_noticed_and_run_again(command, home, inline, damage):
     before = tolman.run([*SMALL, *inline])
     expected, path = scores(before), min(home.glob("runs/cells/*/*.json"))

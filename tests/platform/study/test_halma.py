@@ -32,6 +32,7 @@ def test_a_study_reports_each_variant_with_its_trials_apart(command, home, inlin
     assert {"training-training", "ant-trials", "ant-paths"} <= drawn
 
 
+@pytest.mark.slow
 def test_from_pixels_the_readers_of_symbols_are_left_out_with_a_note(home):
     plan = make_plan([*SMALL, "envs=[halma,halma_visual]"])
     symbols, pixels = plan.pairings

@@ -152,6 +152,7 @@ def test_an_agent_that_raises_on_one_seed(command, write, home, inline):
     assert command("run", *SMALL, *inline, MINE, "agents=[q_learning]").status == 0
 
 
+@pytest.mark.slow
 def test_an_agent_that_breaks_the_rules_affects_no_other(run, write):
     write("my_module.py", agent("return 7"))
     write("vandal.py", VANDAL)
@@ -189,6 +190,7 @@ def test_smoke_gives_scores_but_no_verdicts(command, home, inline):
     assert "~[" in result.out
 
 
+@pytest.mark.slow
 def test_a_multirun_gives_separate_studies(command, write, home, inline):
     write("my_module.py", agent("return exits[0]", "year=None"))
     stamp = "+agents.mine.settings.year=${now:%Y}"

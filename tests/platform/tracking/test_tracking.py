@@ -26,6 +26,7 @@ def runs(client):
     return {run.info.run_name: run for run in client.search_runs([experiment])}
 
 
+@pytest.mark.slow
 def test_mlflow_mirrors_the_study_once(home):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
