@@ -7,7 +7,8 @@ import pytest
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 
 from tolman import Context, Episode, InputError, Step
-from tolman.config.targets import defaults, find_class
+from tolman.config.targets import find_class
+from tolman.core.constructors import defaults
 from tolman.planning.request import built_in_agents, make_plan
 from tolman_agents.actions import ActionSet
 
