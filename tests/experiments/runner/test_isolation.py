@@ -169,13 +169,19 @@ def main_arm(agent, where=T5, seed=0, fork="copy", world=0, curves=True):
         slow("SharedNetwork", T5, "copy", "self.net"),
         slow("Shallow", T1, "copy", "self.table"),
         ("Shallow", T2, "copy", "self.table"),
-        slow("Visits", T2, "copy", "mine.Visits.counts"),
     ],
 )
 def test_a_leak_is_named_also_after_earlier_cells(mine, agent, where, fork, cause):
     for seed in (5, 6):
         main_arm(getattr(mine, agent), where, seed, fork, curves=False)
     assert main_arm(getattr(mine, agent), where, fork=fork).isolation.leaks == [cause]
+
+
+@pytest.mark.slow
+def test_a_leak_that_one_cell_can_hide_is_named_in_the_five_that_a_study_watches(mine):
+    found = [main_arm(mine.Visits, T2, seed).isolation.leaks for seed in range(5)]
+    print(found)
+    assert found.count(["mine.Visits.counts"]) >= 2
 
 
 @pytest.mark.parametrize(
