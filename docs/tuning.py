@@ -17,13 +17,10 @@ from tolman.study.scheduler import Scheduler
 from tolman.study.stages import tuning_and_home_jobs
 
 CASES = [
-    ("t2_detour", "aliased_grid", "q_learning", 40),
-    ("t2_detour", "aliased_grid", "sr", 40),
-    ("t2_detour", "landmark_grid", "cml", 40),
-    ("t3_shortcut", "landmark_grid", "cml", 40),
-    ("t1_latent", "landmark_grid", "sr", 40),
-    ("t2_detour", "aliased_grid", "recurrent", 8),
-    ("t1_latent", "landmark_grid", "dqn", 12),
+    ("t2_detour", "aliased_grid", "q_learning", 20),
+    ("t3_shortcut", "landmark_grid", "cml", 24),
+    ("t1_latent", "landmark_grid", "sr", 12),
+    ("t1_latent", "landmark_grid", "dqn", 10),
 ]
 
 
