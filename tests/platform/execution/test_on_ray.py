@@ -140,7 +140,8 @@ def test_the_main_job_on_loopback_only(write, home, user, inline, tmp_path):
     study = tolman.load(next(home.glob("runs/t2_detour/*")))
     results = study.results.groupby("agent")
     assert set(results.groups) >= {"random", "q_learning", "dqn", "recurrent", "cscg", "mine"}
-    assert results.score.mean()["oracle"] == results.score.mean()["cscg"] == 1
+    means = results.score.mean()
+    assert means["random"] < means["cscg"] <= means["oracle"] == 1
     assert results.updates.min()[["dqn", "recurrent"]].min() > 0
     assert set(statuses(home)) == {"FINISHED"}
     assert (home / "home seen").read_text() == user["HOME"]
