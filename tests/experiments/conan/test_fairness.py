@@ -66,7 +66,9 @@ def test_that_reasoner_would_find_a_skewed_prior():
 
     agent = made(QuestionOnly)
     agent.learn([answered(case, skewed(case)) for case in cases(1)])
-    assert np.mean([np.argmax(agent.score_choices(c.question)) == skewed(c) for c in cases(0)]) > 0.7
+    assert (
+        np.mean([np.argmax(agent.score_choices(c.question)) == skewed(c) for c in cases(0)]) > 0.7
+    )
 
 
 @pytest.mark.slow

@@ -23,9 +23,10 @@ def test_a_study_reports_each_variant_with_its_trials_apart(command, home, inlin
     study = tolman.load(next(home.glob("runs/halma/*")))
     scores = study.summary.query("measure == 'score' and verdict != ''")
     assert set(scores.n) == {5}
-    assert scores.groupby("agent").verdict.agg(" ".join).to_dict() == {
-        "strategy": "pass pass pass pass pass",
-        "lookup": "pass pass pass fail fail",
+    # Without first moves, and at this criterion, a known shortcut would pass too.
+    assert scores.groupby("agent").verdict.agg(list).to_dict() == {
+        "strategy": ["unvalidated"] * 5,
+        "lookup": ["unvalidated"] * 3 + ["fail"] * 2,
     }
     assert study.manifest["left_out"] == ["dqn", "ppo", "recurrent", "transformer"]
     drawn = {path.stem.removeprefix("halma-") for path in study.path.glob("figures/*")}
