@@ -164,7 +164,7 @@ def standing(plan: Plan, pairing: Pairing, variant: str, condition: str) -> Stan
         return found(
             False,
             "This protocol is superseded, so an agent that meets its criteria is unvalidated. "
-            "For a pass, leave out protocol=.",
+            "Only the present version can give a pass.",
         )
     if entry and not exact and (keys := _weakened(pairing, condition, entry)):
         return found(

@@ -68,6 +68,7 @@ def pair_up(config: Config, folder: Path) -> list[Pairing]:
     """Pair the experiment's test, or each included experiment's, with each env.
 
     An included experiment runs on the envs that it supports, or on its own if it supports none.
+    One that is given `envs: []` is left out.
     """
     if not config.includes:
         if not config.envs:
@@ -76,11 +77,15 @@ def pair_up(config: Config, folder: Path) -> list[Pairing]:
     shared = config.model_dump(include={"profile", "worlds", "conditions"})
     pairings = []
     for experiment, changes in config.includes.items():
+        if changes and changes.get("envs") == []:
+            continue
         try:
             part = _included_config(experiment, shared | (changes or {}), folder)
             pairings += _pair_included(part, config, folder)
         except InputError as error:
             raise InputError(f"includes.{experiment}: {error}") from None
+    if not pairings:
+        raise InputError("includes: every experiment has envs=[], so there is nothing to run")
     return pairings
 
 
