@@ -28,7 +28,7 @@ profiles:
     worlds: 4
     search: {candidates: 12, cells: 1}
     includes:
-      t1_latent: {profile: quick}
+      t1_latent: {profile: quick, worlds: 40}  # warmth_seeker comes near, and takes 800 cells to settle.
       t2_detour: {profile: quick, worlds: 8}
       t3_shortcut: {profile: quick}
       t4_transfer: {profile: quick}

@@ -181,8 +181,8 @@ def test_verdicts(fair, passes, mastery, verdict):
 @pytest.mark.parametrize(
     ("passes", "sealed", "hint"),
     [
-        (7, False, "A new study of about 55 cells (seeds × worlds) would settle twin."),
-        (5, False, "twin is too near the criterion for 10,000 cells to settle."),
+        (7, False, "A new study of about 200 cells (seeds × worlds) would settle twin."),
+        (6, False, "twin is too near the criterion for 10,000 cells to settle."),
         (7, True, ""),
         (10, False, ""),
     ],
