@@ -9,6 +9,7 @@ from gymnasium import spaces
 from ray.rllib.algorithms.ppo.torch.ppo_torch_learner import PPOTorchLearner
 from ray.rllib.core.learner.learner import Learner
 
+from places import place
 from tolman_agents.base import Context, Episode, Step
 from tolman_agents.ppo import PPO
 
@@ -34,10 +35,6 @@ def build(seed=0, **settings):
         "novelty": 0,
     }
     return PPO(PLACES, spaces.Discrete(2), seed, **small | settings)
-
-
-def place(symbol, exits=(1, 1)):
-    return {"symbol": symbol, "exits": np.array(exits, dtype=np.int8)}
 
 
 def play(agent, episodes, corridor=(), mode="practice"):

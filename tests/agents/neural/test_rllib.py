@@ -21,6 +21,7 @@ from ray.rllib.core.learner.learner import Learner
 from ray.rllib.core.learner.torch.torch_learner import TorchLearner
 from ray.util.debug import log_once, reset_log_once
 
+from places import place, practise
 from tolman_agents.base import Context, Episode, Step
 from tolman_agents.dqn import DQN
 from tolman_agents.neural.rllib.trainer import DEPRECATION, LocalLearner
@@ -46,10 +47,6 @@ def build(kind, seed=0, space=PLACES, **settings):
     return kind(space, spaces.Discrete(2), seed, **defaults | settings)
 
 
-def place(symbol, exits=BOTH):
-    return {"symbol": symbol, "exits": np.array(exits, dtype=np.int8)}
-
-
 def episode(symbols, actions, reward, *, terminated=True, exits=None, probability=1.0):
     """A recording whose last step brings `reward`."""
     return Episode(
@@ -72,16 +69,6 @@ def value(agent, symbol, exits=BOTH):
         torch.tensor(features)[None, None], torch.tensor(agent.zero_state)[None]
     )
     return network.compute_values({}, embedding).item()
-
-
-def practise(agent, steps):
-    """Choices at alternate places, of which each pays for the action of its own number."""
-    actions = []
-    for t in range(steps):
-        agent.begin(place(t % 2), Context("practice", False, steps - t))
-        actions.append(action := agent.act(place(t % 2)))
-        agent.observe(Step(place(t % 2), action, float(action == t % 2), place(3), True, False))
-    return actions
 
 
 def choice(agent, symbols):

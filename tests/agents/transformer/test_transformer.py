@@ -10,6 +10,7 @@ import pytest
 import torch
 from gymnasium import spaces
 
+from places import place, practise
 from tolman_agents.base import Context, Episode, Step
 from tolman_agents.neural.returns import lambda_returns
 from tolman_agents.transformer import Transformer
@@ -37,10 +38,6 @@ def build(seed=0, space=PLACES, **settings):
     return Transformer(space, spaces.Discrete(2), seed, **small | settings)
 
 
-def place(symbol, exits=(1, 1)):
-    return {"symbol": symbol, "exits": np.array(exits, dtype=np.int8)}
-
-
 def episode(symbols, actions, reward, *, terminated=True, exits=(1, 1)):
     """A recording whose last step brings `reward`."""
     seen = {"symbol": symbols, "exits": np.array([exits] * len(symbols), dtype=np.int8)}
@@ -55,16 +52,6 @@ def values_after(agent, symbols, exits=(1, 1)):
     for here, there in pairwise(places):
         clone.observe(Step(here, 0, 0.0, there, False, False))
     return clone.values(places[-1])
-
-
-def practise(agent, steps):
-    """Choices at alternate places, of which each pays for the action of its own number."""
-    actions = []
-    for t in range(steps):
-        agent.begin(place(t % 2), Context("practice", False, steps - t))
-        actions.append(action := agent.act(place(t % 2)))
-        agent.observe(Step(place(t % 2), action, float(action == t % 2), place(3), True, False))
-    return actions
 
 
 def weights(agent):
