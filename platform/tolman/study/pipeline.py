@@ -16,7 +16,7 @@ from tolman.storage.files import remove_partial
 from tolman.storage.folder import Study, check_format, read_study, write_study
 from tolman.study.exports import export_exploration
 from tolman.study.manifest import make_manifest
-from tolman.study.scheduler import Progress
+from tolman.study.scheduler import Progress, Scheduler
 from tolman.study.stages import run_stages
 from tolman.tracking.mirror import Mirror
 
@@ -26,7 +26,7 @@ def run_study(plan: Plan, progress: Progress) -> Study:
     with _lock(plan, progress), Mirror(plan.config, plan.id, warn) as mirror:
         check_format(plan.folder)
         remove_partial(plan.folder)
-        finished = run_stages(plan, progress, before_work=mirror.mark_running)
+        finished = run_stages(plan, progress, Scheduler(plan, progress, mirror.mark_running))
         progress.stage("Reporting")
         tables, checks = tabulate(finished, sealed=plan.sealed), audit(plan, finished)
         tables["summary"] = summarise(plan, finished, tables["results"], checks)

@@ -9,7 +9,7 @@ from typing import Protocol
 
 from tolman.core.cell import Cell, Finished, Job, Outcome
 from tolman.core.identity import files_hash
-from tolman.execution.executor import Executor, Placement
+from tolman.execution.executor import Executor, Placement, Receiver
 from tolman.execution.start import start_executor
 from tolman.planning.plan import Plan
 from tolman.planning.preflight import local_cpus
@@ -31,13 +31,21 @@ class Progress(Protocol):
 
 
 class Scheduler(ExitStack):
-    """Runs jobs, and shuts the executor down on exit. `reused` has the keys found in the store."""
+    """Runs jobs, and shuts the executor down on exit. `reused` has the keys found in the store.
+
+    `on_outcome` is called once for each job, as soon as its cell has been run or found.
+    """
 
     def __init__(
-        self, plan: Plan, progress: Progress, before_work: Callable[[], None] = lambda: None
+        self,
+        plan: Plan,
+        progress: Progress,
+        before_work: Callable[[], None] = lambda: None,
+        on_outcome: Receiver = lambda job, outcome: None,
     ) -> None:
         super().__init__()
         self.plan, self.progress, self.before_work = plan, progress, before_work
+        self.on_outcome = on_outcome
         self.store = Store(plan.output_dir)
         self.outcomes: dict[str, Outcome] = {}
         self.reused: set[str] = set()
@@ -69,6 +77,7 @@ class Scheduler(ExitStack):
                 self.reused.add(key)
             if key in self.outcomes:
                 self.progress.advance(job.agent)
+                self.on_outcome(job, self.outcomes[key])
             else:
                 waiting[key].append(job)
 
@@ -87,6 +96,7 @@ class Scheduler(ExitStack):
             self.outcomes[done.cell.key] = outcome
             for job in same:
                 self.progress.advance(job.agent, outcome.seconds)
+                self.on_outcome(job, outcome)
 
         if waiting:
             self.progress.workers = self.executor.cpus

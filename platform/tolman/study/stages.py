@@ -1,7 +1,7 @@
 """The two stages of a study: tune hyperparameters on development worlds, then test the best."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from tolman.core.cell import Finished, Job
@@ -12,9 +12,9 @@ from tolman.search.selection import winner
 from tolman.study.scheduler import Progress, Scheduler
 
 
-def run_stages(plan: Plan, progress: Progress, before_work: Callable[[], None]) -> Finished:
-    """Every job of the study, with its outcome. `before_work` is called if a cell has to be run."""
-    with Scheduler(plan, progress, before_work) as scheduler:
+def run_stages(plan: Plan, progress: Progress, scheduler: Scheduler) -> Finished:
+    """Return every job of the study, with its outcome."""
+    with scheduler:
         progress.stage("Tuning")
         finished = scheduler.run(tuning_and_home_jobs(plan))
         progress.stage("Testing")
