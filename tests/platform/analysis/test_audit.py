@@ -17,6 +17,7 @@ from tolman.execution.worker import execute
 from tolman.planning.request import make_plan
 from tolman.report.scoreboard import boards
 from tolman.study.manifest import make_manifest
+from tolman.study.scheduler import Scheduler
 from tolman.study.stages import run_stages
 from tolman_experiments.runner.handle import AgentHandle
 from tolman_experiments.runner.records import Isolation
@@ -34,7 +35,7 @@ def fair(tmp_path_factory):
             f"output_dir={tmp_path_factory.mktemp('runs')}",
         ]
     )
-    return plan, run_stages(plan, Mock(), before_work=lambda: None)
+    return plan, run_stages(plan, Mock(), Scheduler(plan, Mock()))
 
 
 def judged(plan, finished):
