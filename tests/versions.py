@@ -43,6 +43,7 @@ ENVS = {
     "halma": ["halma", "halma_visual"],
     "conan": ["conan", "conan_visual"],
 }
+SENSES = [{"noise": 0.1, "slip": 0.2, "view": view} for view in ("egocentric", "pixels")]
 BRIEF = {"updates_per_step": 0.01, "epochs": 2, "update_every": 16}
 """So few updates that rounding, which differs between processors, changes no action."""
 
@@ -94,7 +95,10 @@ def protocol_digests(protocol):
     for pairing in plan.pairings:
         seeds = range(1 if pairing.experiment in ("halma", "conan", "scaling") else 3)
         split = "test" if pairing.env == "drawn" else "dev"  # A drawn map is a test world.
-        for family in pairing.families.values():
+        families = list(pairing.families.values())
+        if (protocol, pairing.env) == ("t4_transfer-v2", "aliased_grid"):
+            families += [replace(families[0], settings=families[0].settings | s) for s in SENSES]
+        for family in families:
             cell = replace(plan.test_jobs(pairing, "oracle", 0, {})[0].cell, family=family)
             behaviour = [played(replace(cell, seeds=Seeds(split, seed, 0))) for seed in seeds]
             for name in (protocol, named(pairing.test)):

@@ -6,9 +6,9 @@ Importing this package registers the environments, and loads neither Ray nor tor
 import gymnasium
 
 for _name, _maker, _settings in (
-    ("AliasedGrid", "GridEnv", {"symbols": 2}),
-    ("LandmarkGrid", "GridEnv", {"symbols": None}),
-    ("GrowingMaze", "GridEnv", {"side": 15}),
+    ("AliasedGrid", "grid_env", {"symbols": 2}),
+    ("LandmarkGrid", "grid_env", {"symbols": None}),
+    ("GrowingMaze", "grid_env", {"side": 15}),
     ("Relational", "RelationalEnv", {}),
     ("Series", "SeriesEnv", {}),
 ):

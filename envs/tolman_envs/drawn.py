@@ -4,7 +4,7 @@ import math
 import textwrap
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from annotated_types import Ge
@@ -12,6 +12,7 @@ from annotated_types import Ge
 from tolman_envs.families import Family
 from tolman_envs.grid import Tile, lay_out, maze, moved
 from tolman_envs.sampling import Split
+from tolman_envs.senses.settings import Noise, Senses, SlipRate, View
 from tolman_envs.text_files import read_text
 from tolman_envs.world import Layout, World, bare
 
@@ -30,6 +31,7 @@ class Drawn(Family):
     Args:
         path: The map's file.
         symbols: The number of symbols that the `.` places share, or None for one each.
+        noise: With `slip`, `view` and `wrapper`, the settings of its `Senses`.
 
     Raises:
         ValueError: If the file is unreadable, or the map is ragged, too large, disconnected or has
@@ -38,8 +40,17 @@ class Drawn(Family):
 
     version = 1
 
-    def __init__(self, path: str, symbols: Annotated[int, Ge(2)] | None = 2) -> None:
-        self.symbols = symbols
+    def __init__(
+        self,
+        path: str,
+        symbols: Annotated[int, Ge(2)] | None = 2,
+        *,
+        noise: Noise = 0.0,
+        slip: SlipRate = 0.0,
+        view: View = "allocentric",
+        wrapper: dict[str, Any] | None = None,
+    ) -> None:
+        self.symbols, self.senses = symbols, Senses(noise, slip, view, wrapper)
         self.map, self.marks = read_map(Path(path).expanduser())
         self.side = max(7, math.ceil(math.sqrt(self.map.places)))
         self.letters = sorted(set(self.marks) - {FLOOR})

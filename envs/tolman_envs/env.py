@@ -24,6 +24,9 @@ class Task(gymnasium.Env[Any, Any]):
     so `reset` must restore all state that `step` changes. If `info` has a `"place"`, the runner
     records it as the agent's path.
 
+    Attributes:
+        compass: False if what an action does depends on a heading that the agent is not told.
+
     Args:
         render_mode: `"ansi"`, `"rgb_array"` or None.
 
@@ -32,6 +35,7 @@ class Task(gymnasium.Env[Any, Any]):
     """
 
     metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}  # noqa: RUF012
+    compass = True
 
     def __init__(self, render_mode: str | None = None) -> None:
         check_choice("render_mode", render_mode, (*self.metadata["render_modes"], None))
@@ -124,15 +128,14 @@ class Navigation(Task):
             self.place = int(self.np_random.choice(starts))
         else:
             self.place = self.start
-        return self._observation(), {"place": self.place}
+        return self.observation(), {"place": self.place}
 
     def step(self, action: int) -> tuple[Any, float, bool, bool, Info]:
-        if not 0 <= action < self.world.actions:
-            raise ValueError(f"the action {action!r} is not in {self.action_space}")
+        self.check(action)
         self.place = place = self.world.next_place.item(self.place, action)
         found = place == self.goal
         terminated = found or place in self.traps
-        return self._observation(), float(found), terminated, False, {"place": place}
+        return self.observation(), float(found), terminated, False, {"place": place}
 
     def render(self) -> Any:
         if self.render_mode is None:
@@ -140,6 +143,12 @@ class Navigation(Task):
         draw = render.text if self.render_mode == "ansi" else render.pixels
         return draw(self.world, self.place, self.goal)
 
-    def _observation(self) -> dict[str, Any]:
+    def check(self, action: int) -> None:
+        """Raise `ValueError` unless `action` is in the action space."""
+        if not 0 <= action < self.world.actions:
+            raise ValueError(f"the action {action!r} is not in {self.action_space}")
+
+    def observation(self) -> dict[str, Any]:
+        """Return a new observation of the present place."""
         world = self.world
         return {"symbol": world.symbols.item(self.place), "exits": world.exits[self.place].copy()}

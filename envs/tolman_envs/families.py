@@ -1,14 +1,15 @@
 """Families: generators of worlds, with their symbols, exploration and split."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Annotated
+from dataclasses import KW_ONLY, dataclass
+from typing import Annotated, Any
 
 import numpy as np
 from annotated_types import Ge, Interval
 
 from tolman_envs.grid import maze
 from tolman_envs.sampling import Split, rejection_sample, split_of
+from tolman_envs.senses.settings import Noise, Senses, SlipRate, View
 from tolman_envs.senses.symbols import MIN_ALIASING, assign_symbols
 from tolman_envs.walks import Walk, explore
 from tolman_envs.world import Layout, World, bare
@@ -128,6 +129,7 @@ class Grids(Family):
         side: The number of places along each side.
         loops: The fraction of the spanning tree's walls that are removed.
         symbols: The number of symbols that the places share, or None for one symbol per place.
+        noise: With `slip`, `view` and `wrapper`, the settings of its `Senses`.
     """
 
     version = 1
@@ -135,6 +137,16 @@ class Grids(Family):
     side: Annotated[int, Interval(ge=4, le=201)] = 7
     loops: Annotated[float, Interval(ge=0, le=1)] = 0.3
     symbols: Annotated[int, Ge(2)] | None = 2
+    _: KW_ONLY
+    noise: Noise = 0.0
+    slip: SlipRate = 0.0
+    view: View = "allocentric"
+    wrapper: dict[str, Any] | None = None
+
+    @property
+    def senses(self) -> Senses:
+        """What lies between a place and the agent."""
+        return Senses(self.noise, self.slip, self.view, self.wrapper)
 
     def layout(self, rng: np.random.Generator) -> Layout:
         return maze(self.side, self.loops, rng)

@@ -8,12 +8,14 @@ seed of a reset decides only the start. Worlds come from the development split u
 
 from typing import Any
 
+import gymnasium
 import numpy as np
 
 from tolman_envs.env import Info, Navigation
 from tolman_envs.families import Family, Grids
 from tolman_envs.relational import Relational, order
 from tolman_envs.sampling import SPLITS, Split, check_choice
+from tolman_envs.senses.settings import Senses
 from tolman_envs.series import Comparison
 from tolman_envs.world import World
 
@@ -57,9 +59,23 @@ class _Generated(Navigation):
 
 
 class GridEnv(_Generated):
-    """`Navigation` to a fixed goal in a square maze."""
+    """`Navigation` to a fixed goal in a square maze. For senses, use `grid_env`."""
 
     family = Grids
+
+    def __init__(self, **settings: Any) -> None:
+        if given := [name for name in settings if name in vars(Senses())]:
+            raise TypeError(f"for {', '.join(given)}, use gymnasium.make or grid_env")
+        super().__init__(**settings)
+
+
+def grid_env(**settings: Any) -> gymnasium.Env[Any, Any]:
+    """Return a `GridEnv` inside the wrappers that `noise`, `slip`, `view` and `wrapper` ask for."""
+    senses = Senses(**{name: settings.pop(name) for name in vars(Senses()) if name in settings})
+    return senses.around(GridEnv(**settings))
+
+
+vars(grid_env)["metadata"] = GridEnv.metadata  # `gymnasium.make` looks there for the render modes.
 
 
 class RelationalEnv(_Generated):

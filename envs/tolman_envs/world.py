@@ -63,7 +63,7 @@ class World:
         """The number of places."""
         return self.layout.places
 
-    @property
+    @cached_property
     def actions(self) -> int:
         """The number of actions."""
         return int(self.layout.next_place.shape[1])
@@ -90,6 +90,11 @@ class World:
     def exits(self) -> NDArray[np.int8]:
         """Shape (places, actions). The observed action mask: `open`, or all ones if hidden."""
         return (self.open | self.exits_hidden).astype(np.int8)
+
+    @cached_property
+    def alphabet(self) -> list[int]:
+        """The symbols that occur in this world, in order."""
+        return sorted(set(self.symbols.tolist()))
 
     @cached_property
     def appearances(self) -> Ints:

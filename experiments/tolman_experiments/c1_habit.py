@@ -11,6 +11,7 @@ from tolman_envs.walks import forage
 from tolman_experiments.navigation import practice, probes_from, record_series, why_not_navigable
 from tolman_experiments.phases import Arm, Phase, Replay, Test
 from tolman_experiments.seeds import Seeds
+from tolman_experiments.sensing import through_senses
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Habit(Test):
     def objection(self, family: Any) -> str | None:
         return why_not_navigable(family)
 
+    @through_senses
     def arms(self, family: Family, seeds: Seeds) -> dict[str, Arm]:
         rng = seeds.rng("c1")
         world = family.world(rng, seeds.split)

@@ -15,6 +15,7 @@ from tolman_envs.world import World, bare
 from tolman_experiments.navigation import STEP_LIMIT_FACTOR, record
 from tolman_experiments.phases import Arm, Probe, Recording, Replay, Test, reward
 from tolman_experiments.seeds import Seeds
+from tolman_experiments.sensing import through_senses
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,11 @@ class Memory(Test):
     probes: Annotated[int, Ge(1)]
 
     def objection(self, family: Any) -> str | None:
-        return None if isinstance(family, Grids) else "its corridor is built on a grid"
+        if not isinstance(family, Grids):
+            return "its corridor is built on a grid"
+        return "with noise, a misread symbol could show the cue again" if family.noise else None
 
+    @through_senses
     def arms(self, family: Grids, seeds: Seeds) -> dict[str, Arm]:
         rng = seeds.rng("c2")
 

@@ -30,9 +30,10 @@ def why_not_navigable(family: Any) -> str | None:
 
 
 def efficiency(attempt: Attempt) -> float:
-    """Return shortest path length ÷ steps taken, or 0 if the goal was not reached in time."""
-    fewest, taken = int(attempt.task.distances[attempt.places[0]]), len(attempt.actions)
-    reached = attempt.places[-1] == attempt.task.goal and taken <= STEP_LIMIT_FACTOR * fewest
+    """Return shortest path length ÷ moves made, or 0 if the goal was not reached in time."""
+    task = attempt.task.unwrapped
+    fewest, taken = int(task.distances[attempt.places[0]]), attempt.moves
+    reached = attempt.places[-1] == task.goal and taken <= STEP_LIMIT_FACTOR * fewest
     return fewest / taken if reached else 0.0
 
 
@@ -58,7 +59,8 @@ def record(
         terminated=int(walk.places[-1]) in (goal, *traps),
         new_world=new_world,
     )
-    return Recording(episode, world.layout.fingerprint)
+    task = Navigation(world, goal, int(walk.places[0]), traps=traps)
+    return Recording(episode, world.layout.fingerprint, task)
 
 
 def record_series(world: World, walks: Sequence[Walk], goal: int | None = None) -> list[Recording]:

@@ -65,6 +65,11 @@ class Attempt:
         return observation, float(reward), terminated, truncated
 
     @property
+    def moves(self) -> int:
+        """The number of the agent's actions, without those that slipped."""
+        return len(self.actions) - sum(info.get("slipped", False) for info in self.infos[1:])
+
+    @property
     def places(self) -> list[int]:
         """The agent's path, if the task reports `info["place"]`."""
         return [info["place"] for info in self.infos if "place" in info]
@@ -85,10 +90,12 @@ class Recording:
     Attributes:
         episode: What the agent is given.
         fingerprint: That of the world in which it was recorded. Only the audit reads it.
+        task: One in which its actions can be taken again, through a family's senses.
     """
 
     episode: Episode
     fingerprint: str
+    task: Task | None = None
 
 
 @dataclass(frozen=True)

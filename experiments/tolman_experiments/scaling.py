@@ -12,6 +12,7 @@ from tolman_experiments.mapless import mapless_arm
 from tolman_experiments.navigation import record_series
 from tolman_experiments.phases import Arm, Measures
 from tolman_experiments.seeds import Seeds
+from tolman_experiments.sensing import through_senses
 from tolman_experiments.t1_latent import LatentLearning
 
 SHARES = {"main": 1, "half": 1 / 2, "quarter": 1 / 4, "eighth": 1 / 8, "sixteenth": 1 / 16}
@@ -38,6 +39,7 @@ class Scaling(LatentLearning):
         if self.patches:
             raise ValueError("patches must be false: a share of the walks would miss some")
 
+    @through_senses
     def arms(self, family: Family, seeds: Seeds) -> dict[str, Arm]:
         script = self.script(family, seeds)
         steps = self.exploration * script.world.places

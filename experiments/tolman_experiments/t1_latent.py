@@ -20,6 +20,7 @@ from tolman_experiments.navigation import DETOUR_RATIO, MASTERY_STEPS, record, r
 from tolman_experiments.phases import Arm, Phase, Recording, Replay, Test
 from tolman_experiments.references import reference_arm
 from tolman_experiments.seeds import Seeds
+from tolman_experiments.sensing import through_senses
 from tolman_experiments.t1_patches import MIN_STARTS, recall_policy, sample_patched
 
 
@@ -78,6 +79,7 @@ class LatentLearning(Test):
     def objection(self, family: Any) -> str | None:
         return navigation.why_not_navigable(family)
 
+    @through_senses
     def arms(self, family: Family, seeds: Seeds) -> dict[str, Arm]:
         script, rng = self.script(family, seeds), seeds.rng("t1 controls")
         world, goal = script.world, int(script.run.places[-1])

@@ -23,6 +23,7 @@ from tolman_experiments import navigation
 from tolman_experiments.navigation import STEP_LIMIT_FACTOR, efficiency, entered_first, record
 from tolman_experiments.phases import Arm, Measures, Probe, ProbeResult, Replay, Scorer, Test
 from tolman_experiments.seeds import Seeds
+from tolman_experiments.sensing import through_senses
 
 RIGHT_ROUTE = {"a": 1, "b": 2}
 """Block A makes the second route right, and block B the third."""
@@ -67,6 +68,7 @@ class Detour(Test):
     def objection(self, family: Any) -> str | None:
         return None if isinstance(family, Grids) else "its three routes are built on a grid"
 
+    @through_senses
     def arms(self, family: Grids, seeds: Seeds) -> dict[str, Arm]:
         maze, world = self.world(family, seeds)
         rng = seeds.rng("t2")

@@ -24,6 +24,7 @@ from tolman_experiments.navigation import (
 )
 from tolman_experiments.phases import Arm, Attempt, Phase, Replay, Scorer, Test
 from tolman_experiments.seeds import Seeds
+from tolman_experiments.sensing import through_senses
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class Shortcut(Test):
     def objection(self, family: Any) -> str | None:
         return None if isinstance(family, Grids) else "a shortcut needs a generated grid"
 
+    @through_senses
     def arms(self, family: Grids, seeds: Seeds) -> dict[str, Arm]:
         maze, before = self.world(family, seeds)
         both = World(maze.layout, before.symbols, before.symbol_count)
@@ -77,7 +79,7 @@ class Shortcut(Test):
 
         def route_efficiency(attempt: Attempt) -> float:
             arrived = attempt.places[-1] == maze.goal
-            return min(1, (len(route) - 1) / len(attempt.actions)) if arrived else 0.0
+            return min(1, (len(route) - 1) / attempt.moves) if arrived else 0.0
 
         def training(world: World, walks: list[Walk]) -> Arm:
             def to_centre() -> list[int]:

@@ -26,6 +26,7 @@ from tolman_experiments.navigation import (
 from tolman_experiments.phases import Arm, Phase, Recording, Replay, Test
 from tolman_experiments.references import Homing, reference_arm, simulate
 from tolman_experiments.seeds import Seeds
+from tolman_experiments.sensing import through_senses
 
 Trial = tuple[Walk, list[list[int]]]
 """The demonstration, and the places of each probe's lead-in."""
@@ -78,6 +79,7 @@ class Transfer(Test):
             return objection
         return "there is no other layout to compare with" if family.one_layout else None
 
+    @through_senses
     def arms(self, family: Family, seeds: Seeds) -> dict[str, Arm]:
         world_rng, rng = seeds.rng("t4 world"), seeds.rng("t4")
         if self.homing:

@@ -4,8 +4,8 @@ import time
 import tracemalloc
 
 import gymnasium
-import minigrid  # noqa: F401  (registers FourRooms)
 import numpy as np
+from minigrid.wrappers import RGBImgPartialObsWrapper
 
 import tolman_envs  # noqa: F401
 from tolman_envs.families import Grids
@@ -60,6 +60,13 @@ def main():
     for name in ("AliasedGrid", "LandmarkGrid", "GrowingMaze", "Relational", "Series"):
         ours = steps_per_second(gymnasium.make(f"tolman/{name}-v0"), 50_000)
         print(f"{name}: {ours:,.0f} steps/s, {ours / peer:.0f} times FourRooms")
+
+    noisy = {"id": "tolman/AliasedGrid-v0", "noise": 0.1, "slip": 0.1}
+    in_pixels = RGBImgPartialObsWrapper(gymnasium.make("MiniGrid-FourRooms-v0"))
+    peers = {"allocentric": peer, "egocentric": peer, "pixels": steps_per_second(in_pixels, 1_000)}
+    for view, theirs in peers.items():
+        ours = steps_per_second(gymnasium.make(**noisy, view=view), 50_000)
+        print(f"noise and slip, {view}: {ours:,.0f} steps/s, {ours / theirs:.0f} times its peer")
 
     rng = np.random.default_rng(0)
     for side in (7, 41):

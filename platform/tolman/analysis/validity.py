@@ -25,6 +25,7 @@ from tolman.planning.plan import Plan
 from tolman.planning.protocols import built_in_protocols
 from tolman.planning.validation import Validation, is_built_in
 from tolman.storage.files import json_text, write_atomically
+from tolman_envs.senses.settings import Senses
 
 RECORD = BUILT_IN / "validation.json"
 
@@ -109,6 +110,7 @@ def _describe(part: Component) -> str:
     """Its class, version and settings. Files go by their content, and libraries do not count."""
     paths = [*part.depends_on, *part.inputs]
     settings = defaults(class_of(part)) | part.settings
+    settings = {n: v for n, v in settings.items() if (n, v) not in vars(Senses()).items()}
     terms = [f"{name}={value!r}" for name, value in sorted(settings.items()) if value not in paths]
     terms += [f"files={files_hash(paths)}"] if paths else []
     return f"{part.target}-{part.source.partition('.')[0]}({', '.join(terms)})"

@@ -33,6 +33,16 @@ class Component:
     def module(self) -> str:
         return self.target.rpartition(".")[0]
 
+    @property
+    def wrappers(self) -> tuple[str, ...]:
+        """The class that a family's setting `wrapper` names, if any. `source` covers its code."""
+        entry = self.settings.get("wrapper")
+        return (str(entry["_target_"]),) if isinstance(entry, dict) and "_target_" in entry else ()
+
+    @property
+    def modules(self) -> list[str]:
+        return [target.rpartition(".")[0] for target in (self.target, *self.wrappers)]
+
 
 @dataclass(frozen=True)
 class Cell:

@@ -19,16 +19,16 @@ RELEASE = Path(__file__).with_name("release.json")
 """Each built-in target's version and code hash, and each protocol's definition: `make versions`."""
 
 _Imports = tuple[dict[str, Path], set[str]]
-_imports: dict[str, _Imports] = {}
+_imports: dict[tuple[str, ...], _Imports] = {}
 
 
-def source_id(target: str, files: Sequence[str] = ()) -> str:
+def source_id(target: str, files: Sequence[str] = (), others: Sequence[str] = ()) -> str:
     """The target's `code_id`, and a hash of the libraries' versions and of these files or folders.
 
     Imports are read from the source, so those inside functions count, and those made through
-    `importlib` do not.
+    `importlib` do not. The code of the targets in `others` counts as the target's own.
     """
-    return _source_id(target, imported_by(module_of(target)), files)
+    return _source_id(target, _imported([target, *others]), files)
 
 
 def code_id(target: str) -> str:
@@ -45,13 +45,16 @@ def is_released(identity: str) -> bool:
     return identity.startswith("v")
 
 
-def is_unchanged(expected: str, target: str, files: Sequence[str] = ()) -> bool:
+def is_unchanged(
+    expected: str, target: str, files: Sequence[str] = (), others: Sequence[str] = ()
+) -> bool:
     """Quick enough for every cell. Imports are followed once: a new one would change some file."""
+    targets = (target, *others)
     with suppress(KeyError, FileNotFoundError):
-        if _source_id(target, _imports[target], files) == expected:
+        if _source_id(target, _imports[targets], files) == expected:
             return True
-    _imports[target] = imported_by(module_of(target))
-    return _source_id(target, _imports[target], files) == expected
+    _imports[targets] = _imported(targets)
+    return _source_id(target, _imports[targets], files) == expected
 
 
 def files_hash(names: Iterable[str]) -> str:
@@ -67,6 +70,11 @@ def byte_hash(target: str, files: Sequence[str] = ()) -> str:
 
 def module_of(target: str) -> str:
     return target.rpartition(".")[0]
+
+
+def _imported(targets: Sequence[str]) -> _Imports:
+    modules, libraries = zip(*(imported_by(module_of(target)) for target in targets), strict=True)
+    return {name: path for own in modules for name, path in own.items()}, set().union(*libraries)
 
 
 def _source_id(target: str, imports: _Imports, files: Sequence[str]) -> str:

@@ -46,7 +46,7 @@ def pack(components: Iterable[Component], folder: Path) -> Shipment:
     components = list(components)
     roots = {Path.cwd(): None}
     modules = {"tolman": Path(__file__).parents[1] / "__init__.py"}
-    for module in {*OUR_PACKAGES, *(component.module for component in components)}:
+    for module in {*OUR_PACKAGES, *(m for component in components for m in component.modules)}:
         modules |= imported_by(module)[0]
     for name, path in modules.items():
         top = name.partition(".")[0]

@@ -63,9 +63,9 @@ def _try_cell(cell: Cell) -> Outcome:
 
 
 def _check_sources(cell: Cell) -> None:
-    parts = [(c.target, c.depends_on, c.source) for c in cell.components]
-    for target, files, planned in [(RUNNER, (), cell.runner), *parts]:
-        if not is_unchanged(planned, target, files):
+    parts = [(c.target, c.depends_on, c.wrappers, c.source) for c in cell.components]
+    for target, files, wrappers, planned in [(RUNNER, (), (), cell.runner), *parts]:
+        if not is_unchanged(planned, target, files, wrappers):
             raise ContractError(
                 f"{target}, or something that it depends on, is not what it was when the study "
                 "started, or differs on this node. Run the command again"

@@ -1,17 +1,20 @@
 """Checks each class that a config names, and identifies its code and its input files."""
 
+import inspect
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import gymnasium
+
 from tolman.config.reloading import reload_edited
 from tolman.config.schema import AgentConfig, Config, Target
 from tolman.config.targets import find_class
 from tolman.core.cell import Component
 from tolman.core.constructors import aliases, arguments, defaults
-from tolman.core.identity import files_hash, source_id
+from tolman.core.identity import files_hash, module_of, source_id
 from tolman.errors import InputError
 from tolman_agents.base import Agent
 from tolman_experiments.phases import Test
@@ -51,7 +54,7 @@ def identify(
         for path in _existing_paths(value)
         if name not in untracked and path not in config.depends_on
     ]
-    source = source_id(config.target, config.depends_on)
+    source = source_id(config.target, config.depends_on, component.wrappers)
     return cls, replace(component, source=source, inputs={p: files_hash([p]) for p in named})
 
 
@@ -89,15 +92,28 @@ def _existing_paths(value: Any) -> Iterator[str]:
 
 def _load(config: Target, key: str, base: type = object) -> tuple[type, Component]:
     bare = Component(config.target, {}, tuple(config.depends_on), source="")
-    try:
-        reload_edited(bare.module)
-    except Exception as error:
-        raise InputError(f"{key}._target_: reloading {bare.module} failed: {error!r}") from error
-    cls = find_class(config.target, key, base)
+    cls = _fresh_class(config.target, key, base)
     for name in config.depends_on:
         if not Path(name).exists():
             raise InputError(f"{key}.depends_on: there is no file {Path(name).absolute()}")
-    return cls, with_settings(bare, cls, config.settings, f"{key}.settings")
+    component = with_settings(bare, cls, config.settings, f"{key}.settings")
+    for target in component.wrappers:
+        wrapper = _fresh_class(target, where := f"{key}.settings.wrapper", gymnasium.Wrapper)
+        try:
+            inspect.signature(wrapper.__init__).bind(  # type: ignore[misc]
+                "self", "env", **component.settings["wrapper"].get("settings", {})
+            )
+        except TypeError as error:
+            raise InputError(f"{where}.settings: {wrapper.__name__}: {error}") from None
+    return cls, component
+
+
+def _fresh_class(target: str, key: str, base: type) -> type:
+    try:
+        reload_edited(module := module_of(target))
+    except Exception as error:
+        raise InputError(f"{key}._target_: reloading {module} failed: {error!r}") from error
+    return find_class(target, key, base)
 
 
 def _check_agent(config: AgentConfig, key: str) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gymnasium.spaces import Dict, Discrete, MultiDiscrete
+from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete
 
 from tolman.config.compose import as_overrides, compose
 from tolman.config.schema import Config, EnvConfig, Home, as_plain, parse_config
@@ -20,6 +20,7 @@ from tolman.planning.protocols import protocol_name
 from tolman_envs.sampling import ExhaustedError
 from tolman_experiments.phases import Arm, Probe, Test
 from tolman_experiments.seeds import Seeds
+from tolman_experiments.sensing import ignores_senses
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Pairing:
     columns: tuple[str, ...]
     varied: str | None
     offers: tuple[str, ...]
-    """For agents' `needs`: the keys of an observation, and the kinds of its action space."""
+    """For agents' `needs`: the keys of an observation, the kinds of the spaces, and `compass`."""
     own_config: dict[str, Any]
     """The keys from which this pairing alone can be planned again."""
 
@@ -55,6 +56,11 @@ class Pairing:
 
 
 _ACTIONS = {"discrete_actions": (Discrete,), "finite_actions": (Discrete, MultiDiscrete)}
+
+_NO_SENSES = (
+    "it would ignore noise, slip, view and wrapper. To take them, decorate its `arms` with "
+    "tolman_experiments.sensing.through_senses"
+)
 
 _PROTOCOL_KEYS = {"protocol", "test", "worlds", "conditions", "criteria", "mastery"}
 _REPORT_KEYS = {"experiment", "profile", "note", "figure", "columns"}
@@ -112,7 +118,7 @@ def _pair(config: Config, name: str, env: EnvConfig) -> Pairing:
     _, component = identify(config.test, "test", Test)
     test: Test = build(component)
     conditions, criteria = choose_conditions(config.criteria, config.conditions, test.conditions)
-    families, reasons = {}, {}
+    families, reasons, offers = {}, {}, []
     for variant, family in _variants(env, f"envs.{name}").items():
         try:
             if objection := test.objection(built := build(family)):
@@ -120,7 +126,10 @@ def _pair(config: Config, name: str, env: EnvConfig) -> Pairing:
             else:
                 for split in ("dev", "test"):  # Fail now if its worlds cannot be generated.
                     arms = test.miniature().arms(built, Seeds(split, 0, 0))
+                if ignores_senses(built, arms):
+                    raise ValueError(_NO_SENSES)
                 families[variant] = family
+                offers.append(_capabilities(arms))
         except ValueError as error:
             where = f"{name} {variant}".strip()
             message = f"{config.experiment} cannot run on {where}: {error}"
@@ -148,7 +157,7 @@ def _pair(config: Config, name: str, env: EnvConfig) -> Pairing:
         notes=tuple(filter(None, (config.note, *left_out))),
         figure=config.figure,
         columns=tuple(config.columns),
-        offers=_capabilities(arms),
+        offers=tuple(offer for offer in offers[0] if all(offer in own for own in offers)),
         varied=next(iter(env.variants), None),
         own_config=as_plain(config, _PROTOCOL_KEYS | _REPORT_KEYS)
         | {"envs": {name: as_plain(env)}},
@@ -157,9 +166,11 @@ def _pair(config: Config, name: str, env: EnvConfig) -> Pairing:
 
 def _capabilities(arms: Mapping[str, Arm]) -> tuple[str, ...]:
     for task in (p.task for arm in arms.values() for p in arm.phases if isinstance(p, Probe)):
-        keys = task.observation_space if isinstance(task.observation_space, Dict) else ()
+        space = task.observation_space
+        keys, parts = (space, space.values()) if isinstance(space, Dict) else ((), [space])
         kinds = [name for name, kind in _ACTIONS.items() if isinstance(task.action_space, kind)]
-        return (*keys, *kinds)
+        kinds += [] if any(isinstance(part, Box) for part in parts) else ["discrete_observations"]
+        return (*keys, *kinds, *(["compass"] if task.compass else []))
     return ()
 
 

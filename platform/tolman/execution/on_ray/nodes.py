@@ -44,7 +44,7 @@ def check_resources(placement: Placement) -> None:
 
 def check_software(components: Sequence[Component]) -> None:
     """Raise InputError if a node lacks the driver's code, files or versions of libraries."""
-    versions = library_versions([module_of(RUNNER), *(c.module for c in components)])
+    versions = library_versions([module_of(RUNNER), *(m for c in components for m in c.modules)])
     check = ray.remote(num_cpus=0)(_difference)
     pending = {}
     for node in _live_nodes():
@@ -74,8 +74,11 @@ def _difference(versions: dict[str, str], components: Sequence[Component]) -> st
     if differing:
         return f"has {', '.join(differing)}. Install the same versions on every node"
     for component in components:
-        if source_id(component.target, component.depends_on) != component.source:
-            parts = " or ".join([component.module, *component.depends_on])
+        if (
+            source_id(component.target, component.depends_on, component.wrappers)
+            != component.source
+        ):
+            parts = " or ".join([*component.modules, *component.depends_on])
             return f"lacks {parts}, or has another version of it"
     return None
 

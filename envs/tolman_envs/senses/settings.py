@@ -1,0 +1,67 @@
+"""The settings of a family that decide what lies between a place and the agent."""
+
+import pkgutil
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, get_args
+
+import gymnasium
+from annotated_types import Interval
+
+from tolman_envs.sampling import check_choice
+from tolman_envs.senses.wrappers import Egocentric, Misread, Pixels, Slip
+
+MAX_SLIP = 0.9
+"""A scripted move is repeated until it succeeds, so recordings are then ten times as long."""
+
+Noise = Annotated[float, Interval(ge=0, le=1)]
+SlipRate = Annotated[float, Interval(ge=0, le=MAX_SLIP)]
+View = Literal["allocentric", "egocentric", "pixels"]
+
+
+@dataclass(frozen=True)
+class Senses:
+    """The wrappers around a grid's `Navigation`. It is false if there are none.
+
+    Attributes:
+        noise: The probability that a symbol is misread.
+        slip: The probability that a move fails.
+        view: `allocentric`, `egocentric` or `pixels`.
+        wrapper: The `_target_` of a further Gymnasium wrapper, and any `settings`. It is outermost.
+
+    Raises:
+        ValueError: If a setting is out of its range.
+    """
+
+    noise: float = 0.0
+    slip: float = 0.0
+    view: View = "allocentric"
+    wrapper: dict[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        for name, value, most in (("noise", self.noise, 1), ("slip", self.slip, MAX_SLIP)):
+            if not 0 <= value <= most:
+                raise ValueError(f"{name} must be a probability from 0 to {most}, not {value}")
+        check_choice("view", self.view, get_args(View))
+        if self.wrapper is not None and self.wrapper.keys() - {"settings"} != {"_target_"}:
+            raise ValueError("wrapper takes a _target_, such as my_module.Blur, and its settings")
+
+    def __bool__(self) -> bool:
+        return bool(self.changes)
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        """The settings that are not at their defaults."""
+        return {name: v for name, v in vars(self).items() if v != getattr(Senses, name)}
+
+    def around(self, env: gymnasium.Env[Any, Any]) -> gymnasium.Env[Any, Any]:
+        """Return `env`, a `Navigation` on a grid, inside the wrappers."""
+        if self.slip:
+            env = Slip(env, self.slip)
+        if self.noise:
+            env = Misread(env, self.noise)
+        if self.view != "allocentric":
+            env = Egocentric(env) if self.view == "egocentric" else Pixels(env)
+        if self.wrapper:
+            cls = pkgutil.resolve_name(self.wrapper["_target_"])
+            env = cls(env, **self.wrapper.get("settings", {}))
+        return env
