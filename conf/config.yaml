@@ -12,6 +12,8 @@ defaults:
 output_dir: runs  # holds studies, stored cells and, by default, MLflow's store
 split: test  # dev: score on development worlds, and leave the test worlds unseen
 search:
+  algorithm: sobol  # how every agent's hyperparameter candidates are drawn; or random, optuna
+  seed: 0  # of those draws
   rule: mastery  # how the winner is chosen; score: by the highest mean score alone
 dry_run: false  # true: print the plan, and run nothing
 cell: null  # the id of one cell (one agent, seed and world) to run in this process, for debugging

@@ -14,7 +14,7 @@ from tolman.cli.progress import StudyProgress
 from tolman.planning.request import make_plan
 from tolman.search.selection import by_mastery, by_score
 from tolman.study.scheduler import Scheduler
-from tolman.study.stages import tuning_and_home_jobs
+from tolman.study.stages import planned_jobs
 
 CASES = [
     ("t2_detour", "aliased_grid", "q_learning", 20),
@@ -27,7 +27,7 @@ CASES = [
 def row(experiment, env, agent, cells):
     words = [f"experiment={experiment}", f"envs=[{env}]", f"agents=[{agent}]", "audited=false"]
     plan = make_plan([*words, f"search.cells={cells}", *sys.argv[1:]])
-    jobs = tuning_and_home_jobs(plan)
+    jobs = [job for job in planned_jobs(plan) if job.stage == "search"]
     with Scheduler(plan, StudyProgress(plain_console(), {agent: len(jobs)})) as scheduler:
         found = [[o.measure("score"), o.measure("mastery")] for _, o in scheduler.run(jobs)]
     seen, fresh = np.split(np.reshape(found, (-1, cells, 2)), 2, axis=1)

@@ -1,6 +1,7 @@
 """The error for bad input, and the wording of its messages."""
 
 import difflib
+import importlib.util
 import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
@@ -29,6 +30,14 @@ def suggest(name: object, valid: Iterable[str]) -> str:
     nearest = difflib.get_close_matches(str(name).lower(), names, n=1, cutoff=0.5)
     guess = f"Did you mean '{nearest[0]}'? " if nearest else ""
     return f"{guess}Valid: {', '.join(names)}."
+
+
+def require_extra(extra: str, module: str, key: str) -> None:
+    """Raise InputError, with the command that installs it, if an extra's module is missing."""
+    if importlib.util.find_spec(module) is None:
+        raise InputError(
+            f"{key} needs the extra '{extra}'. In Tolman's folder, run: pip install '.[{extra}]'"
+        )
 
 
 def describe(error: "ValidationError", key: str = "") -> str:

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import deque
 from contextlib import redirect_stdout
 from pathlib import Path
 from unittest.mock import Mock, patch
@@ -97,11 +98,11 @@ def on_one_ray(folder):
         workers = scheduler.executor
 
         def ours(cells):
-            workers.run(jobs[:cells], lambda job, outcome: store.put(job.cell, outcome))
+            workers.run(deque(jobs[:cells]), lambda job, outcome: store.put(job.cell, outcome))
 
         stock(2)  # Creates its store.
         per_trial, batched = each(stock, 20, 220), each(ours, 100, 10_000)
-        with patch("tolman.execution.on_ray.tuner.BATCHES_PER_CPU", 10**6):
+        with patch("tolman.execution.on_ray.trials.BATCHES_PER_CPU", 10**6):
             return per_trial, batched, each(ours, 20, 420)
 
 

@@ -11,7 +11,7 @@ from tolman.analysis.reproductions import standing
 from tolman.analysis.tables import arm_records, records, results_table
 from tolman.core.cell import Finished, hash_of
 from tolman.planning.plan import HOME_SEEDS, Plan
-from tolman.search.candidates import SAMPLER
+from tolman.search.candidates import sampler
 from tolman_experiments.runner.isolation import ADVICE
 from tolman_experiments.runner.records import ArmRecord, Isolation
 
@@ -94,7 +94,8 @@ def equal_search(plan: Plan, finished: Finished) -> Check:
             trial = (job.candidate, job.cell.seeds.seed, job.cell.seeds.world)
             tried[job.experiment, job.env, job.agent][trial] = outcome.measure()
 
-    evidence: dict[str, Any] = {"sampler": SAMPLER}
+    size = plan.config.search
+    evidence: dict[str, Any] = {"sampler": sampler(size.algorithm, size.seed)}
     unequal, untuned = False, set()
     for pairing in plan.pairings:
         entry = evidence[f"{pairing.experiment}/{pairing.env}"] = {}
@@ -116,7 +117,6 @@ def equal_search(plan: Plan, finished: Finished) -> Check:
         return Check("agents did not get the same candidates and cells", evidence, None)
     if untuned:
         return Check(f"no candidate of {_names(untuned)} gave a score", evidence, untuned)
-    size = plan.config.search
     finding = (
         f"{size.candidates} candidate{'s' if size.candidates > 1 else ''} × "
         f"{size.cells} development cell{'s' if size.cells > 1 else ''} per tunable agent"

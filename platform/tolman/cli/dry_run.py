@@ -14,7 +14,7 @@ from tolman.planning.plan import Plan
 from tolman.planning.preflight import local_cpus
 from tolman.storage.cells import Store
 from tolman.storage.folder import read_manifests, read_study
-from tolman.study.stages import jobs_of_winners, tuning_and_home_jobs
+from tolman.study.stages import planned_jobs
 from tolman_experiments.phases import Practice, Probe, Replay
 
 START_UP = 25
@@ -29,9 +29,7 @@ _shape = attrgetter("stage", "experiment", "env", "variant")
 
 
 def print_plan(plan: Plan, console: Console) -> None:
-    store, first = Store(plan.output_dir), tuning_and_home_jobs(plan)
-    finished = [(job, found) for job in first if (found := store.get(job.cell))]
-    jobs = first + jobs_of_winners(plan, finished)
+    store, jobs = Store(plan.output_dir), planned_jobs(plan)
     to_run = [job for job in jobs if job.agent in plan.reruns or not store.get(job.cell)]
     timed = _measured_paces(plan)
     steps = {key: _training_steps(job.cell) for key, job in {_shape(j): j for j in to_run}.items()}

@@ -8,14 +8,15 @@ from tolman.errors import InputError
 from tolman.execution.worker import run_here
 from tolman.planning.plan import Plan
 from tolman.storage.folder import read_manifests
-from tolman.study.stages import agent_candidates, tuning_and_home_jobs
+from tolman.study.tuning import replayed
 
 
 def run_one_cell(plan: Plan, name: str, console: Console) -> None:
-    jobs = {job.id: job for job in tuning_and_home_jobs(plan)}
-    for pairing, agent, tried in agent_candidates(plan):
-        for number, candidate in enumerate(tried or [{}]):
-            jobs |= {job.id: job for job in plan.test_jobs(pairing, agent, number, candidate)}
+    jobs = {job.id: job for job in plan.home_jobs()}
+    for tuning in replayed(plan):
+        jobs |= {job.id: job for job in tuning.jobs}
+        for number in {0, *(job.candidate for job in tuning.jobs)}:
+            jobs |= {job.id: job for job in tuning.test_jobs(number)}
     if name not in jobs:
         nearest = difflib.get_close_matches(name, jobs, n=1, cutoff=0)[0]
         raise InputError(f"cell: this study has no '{name}'. Did you mean '{nearest}'?")

@@ -1,7 +1,5 @@
 """`tolman run`: a study, its plan alone, or one of its cells."""
 
-from collections import Counter
-
 from tolman.analysis.audit import FEWEST_SEEDS
 from tolman.cli.dry_run import print_plan
 from tolman.cli.one_cell import run_one_cell
@@ -11,7 +9,6 @@ from tolman.cli.results import print_study
 from tolman.planning.plan import Plan
 from tolman.storage.folder import Study
 from tolman.study.pipeline import run_study
-from tolman.study.stages import jobs_of_winners, tuning_and_home_jobs
 
 
 def execute(plan: Plan) -> Study | None:
@@ -36,8 +33,7 @@ def execute(plan: Plan) -> Study | None:
         f"{config.experiment} on {', '.join(envs)}: {len(plan.agents)} agents, "
         f"{config.seeds} × {config.worlds} cells, profile {config.profile}, study {plan.id}"
     )
-    cells = Counter(job.agent for job in tuning_and_home_jobs(plan) + jobs_of_winners(plan, []))
-    with StudyProgress(console, cells) as progress:
+    with StudyProgress(console, plan.sizes) as progress:
         study = run_study(plan, progress)
     print_study(study, console)
     return study

@@ -26,6 +26,7 @@ Count = Annotated[int, BeforeValidator(_reject_bool), Field(ge=1)]
 Number = Annotated[float, BeforeValidator(_reject_bool), Field(allow_inf_nan=False)]
 Choices = Annotated[list[Any], Field(min_length=1)]
 Names = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+Algorithm = Literal["sobol", "random", "optuna"]
 
 
 class Section(BaseModel):
@@ -134,6 +135,8 @@ class Search(Section):
     candidates: Count
     cells: Count
     rule: Literal["mastery", "score"] = "score"  # For registrations from before there was a choice.
+    algorithm: Algorithm = "sobol"
+    seed: Annotated[int, BeforeValidator(_reject_bool), Field(ge=0, lt=2**32)] = 0
 
 
 class Cluster(Section):

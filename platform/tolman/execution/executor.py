@@ -1,6 +1,7 @@
 """The interface between a study and whatever runs its cells."""
 
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -31,5 +32,8 @@ class Executor(Protocol):
     def cpus(self) -> float:
         """The number of CPUs that cells can use at once."""
 
-    def run(self, jobs: Sequence[Job], receive: Receiver) -> None:
-        """Run the jobs' cells, and pass each outcome to `receive` once, in the calling process."""
+    def run(self, queue: deque[Job], receive: Receiver) -> None:
+        """Run jobs until none is left, and pass each outcome to `receive` once, in this process.
+
+        `receive` may append further jobs to the queue.
+        """

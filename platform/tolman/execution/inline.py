@@ -3,7 +3,8 @@
 import signal
 import threading
 import traceback
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from tolman.core.cell import Cell, Job, Outcome
@@ -21,8 +22,9 @@ class Inline:
     def __init__(self, timeout: float) -> None:
         self.timeout = timeout
 
-    def run(self, jobs: Sequence[Job], receive: Receiver) -> None:
-        for job in jobs:
+    def run(self, queue: deque[Job], receive: Receiver) -> None:
+        while queue:
+            job = queue.popleft()
             receive(job, self._run(job.cell))
 
     def _run(self, cell: Cell) -> Outcome:

@@ -1,5 +1,6 @@
 """A study's plan: which agents take which tests in which worlds."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -95,15 +96,13 @@ class Plan:
         return {name: spec for name, spec in specs.items() if not pairing.lacks(spec.config.needs)}
 
     def search_jobs(
-        self, pairing: Pairing, agent: str, candidates: Sequence[Mapping[str, Any]]
+        self, pairing: Pairing, agent: str, number: int, candidate: Mapping[str, Any]
     ) -> list[Job]:
-        """Each candidate on the same development cells, which take the variants in turn."""
-        cells = list(zip(range(self.config.search.cells), cycle(pairing.families)))
+        """Every candidate has the same development cells, which take the variants in turn."""
         main = replace(pairing, conditions=("main",))
         return [
             self._job("search", main, variant, agent, Seeds("dev", seed, 0), number, candidate)
-            for number, candidate in enumerate(candidates)
-            for seed, variant in cells
+            for seed, variant in zip(range(self.config.search.cells), cycle(pairing.families))
         ]
 
     def home_jobs(self) -> list[Job]:
@@ -126,15 +125,15 @@ class Plan:
         ]
 
     @property
-    def size(self) -> int:
-        """The number of jobs, without listing them."""
+    def sizes(self) -> Counter[str]:
+        """The number of each agent's jobs, without listing them."""
+        sizes = Counter({a: HOME_SEEDS * len(home.families) for a, home in self.homes.items()})
         tuning_cells = self.config.search.candidates * self.config.search.cells
-        return HOME_SEEDS * sum(len(home.families) for home in self.homes.values()) + sum(
-            self.config.seeds * len(pairing.families) * pairing.worlds
-            + (tuning_cells if spec.config.search else 0)
-            for pairing in self.pairings
-            for spec in self.entered(pairing).values()
-        )
+        for pairing in self.pairings:
+            for name, spec in self.entered(pairing).items():
+                sizes[name] += self.config.seeds * len(pairing.families) * pairing.worlds
+                sizes[name] += tuning_cells if spec.config.search else 0
+        return sizes
 
     @property
     def components(self) -> list[Component]:
@@ -227,9 +226,9 @@ def build_plan(
         runner=source_id(RUNNER),
         registration=registration,
     )
-    if plan.size > MAX_CELLS:
+    if (size := plan.sizes.total()) > MAX_CELLS:
         raise InputError(
-            f"this study has {plan.size:,} cells, and the limit is {MAX_CELLS:,}. Lower seeds, "
+            f"this study has {size:,} cells, and the limit is {MAX_CELLS:,}. Lower seeds, "
             "worlds or search, or run some agents at a time and join them with tolman report"
         )
     return plan

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import psutil
 
 from tolman.config.schema import Config
-from tolman.errors import InputError
+from tolman.errors import InputError, require_extra
 
 _TRACKING_SCHEMES = ("http", "https", "sqlite", "postgresql", "mysql", "mssql", "databricks")
 
@@ -20,6 +20,9 @@ def check_resources(config: Config) -> None:
     existing = next(p for p in (config.output_dir, *config.output_dir.parents) if p.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise InputError(f"output_dir: {existing} is not a folder that can be written to")
+
+    if config.search.algorithm == "optuna":
+        require_extra("optuna", "optuna", "search.algorithm=optuna")
 
     uri = config.tracking.uri
     if uri and uri != "databricks" and urlsplit(uri).scheme.split("+")[0] not in _TRACKING_SCHEMES:

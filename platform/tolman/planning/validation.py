@@ -168,6 +168,10 @@ def _request(overrides: Sequence[str], folder: Path) -> _Request:
     taken = [] if name == "validation" else [*envs, *changes]
     rest = [word for word in overrides if _key(word) != "experiment" and word not in taken]
     config = checked_config(compose(["experiment=validation", *rest], folder))
+    if (config.search.algorithm, config.search.seed) != ("sobol", 0):
+        raise InputError(
+            "search: validation tunes by successive halving, and takes no algorithm or seed"
+        )
     check_targets(config)
     asked = config.profile in PROFILES and any(_key(word) == "profile" for word in overrides)
     profile = {"profile": config.profile} if asked else {}

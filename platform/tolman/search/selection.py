@@ -1,12 +1,14 @@
 """Chooses the best of an agent's hyperparameter candidates."""
 
+import math
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tolman.core.cell import Finished
+from tolman.core.cell import Finished, Outcome
 
 MARGIN = 0.05
 """By how much of the scores' scale a candidate must beat the defaults, beyond a standard error."""
@@ -27,6 +29,19 @@ def winner(searched: Finished, rule: Literal["mastery", "score"], mastery: float
     if not table:
         return 0
     return by_score(table) if rule == "score" else by_mastery(table, mastery)
+
+
+def merit(
+    outcomes: Sequence[Outcome], rule: Literal["mastery", "score"], threshold: float | None
+) -> float:
+    """The one number that a searcher maximises: what the rule ranks this candidate by."""
+    score, mastery = np.array([(o.measure("score"), o.measure("mastery")) for o in outcomes]).T
+    if np.isnan(score).any():
+        return -math.inf
+    if rule == "score" or np.isnan(mastery).all():
+        return float(score.mean())
+    learned = float(np.nan_to_num(mastery).mean())
+    return learned + float(score.mean()) if threshold is None or learned >= threshold else learned
 
 
 def by_mastery(table: Table, threshold: float | None) -> int:

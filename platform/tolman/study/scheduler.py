@@ -1,6 +1,6 @@
 """Takes cells from the store where it can, and starts an executor only for the rest."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -67,42 +67,58 @@ class Scheduler(ExitStack):
         self.before_work()
         return started
 
-    def run(self, jobs: Sequence[Job]) -> Finished:
+    def run(
+        self, jobs: Sequence[Job], then: Callable[[Job, Outcome], Sequence[Job]] = lambda *_: ()
+    ) -> Finished:
+        """Return the jobs' outcomes. `then` is given each, and returns further jobs to run."""
+        queue: deque[Job] = deque()
         waiting: dict[str, list[Job]] = defaultdict(list)
-        for job in jobs:
-            key = job.cell.key
-            forced = job.agent in self.plan.reruns
-            if key not in self.outcomes and not forced and (stored := self.store.get(job.cell)):
-                self.outcomes[key] = stored
-                self.reused.add(key)
-            if key in self.outcomes:
-                self.progress.advance(job.agent)
-                self.on_outcome(job, self.outcomes[key])
-            else:
-                waiting[key].append(job)
 
-        if damaged := len(self.store.damaged):
-            self.progress.note(f"Damaged cell files: {damaged}. They are run again.")
-            self.store.damaged.clear()
+        def finish(job: Job, seconds: float | None) -> Sequence[Job]:
+            self.progress.advance(job.agent, seconds)
+            self.on_outcome(job, outcome := self.outcomes[job.cell.key])
+            return then(job, outcome)
+
+        def submit(new: list[Job]) -> None:
+            for job in new:  # The list grows as stored cells bring further jobs.
+                if self._is_known(job):
+                    new += finish(job, None)
+                else:
+                    waiting[job.cell.key].append(job)
+                    if len(waiting[job.cell.key]) == 1:
+                        queue.append(job)
+            if damaged := len(self.store.damaged):
+                self.progress.note(f"Damaged cell files: {damaged}. They are run again.")
+                self.store.damaged.clear()
 
         def receive(done: Job, outcome: Outcome) -> None:
-            same = waiting[done.cell.key]
-            if any(job.stage != "search" for job in same):
-                outcome = replace(outcome, diverged=False)  # Outside tuning, divergence is failure.
-            for job in same:
-                note_registered(self.plan, job, outcome)
-            if self._inputs_unchanged(done.cell):
-                self.store.put(done.cell, outcome)
-            self.outcomes[done.cell.key] = outcome
-            for job in same:
-                self.progress.advance(job.agent, outcome.seconds)
-                self.on_outcome(job, outcome)
+            self._keep(same := waiting.pop(done.cell.key), outcome)
+            submit([further for job in same for further in finish(job, outcome.seconds)])
 
-        if waiting:
+        submit(list(jobs))
+        if queue:
             self.progress.workers = self.executor.cpus
-            note_registered(self.plan, next(iter(waiting.values()))[0])
-            self.executor.run([same[0] for same in waiting.values()], receive)
+            note_registered(self.plan, queue[0])
+            self.executor.run(queue, receive)
         return [(job, self.outcomes[job.cell.key]) for job in jobs]
+
+    def _is_known(self, job: Job) -> bool:
+        """Whether its cell has an outcome already, from this study or from the store."""
+        key, forced = job.cell.key, job.agent in self.plan.reruns
+        if key not in self.outcomes and not forced and (stored := self.store.get(job.cell)):
+            self.outcomes[key] = stored
+            self.reused.add(key)
+        return key in self.outcomes
+
+    def _keep(self, jobs: list[Job], outcome: Outcome) -> None:
+        """Keep the outcome of the one cell that these jobs share."""
+        if any(job.stage != "search" for job in jobs):
+            outcome = replace(outcome, diverged=False)  # Outside tuning, divergence is failure.
+        for job in jobs:
+            note_registered(self.plan, job, outcome)
+        if self._inputs_unchanged(cell := jobs[0].cell):
+            self.store.put(cell, outcome)
+        self.outcomes[cell.key] = outcome
 
     def _inputs_unchanged(self, cell: Cell) -> bool:
         """Whether the cell's input files are still as planned. If not, it must not be stored."""

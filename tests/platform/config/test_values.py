@@ -3,7 +3,7 @@
 import pytest
 
 from tolman.planning.request import make_plan
-from tolman.study.stages import jobs_of_winners, tuning_and_home_jobs
+from tolman.study.stages import planned_jobs
 
 MODULE = """
     from tolman_agents.random import RandomAgent
@@ -40,11 +40,7 @@ def test_values_for_an_experiment_hold_in_the_battery_as_when_it_runs_alone(
     def jobs(experiment):
         own = [f"experiment={experiment}", "agents=[mine]", "envs=[grid]", "profile=smoke"]
         plan = make_plan([*own, *words], home / "conf")
-        return [
-            job
-            for job in tuning_and_home_jobs(plan) + jobs_of_winners(plan, [])
-            if job.agent == "mine"
-        ]
+        return [job for job in planned_jobs(plan) if job.agent == "mine"]
 
     battery = jobs("battery")
     assert [job for job in battery if job.experiment == "t2_detour"] == jobs("t2_detour")

@@ -1,6 +1,7 @@
 """An agent's log records reach the caller's `logging`. test_on_ray.py checks that on Ray."""
 
 import logging
+from collections import deque
 from dataclasses import replace
 
 import pytest
@@ -9,7 +10,7 @@ from tolman.execution.inline import Inline
 from tolman.execution.logs import MAX_RECORDS, emit, logger_levels
 from tolman.execution.process import Supervisor
 from tolman.planning.request import make_plan
-from tolman.study.stages import jobs_of_winners
+from tolman.study.stages import planned_jobs
 
 AGENTS = """
     import logging, os, sys
@@ -52,7 +53,7 @@ def job_of(write):
     def job_of(name):
         words = ["experiment=t2_detour", "profile=smoke", "envs=[landmark_grid]", "agents=[]"]
         plan = make_plan([*words, f"+agents.mine._target_=talking.{name}"])
-        return next(job for job in jobs_of_winners(plan, []) if job.agent == "mine")
+        return next(job for job in planned_jobs(plan) if job.agent == "mine")
 
     return job_of
 
@@ -61,7 +62,8 @@ def job_of(write):
 def test_records_arrive_at_the_callers_level(job_of, caplog, isolate):
     caplog.set_level(logging.INFO, "mine")
     job = job_of("Talks")
-    Inline(60).run([replace(job, cell=replace(job.cell, isolate=isolate))], lambda *result: None)
+    queue = deque([replace(job, cell=replace(job.cell, isolate=isolate))])
+    Inline(60).run(queue, lambda *result: None)
     assert [
         (r.name, r.levelname, r.filename, r.message.split("\n")[0]) for r in caplog.records
     ] == [

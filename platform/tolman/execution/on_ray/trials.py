@@ -1,0 +1,144 @@
+"""Hands Tune its trials as jobs are queued, and passes their outcomes back."""
+
+import json
+import math
+import pickle
+from collections import defaultdict, deque
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import zip_longest
+from typing import Any
+
+from ray import tune
+from ray.tune.search import Searcher
+
+from tolman.core.cell import Cell, Job, Outcome
+from tolman.execution.executor import Receiver
+from tolman.execution.logs import emit
+from tolman.execution.on_ray.nodes import ray_resources
+from tolman.execution.shipping import Shipment
+
+BATCHES_PER_CPU = 8
+"""For each agent: enough that workers finish together, few enough that trials cost little."""
+
+RETRIES = 5
+"""Of a trial that lost its worker or its node. Nothing that an agent does ends a trial."""
+
+BATCH = "tolman.batch"
+"""The one key of a trial's config that is no hyperparameter."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """A trial's cells by their keys, pickled so that Tune copies them cheaply, and their needs."""
+
+    cells: bytes = field(repr=False)
+    resources: dict[str, float]
+
+
+def cells_of(config: dict[str, Any]) -> dict[str, Cell]:
+    """A trial's cells, whose agents get the hyperparameters in its config."""
+    hyperparameters = {name: value for name, value in config.items() if name != BATCH}
+    return {
+        key: _with_settings(cell, cell.agent.settings | hyperparameters)
+        for key, cell in pickle.loads(config[BATCH].cells).items()
+    }
+
+
+class Trials(Searcher):
+    """The searcher that Tune sees, so that one `fit()` serves every agent's search.
+
+    Each tuning candidate in the queue becomes one trial, with its hyperparameters as the config.
+    Other jobs go in batches. `waiting` has each trial's jobs that are still without an outcome.
+    """
+
+    def __init__(self, queue: deque[Job], cpus: float, shipment: Shipment) -> None:
+        super().__init__()
+        self.queue, self.cpus, self.shipment = queue, cpus, shipment
+        self.ready: deque[list[Job]] = deque()
+        self.waiting: dict[str, dict[str, Job]] = {}
+
+    def suggest(self, trial_id: str) -> Any:
+        self.ready += _batches(self.queue, self.cpus)
+        self.queue.clear()
+        if not self.ready:  # An outcome may yet bring further jobs.
+            return None if self.waiting else Searcher.FINISHED
+        jobs, hyperparameters = self.ready.popleft(), {}
+        self.waiting[trial_id] = {job.cell.key: job for job in jobs}
+        cells = {job.cell.key: self.shipment.cell(job.cell) for job in jobs}
+        if jobs[0].stage == "search":
+            hyperparameters = json.loads(json.dumps(cells[jobs[0].cell.key].agent.settings))
+            cells = {key: _with_settings(cell, {}) for key, cell in cells.items()}
+        return hyperparameters | {BATCH: Batch(pickle.dumps(cells), _resources(jobs[0]))}
+
+    def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
+        """The `Collector` sees to it, since it is also told why a trial failed."""
+
+    def save(self, checkpoint_path: str) -> None:
+        """A study resumes from its store, and not from Tune."""
+
+
+class Collector(tune.Callback, tune.Stopper):
+    """Passes outcomes on as they arrive.
+
+    Tune swallows an error in a callback, such as a full disk. So this keeps it in `error`, and
+    stops all trials.
+    """
+
+    error: Exception | None = None
+
+    def __init__(self, waiting: dict[str, dict[str, Job]], receive: Receiver) -> None:
+        self.waiting, self.receive = waiting, receive
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {}  # Tune pickles its callbacks, for a restore that never happens.
+
+    def on_trial_result(
+        self, iteration: int, trials: Any, trial: Any, result: dict[str, Any], **info: Any
+    ) -> None:
+        self._deliver(trial.trial_id, pickle.loads(result["outcomes"]))
+
+    def on_trial_complete(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
+        """Fail the cells for which no outcome came back."""
+        cause = f"{error}\n" if (error := trial.get_error()) else ""
+        lost = Outcome(error=f"{cause}its worker was lost {RETRIES + 1} times"), b""
+        self._deliver(trial.trial_id, dict.fromkeys(self.waiting[trial.trial_id], lost))
+        del self.waiting[trial.trial_id]
+
+    on_trial_error = on_trial_complete
+
+    def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
+        return self.stop_all()
+
+    def stop_all(self) -> bool:
+        return self.error is not None
+
+    def _deliver(self, trial_id: str, outcomes: dict[str, tuple[Outcome, bytes]]) -> None:
+        try:
+            for key, (outcome, logs) in outcomes.items() if self.error is None else ():
+                if job := self.waiting[trial_id].pop(key, None):  # A retry reports cells again.
+                    self.receive(job, outcome)
+                    emit(logs)
+        except Exception as error:
+            self.error = error
+
+
+def _batches(jobs: Sequence[Job], cpus: float) -> list[list[Job]]:
+    """Batches of one agent each, the agents in turn, so that the cost of each is soon known."""
+    alike: dict[Hashable, list[Job]] = defaultdict(list)
+    for job in jobs:
+        candidate = (job.experiment, job.env, job.candidate) if job.stage == "search" else None
+        alike[job.agent, candidate, *_resources(job).items()].append(job)
+    by_agent: dict[str, list[list[Job]]] = defaultdict(list)
+    for own in alike.values():
+        size = math.ceil(len(own) / (1 if own[0].stage == "search" else BATCHES_PER_CPU * cpus))
+        by_agent[own[0].agent] += [own[start : start + size] for start in range(0, len(own), size)]
+    return [batch for turn in zip_longest(*by_agent.values()) for batch in turn if batch]
+
+
+def _resources(job: Job) -> dict[str, float]:
+    return ray_resources({"cpus": job.cell.cpus, "gpus": job.cell.gpus, "memory_gb": job.memory_gb})
+
+
+def _with_settings(cell: Cell, settings: dict[str, Any]) -> Cell:
+    return replace(cell, agent=replace(cell.agent, settings=settings))
