@@ -2,9 +2,10 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, SupportsFloat
 
 import numpy as np
 from gymnasium import Space
@@ -178,6 +179,36 @@ class Agent(ABC):
 
     def close(self) -> None:  # noqa: B027
         """Release any resources. The runner calls this on each fork, and last on the agent."""
+
+
+_Listener = Callable[[Mapping[str, Any]], None]
+_listener: _Listener | None = None
+
+
+def log(**scalars: SupportsFloat) -> None:
+    """Record numbers about training, as in `log(loss=0.3)`, for `training.csv` and MLflow.
+
+    A study keeps the mean of each name over bins of the agent's steps, so call it as often as you
+    like. The calls within one `learn` are spread evenly over its recorded steps. In a probe, and
+    outside a study, it does nothing.
+
+    Args:
+        **scalars: Numbers of Python, NumPy or torch. Any other value fails the cell. An agent's
+            first 32 names are kept.
+    """
+    if _listener is not None:
+        _listener(scalars)
+
+
+@contextmanager
+def logging_to(listener: _Listener | None) -> Iterator[None]:
+    """For the runner: pass the calls of `log` in this block to `listener`, or drop them."""
+    global _listener
+    previous, _listener = _listener, listener
+    try:
+        yield
+    finally:
+        _listener = previous
 
 
 def _read_only(values: ArrayLike | dict[str, Any]) -> Any:

@@ -7,9 +7,9 @@ from tolman.api import load, run
 from tolman.errors import InputError
 
 if TYPE_CHECKING:
-    from tolman_agents.base import Agent, Context, Episode, Step
+    from tolman_agents.base import Agent, Context, Episode, Step, log
 
-__all__ = ["Agent", "Context", "Episode", "InputError", "Step", "load", "run"]
+__all__ = ["Agent", "Context", "Episode", "InputError", "Step", "load", "log", "run"]
 
 
 def __getattr__(name: str) -> Any:

@@ -9,6 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from tolman_agents.base import log
 from tolman_agents.immutable import Immutable
 from tolman_agents.neural.networks import as_array, as_tensor, seeded
 from tolman_agents.neural.optimiser import AdamW
@@ -63,6 +64,7 @@ class AnswerNetwork(Immutable, nn.Module):
             tokens, counts, answers = self._tensors(*batch)
             loss = nn.functional.cross_entropy(clone(tokens, counts), answers)
             optimiser.minimise(loss, lr * min((1 + done) / 50, 1 - done / len(batches)))
+            log(loss=loss)
         return clone
 
     def _tensors(self, *arrays: Ints) -> list[Tensor]:

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from tolman_agents.base import log
 from tolman_agents.neural.optimiser import AdamW, clipped
 from tolman_agents.tem_t.network import Network
 from tolman_agents.tem_t.position import Floats, Ints
@@ -62,6 +63,7 @@ def train(
         gradients = clipped(torch.autograd.grad(loss, moves.parameters + scalars.parameters), 1.0)
         moves.step(gradients[:1], lr * (1 - done / updates))
         scalars.step(gradients[1:], ATTENTION_LR * (1 - done / updates))
+        log(loss=loss)
 
 
 def _frequencies(observations: Ints, worlds: Ints) -> Floats:

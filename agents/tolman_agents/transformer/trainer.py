@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tolman_agents.base import log
 from tolman_agents.neural.encoding import Encoding, Floats, NetworkSpec
 from tolman_agents.neural.imitation import conservative_loss
 from tolman_agents.neural.networks import Array, as_array, as_tensor, seeded
@@ -78,7 +79,7 @@ class Trainer:
             weights = self._tensor(coef * rows["recorded"] * shares * shares.size)
             loss = loss + conservative_loss(values, actions, weights)
         self.optimiser.minimise(loss, lr)
-        as_array(loss)
+        log(loss=as_array(loss).item())
         return as_array(errors.abs()[self._tensor(shares > 0)])
 
     def _tensor(self, array: Array) -> Tensor:

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from tolman_agents.base import Context, Episode
+from tolman_agents.base import Context, Episode, logging_to
 from tolman_experiments.phases import (
     RESULT_COLUMNS,
     Arm,
@@ -26,6 +26,7 @@ from tolman_experiments.phases import (
 )
 from tolman_experiments.runner.handle import AgentFactory, AgentHandle, ContractError
 from tolman_experiments.runner.isolation import examine
+from tolman_experiments.runner.logbook import Logbook
 from tolman_experiments.runner.records import ArmRecord, CellRecord, CurvePoint, PhaseRecord, Score
 from tolman_experiments.runner.rollout import Rollout, as_bytes, rollout
 from tolman_experiments.runner.shared_state import Snapshot
@@ -53,7 +54,8 @@ def run_cell(
 ) -> CellRecord:
     """Run one agent on one (seed, world).
 
-    Without `curves`, as in tuning, an arm ends at its last probe and its forks are not watched.
+    Without `curves`, as in tuning, an arm ends at its last probe, its forks are not watched, and
+    what it logs is not kept.
     """
     arms, scores = {}, []
     for name, arm in test.arms(family, seeds).items():
@@ -64,6 +66,8 @@ def run_cell(
             arms[name] = _run_arm(name, phases, own, seeds, watch)
             if not had_torch and "torch" in sys.modules:  # It drew from an unseeded generator.
                 arms[name] = _run_arm(name, phases, own, seeds, watch)
+            if not curves:
+                arms[name].training.clear()
             groups = defaultdict(list)
             for probe in arms[name].probes:
                 groups[probe.condition, probe.variant].append(probe)
@@ -101,8 +105,12 @@ def _run_arm(
     name: str, phases: dict[str, Phase], factory: AgentFactory, seeds: Seeds, watch: bool
 ) -> ArmRecord:
     task = next(phase.task for phase in phases.values() if isinstance(phase, Probe))
-    record = ArmRecord(facts=task.facts())
-    with closing(AgentHandle(factory, task, seeds.integer("agent"))) as handle:
+    record, logbook = ArmRecord(facts=task.facts()), Logbook()
+    with (
+        logging_to(logbook.write),
+        closing(AgentHandle(factory, task, seeds.integer("agent"))) as handle,
+    ):
+        logbook.handle = handle
         watched = _longest_series(phases) if watch and type(handle.agent) is not Oracle else {}
         first, last = next(iter(watched), None), next(reversed(watched), None)
         for purpose, phase in phases.items():
@@ -112,20 +120,23 @@ def _run_arm(
             handle.reseed(seeds.integer(f"generators in {purpose}"))
             match phase:
                 case Replay():
-                    _replay(phase, handle, record)
+                    with logbook.spreading():
+                        _replay(phase, handle, record)
                 case Practice():
                     _practise(phase, handle, seeds.rng(f"resets in {purpose}"), record)
                 case Probe():
-                    with closing(handle.fork(seeds.integer(f"fork in {purpose}"))) as clone:
+                    seed = seeds.integer(f"fork in {purpose}")
+                    with logging_to(None), closing(handle.fork(seed)) as clone:
                         _probe(phase, name, _attempt(phase, purpose, clone, seeds), record)
             record.cpu_seconds += time.process_time() - started
             if purpose == last:
                 chosen = _telling(watched, record, factory)
                 reruns = [partial(_actions, watched[p], p, handle, seeds) for p in chosen]
-                record.isolation = examine(handle, before, reruns)
+                with logging_to(None):
+                    record.isolation = examine(handle, before, reruns)
         updates = getattr(handle.agent, "updates", None)
         record.updates = updates if isinstance(updates, int) else None
-    record.fingerprints = sorted(set(record.fingerprints))
+    record.fingerprints, record.training = sorted(set(record.fingerprints)), logbook.bins()
     return record
 
 

@@ -8,10 +8,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from tolman_agents.base import Context, Episode
+from tolman_agents.base import Context, Episode, logging_to
 from tolman_experiments.phases import Arm, Probe, Replay
 from tolman_experiments.runner.handle import AgentFactory, AgentHandle, ContractError
 from tolman_experiments.runner.isolation import ADVICE, examine
+from tolman_experiments.runner.logbook import Logbook
 from tolman_experiments.runner.rollout import rollout
 from tolman_experiments.runner.shared_state import Snapshot, title_of
 
@@ -42,7 +43,7 @@ def acts_untrained(factory: AgentFactory, sample: Sample) -> None:
 def repeats_itself(factory: AgentFactory, sample: Sample) -> None:
     taken = []
     for _ in range(2):
-        with closing(_trained(factory, sample)) as handle:
+        with logging_to(Logbook().write), closing(_trained(factory, sample)) as handle:
             taken.append([_probed(handle, sample), _play(handle, sample.probes[-1], "practice")])
     if taken[0] != taken[1]:
         raise ContractError(

@@ -5,6 +5,9 @@ from typing import Literal
 
 from tolman_experiments.phases import Measures, ProbeResult
 
+Bin = tuple[int, float, int]
+"""The step at which a bin ends, the mean of the values logged in it, and their number."""
+
 
 @dataclass(frozen=True)
 class PhaseRecord:
@@ -42,7 +45,7 @@ class Isolation:
 class ArmRecord:
     """One arm. `updates` is the agent's own count, if it keeps an attribute of that name.
 
-    `isolation` is None if the arm's forks were not watched.
+    `isolation` is None if the arm's forks were not watched. `training` is what the agent logged.
     """
 
     phases: list[PhaseRecord] = field(default_factory=list)
@@ -53,6 +56,7 @@ class ArmRecord:
     updates: int | None = None
     cpu_seconds: float = 0.0
     isolation: Isolation | None = None
+    training: dict[str, list[Bin]] = field(default_factory=dict)
 
     @property
     def steps(self) -> int:

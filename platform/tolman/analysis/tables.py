@@ -1,4 +1,4 @@
-"""The tables of raw results: cells, tuning trials, probes and learning curves."""
+"""The tables of raw results: cells, tuning trials, probes, learning curves and agents' logs."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
@@ -13,18 +13,20 @@ from tolman_experiments.runner.records import ArmRecord, CellRecord, Score
 Row = dict[str, Any]
 CELL = ["experiment", "env", "variant", "agent", "seed", "world", "condition"]
 SEARCH = ["experiment", "env", "agent", "candidate", "settings", "seed", "world", "score"]
+TRAINING = [*CELL, "metric", "step", "value", "count"]
 
 MANY_PROBES = 10
 """Fewer independent probes than this count as one: such a cell is nearly pass or fail."""
 
 
 def tabulate(finished: Finished, *, sealed: bool = False) -> dict[str, pd.DataFrame]:
-    """While a study is `sealed`, its probes lack their paths and labels, which show its worlds."""
+    """While a study is `sealed`, it has no paths, labels or logs, which may show its worlds."""
     return {
         "results": results_table(records(finished, "test")),
         "search": _frame(_search_rows(finished), [*SEARCH, "mastery", "cpu_seconds"]),
         "probes": _frame(_probe_rows(finished, sealed), [*CELL, "probe", "steps", "path"]),
         "curves": _frame(_curve_rows(finished), [*CELL, "phase", "episode", "step", "score"]),
+        "training": _frame([] if sealed else _training_rows(finished), TRAINING),
     }
 
 
@@ -100,6 +102,14 @@ def _curve_rows(finished: Finished) -> Iterator[Row]:
     for job, name, arm in arm_records(finished, "test"):
         for point in arm.curve:
             yield _row_labels(job, name) | asdict(point)
+
+
+def _training_rows(finished: Finished) -> Iterator[Row]:
+    for job, name, arm in arm_records(finished, "test"):
+        for metric, bins in arm.training.items():
+            where = _row_labels(job, name) | {"metric": metric}
+            for step, value, count in bins:
+                yield where | {"step": step, "value": value, "count": count}
 
 
 def labels(job: Job, *names: str) -> Row:

@@ -1,16 +1,17 @@
-"""Curves with a line per agent: over the size of the world, and over steps of practice."""
+"""Curves with a line per agent: over the size of the world, and over steps of experience."""
 
 import math
+from textwrap import fill
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
+from tolman.analysis.curves import practice_curves, training_curves
 from tolman.report.style import Styles, with_legend
 
-BINS = 15
-"""Per practice phase. Single episodes are too noisy to read."""
+MAX_PANELS = 12
+PANELS_PER_ROW = 3
 
 
 def scaling_curves(
@@ -41,18 +42,37 @@ def scaling_curves(
 
 
 def learning_curves(curves: pd.DataFrame, styles: Styles) -> Figure:
-    """The mean over cells of the episodes that ended in each bin, or else of the latest."""
+    """Each agent's score in one phase of practice."""
     figure = Figure(figsize=(6.5, 2.6))
     axes = figure.subplots()
-    width = math.ceil(curves.step.max() / BINS)
-    steps = width * np.arange(1, 1 + math.ceil(curves.step.max() / width))
-    curves = curves.assign(step=width * np.ceil(curves.step / width))
     for number, (agent, style) in enumerate(styles.items()):
         if len(own := curves[curves.agent == agent]):
-            by_cell = own.pivot_table(index="step", columns=["seed", "world"], values="score")
-            # A mean before every cell has ended an episode would be of the quick ones only.
-            means = by_cell.reindex(steps).ffill().mean(axis=1, skipna=False)
+            means = practice_curves(own).mean(axis=1)
             # Markers in turn, so that agents whose lines coincide can all be seen.
-            axes.plot(steps, means, markevery=(number % 5, 5), **style)
+            axes.plot(means.index, means, markevery=(number % 5, 5), **style)
     axes.set(xlabel="steps of practice", ylabel="score", xlim=(0, None))
     return with_legend(figure)
+
+
+def logged_curves(training: pd.DataFrame, styles: Styles) -> tuple[Figure, str]:
+    """A panel for each agent and name, since two agents' losses share no scale; and a caption."""
+    logs = dict(list(training.groupby(["agent", "metric"], sort=False)))
+    ranks = training[["agent", "metric"]].drop_duplicates()
+    ranks = ranks.assign(turn=ranks.groupby("agent").cumcount()).nsmallest(MAX_PANELS, "turn")
+    shown = [(a, metric) for a in styles for metric in ranks.metric[ranks.agent == a]]
+    lines = math.ceil(len(shown) / PANELS_PER_ROW)
+    across = math.ceil(len(shown) / lines)
+    figure = Figure(figsize=(max(3.6, 2.2 * across), 0.3 + 1.7 * lines))
+    for number, (agent, metric) in enumerate(shown, 1):
+        axes = figure.add_subplot(lines, across, number)
+        cells, colour = training_curves(logs[agent, metric]), styles[agent]["color"]
+        axes.plot(cells.index, cells.mean(axis=1), ".-", color=colour, markersize=3)
+        axes.fill_between(
+            cells.index, cells.min(axis=1), cells.max(axis=1), color=colour, alpha=0.15, lw=0
+        )
+        axes.set(title=fill(f"{agent}: {metric}", 28, max_lines=3), xlim=(0, None))
+    figure.supxlabel("steps, recorded and practised", fontsize="medium")
+    caption = "What the agents logged (line: mean over cells; band: their range)"
+    if len(shown) < len(logs):
+        caption += f". training.csv has {len(logs) - len(shown)} more"
+    return figure, caption

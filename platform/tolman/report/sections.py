@@ -50,12 +50,16 @@ def sections(study: Study) -> Iterator[Section]:
 def _charts(
     study: Study, pairing: PairingEntry, variant: str, title: str, styles: style.Styles
 ) -> Iterator[Chart]:
-    comparisons, summary, probes, practice = (
+    comparisons, summary, probes = (
         rows_of(table, pairing, variant)
-        for table in (study.comparisons, study.summary, study.probes, study.curves)
+        for table in (study.comparisons, study.summary, study.probes)
     )
-    if variant == rows_of(study.summary, pairing).variant.iloc[0] and practice.empty:
-        practice = rows_of(study.curves, pairing, "")  # One training may serve every variant.
+    # One training may serve every variant. It then has none, and is shown with the first.
+    first = variant == rows_of(study.summary, pairing).variant.iloc[0]
+    practice, training = (
+        rows[rows.variant.isin([variant, ""] if first else [variant]) & (rows.condition == "main")]
+        for rows in (rows_of(study.curves, pairing), rows_of(study.training, pairing))
+    )
     if len(between := comparisons[comparisons.agent != comparisons.other_agent]):
         figure = figures.differences(between, list(styles))
         yield Chart(f"{title} differences", "Paired differences in score", figure)
@@ -71,9 +75,12 @@ def _charts(
         else:
             drawing: TestFigure = own(summary, probes, pairing["test"]["settings"], styles)
             yield Chart(f"{title} {own.__name__}", drawing.title, style.with_legend(drawing.draw()))
-    for phase, rows in practice[practice.condition == "main"].groupby("phase"):
+    for phase, rows in practice.groupby("phase"):
         figure = curves.learning_curves(rows, styles)
         yield Chart(f"{title} {phase}", str(phase).capitalize(), figure)
+    if len(training := training[training.agent.isin(list(styles))]):
+        figure, caption = curves.logged_curves(training, styles)
+        yield Chart(f"{title} training", caption, figure)
     where = {"experiment": pairing["experiment"], "env": pairing["env"], "variant": variant}
     if scenes := [scene for scene in study.manifest["scenes"] if where.items() <= scene.items()]:
         figure = paths.paths(scenes, probes[probes.condition == "main"], list(styles))

@@ -21,11 +21,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT = 2
-TABLES = ("results", "summary", "search", "probes", "curves", "comparisons")
+TABLES = ("results", "summary", "search", "probes", "curves", "training", "comparisons")
 
 _MANIFEST = TypeAdapter(Manifest)
 _LABELS = ("experiment", "env", "variant", "agent", "condition", "other_agent", "other_condition")
-_TEXT = (*_LABELS, "measure", "verdict", "phase", "protocol", "departures")
+_TEXT = (*_LABELS, "measure", "verdict", "phase", "metric", "protocol", "departures")
 """Columns that stay text even if they look like numbers."""
 
 _FORMULA = re.compile(r"^(?=['=+\-@\t\r])")
@@ -49,6 +49,7 @@ class Study:
         probes: A row per probe, with the agent's path.
         curves: A row per practice episode.
         comparisons: Paired differences between agents, and between conditions.
+        training: What the agents passed to `tolman.log`: a row per cell, name and bin of steps.
     """
 
     path: Path
@@ -60,6 +61,7 @@ class Study:
     probes: pd.DataFrame
     curves: pd.DataFrame
     comparisons: pd.DataFrame
+    training: pd.DataFrame
 
     def __repr__(self) -> str:
         return f"Study({str(self.path)!r})"
@@ -108,6 +110,9 @@ def read_study(path: Path) -> Study:
         audit = json.loads(file.read_bytes())
     tables: dict[str, pd.DataFrame] = {}
     for name in TABLES:
+        if name == "training" and name not in manifest.get("rows", ()):
+            tables[name] = migrations.no_training(tables["curves"])
+            continue
         with _reading(path / f"{name}.csv") as file:
             tables[name] = _read_table(file)
             if manifest["format_version"] == 1:

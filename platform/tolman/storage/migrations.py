@@ -26,6 +26,11 @@ def upgrade_manifest(manifest: Any) -> Any:
     return manifest
 
 
+def no_training(curves: "pd.DataFrame") -> "pd.DataFrame":
+    """The empty `training` of a study from before agents could log."""
+    return curves.iloc[:0].loc[:, :"condition"].assign(metric="", step=0, value=0.0, count=0)
+
+
 def is_complete(name: str, tables: "dict[str, pd.DataFrame]", manifest: Manifest) -> bool:
     """Format 1 does not count its rows, so results and summary are checked against its plan."""
     if name == "results":

@@ -11,6 +11,7 @@ import pytest
 
 import tolman
 from launches import scores
+from tolman.analysis.tables import TRAINING
 from tolman.storage import cells as store
 from tolman.storage import folder
 
@@ -48,6 +49,8 @@ def test_a_stored_study_opens_whole_and_gives_its_report(kept, command, home):
         assert len(written)
         opened = getattr(study, file.stem)[written.columns]
         assert opened.to_csv(index=False) == written.to_csv(index=False)
+    assert study.training.empty
+    assert list(study.training) == TRAINING
     assert command("report", str(path), "--output", "again").status == 0
     assert "q_learning" in (home / "again/report.html").read_text()
 
@@ -118,7 +121,7 @@ def test_a_newer_format_is_refused_by_name_and_left_alone(command, home, inline)
 @pytest.mark.parametrize("at_a_lines_end", [False, True])
 def test_a_file_cut_short_is_refused_by_name(kept, command, home, share, at_a_lines_end):
     (manifest,) = kept.glob("*/*/manifest.json")
-    counted = folder.TABLES if kept.name != "format_1" else ["results", "summary"]
+    counted = json.loads(manifest.read_text()).get("rows", ["results", "summary"])
     for name in ["manifest.json", "audit.json", *(f"{table}.csv" for table in counted)]:
         path = shutil.copytree(manifest.parent, home / f"cut {name}") / name
         text = path.read_text()

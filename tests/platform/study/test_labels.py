@@ -11,7 +11,7 @@ MINE = ["agents=[]", "worlds=1", "+agents.mine._target_=my_module.MyAgent"]
 SMALL = ["experiment=c2_memory", "test.settings.trials=10", *MINE]
 MODULE = """
     import os, random
-    from tolman import Agent
+    from tolman import Agent, log
 
     class MyAgent(Agent):
         def __init__(self, observation_space, action_space, seed, depth=0):
@@ -20,6 +20,7 @@ MODULE = """
                 raise KeyboardInterrupt
 
         def act(self, observation):
+            log(symbol=observation["symbol"])
             return random.SystemRandom().choice(observation["exits"].nonzero()[0])
 """
 
@@ -82,6 +83,7 @@ def test_nothing_that_is_shared_shows_a_sealed_world(register, command, inline):
             bool(study.manifest["scenes"]),
             set(study.probes.path) != {"[]"},
             "entrances" in study.probes,
+            not study.training.empty,
         ]
 
     words = register("experiment=t2_detour", *MINE)

@@ -16,6 +16,7 @@ from ray.rllib.policy.sample_batch import MultiAgentBatch, SampleBatch
 from ray.rllib.utils.metrics import NUM_ENV_STEPS_SAMPLED_LIFETIME
 from ray.util import log_once
 
+from tolman_agents.base import log
 from tolman_agents.neural.encoding import NetworkSpec
 from tolman_agents.neural.imitation import imitation_loss
 from tolman_agents.neural.networks import Array, Tensors, as_array, as_tensor, seeded
@@ -130,7 +131,7 @@ class Trainer:
             timesteps={NUM_ENV_STEPS_SAMPLED_LIFETIME: self.clock},
             num_epochs=epochs,
         )
-        as_array(logged[self.learner.TOTAL_LOSS_KEY])
+        log(loss=as_array(logged[self.learner.TOTAL_LOSS_KEY]).item())
         return logged
 
     def _tensors(self, columns: Mapping[str, Array]) -> Tensors:
