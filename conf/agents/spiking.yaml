@@ -9,7 +9,7 @@ spiking:
     retention: {uniform: [0.5, 1]}
     fatigue: {log_uniform: [0.5, 30]}  # milliseconds
     epsilon: {uniform: [0, 0.2]}
-  needs: [discrete_actions]
+  needs: [discrete_actions, discrete_observations]  # A block would make a known picture a new state.
   home: {experiment: t2_detour, env: landmark_grid}
   reproduction: tolman_experiments.validation.reproductions.spiking
   pace: 0.04  # CPU seconds per 1,000 steps, for dry_run

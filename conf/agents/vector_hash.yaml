@@ -6,7 +6,7 @@ vector_hash:
     threshold: {uniform: [0.25, 1.5]}
     doubt: {log_uniform: [0.01, 0.2]}
     caution: {uniform: [1, 4]}
-  needs: [discrete_actions]
+  needs: [discrete_actions, discrete_observations, compass]  # An action must be one shift everywhere.
   home: {experiment: t3_shortcut, env: aliased_grid}
   reproduction: tolman_experiments.validation.reproductions.vector_hash
   pace: 0.06  # CPU seconds per 1,000 steps, for dry_run

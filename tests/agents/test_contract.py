@@ -8,8 +8,9 @@ import pytest
 
 from cells import configured, run_arm
 from tolman.config.targets import find_class
-from tolman.core.constructors import defaults
-from tolman.planning.request import built_in_agents
+from tolman.core.constructors import build, defaults
+from tolman.planning.request import built_in_agents, make_plan
+from tolman_agents.random import RandomAgent
 from tolman_experiments.phases import Arm, Practice, Probe, reward
 from tolman_experiments.runner import checks
 from tolman_experiments.runner.handle import AgentFactory
@@ -32,8 +33,13 @@ SCRIPTS = [
 HALMA = ["random", "dqn", "recurrent", "transformer", "ppo"]
 ADMITTED = {"halma": [*HALMA, "strategy", "lookup"], "halma_visual": HALMA}
 ADMITTED["conan"] = [name for name, agent in AGENTS.items() if "question" in agent.needs]
-ACTION_NEEDS = {"discrete_actions", "finite_actions"}
-IN_MAZES = [name for name, agent in AGENTS.items() if set(agent.needs) <= ACTION_NEEDS]
+MAZES_OFFER = {"discrete_actions", "finite_actions", "discrete_observations", "compass"}
+IN_MAZES = [name for name, agent in AGENTS.items() if set(agent.needs) <= MAZES_OFFER]
+LEFT_OUT = {
+    "allocentric": [],
+    "egocentric": ["tem_t", "vector_hash"],
+    "pixels": ["cml", "spiking", "sr", "tem_t", "vector_hash"],
+}
 
 BRIEF = {"updates_per_step": 0.01, "epochs": 2, "vandals": 1000}
 
@@ -45,6 +51,28 @@ SLOW |= {("cscg", "growing_maze"), ("cscg", "t3_shortcut"), ("explorer", "conan"
 def case(name, where):
     slow = any((name, part) in SLOW for part in where[:2])
     return pytest.param(name, where, marks=[pytest.mark.slow] if slow else [])
+
+
+def briefly_trained(name):
+    cls = find_class(AGENTS[name].target, name)
+    brief = {key: BRIEF[key] for key in BRIEF.keys() & defaults(cls).keys()}
+    return AgentFactory(partial(cls, **AGENTS[name].settings | brief))
+
+
+@cache
+def seen_through(view):
+    senses = [f"envs.aliased_grid.settings.{s}" for s in (f"view={view}", "noise=0.1", "slip=0.1")]
+    return make_plan(["experiment=c1_habit", "agents=[]", "envs=[aliased_grid]", *senses]).pairings[
+        0
+    ]
+
+
+@cache
+def sample_in(view):
+    pairing = seen_through(view)
+    (family,) = pairing.families.values()
+    arm = build(pairing.test).arms(build(family), Seeds("dev", 0, 0))["main"]
+    return checks.Sample.of(arm, steps=100)
 
 
 @cache
@@ -60,11 +88,34 @@ def sample(experiment, env, variant, condition):
     ids=str,
 )
 def test_the_contract(name, where):
-    """Each rule raises if it is broken. They need no more than a little training."""
-    cls = find_class(AGENTS[name].target, name)
-    brief = {key: BRIEF[key] for key in BRIEF.keys() & defaults(cls).keys()}
+    """Each rule raises if it is broken."""
     for rule in checks.RULES:
-        rule(AgentFactory(partial(cls, **AGENTS[name].settings | brief)), sample(*where))
+        rule(briefly_trained(name), sample(*where))
+
+
+@pytest.mark.parametrize("view", LEFT_OUT)
+def test_a_view_leaves_out_only_those_that_cannot_take_it(view):
+    lacking = [name for name in IN_MAZES if seen_through(view).lacks(AGENTS[name].needs)]
+    assert sorted(lacking) == LEFT_OUT[view]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "view"),
+    [(name, view) for view in LEFT_OUT for name in IN_MAZES if name not in LEFT_OUT[view]],
+)
+def test_the_contract_in_each_view_with_noise_and_slips(name, view):
+    checks.repeats_itself(briefly_trained(name), sample_in(view))
+
+
+@pytest.mark.parametrize("view", LEFT_OUT)
+def test_random_takes_every_exit_shown_and_no_other(view):
+    """A picture has no mask, so there it meets walls as any untrained agent does."""
+    task = sample_in(view).probes[0].task
+    agent = RandomAgent(task.observation_space, task.action_space, 0)
+    seen, _ = task.reset()
+    shown = range(4) if view == "pixels" else seen["exits"].nonzero()[0]
+    assert {agent.act(seen) for _ in range(50)} == set(shown)
 
 
 @pytest.mark.parametrize("name", IN_MAZES)
