@@ -7,8 +7,12 @@ defaults:
   - cluster: local
   - tracking: local
   - profile: quick
-  - experiment: ???
+  - experiment: null
+  - override hydra/hydra_logging: none
+  - override hydra/job_logging: none
 
+experiment: ${hydra.runtime.choices.experiment}
+profile: ${hydra.runtime.choices.profile}
 output_dir: runs  # holds studies, stored cells and, by default, MLflow's store
 split: test  # dev: score on development worlds, and leave the test worlds unseen
 search:
@@ -19,3 +23,9 @@ dry_run: false  # true: print the plan, and run nothing
 cell: null  # the id of one cell (one agent, seed and world) to run in this process, for debugging
 timeout: 14400  # seconds, after which a cell is stopped and counts as failed
 rerun: []  # agents whose cells are run even if they are stored
+
+hydra:  # A study keeps its own record, so Hydra writes none, and leaves logging alone.
+  job: {name: tolman}
+  output_subdir: null
+  run: {dir: .}
+  sweep: {dir: "", subdir: ""}  # for sweep.csv and its plot; empty is OUTPUT_DIR/sweeps/ID

@@ -19,7 +19,12 @@ class InputError(ValueError):
 
     def __init__(self, message: str) -> None:
         """Mask the credentials of any URL, since a message may quote the input."""
-        super().__init__(_CREDENTIALS.sub(r"\1***", message))
+        super().__init__(masked(message))
+
+
+def masked(text: str) -> str:
+    """The text, with the credentials of any URL replaced by `***`."""
+    return _CREDENTIALS.sub(r"\1***", text)
 
 
 def suggest(name: object, valid: Iterable[str]) -> str:
@@ -35,9 +40,11 @@ def suggest(name: object, valid: Iterable[str]) -> str:
 def require_extra(extra: str, module: str, key: str) -> None:
     """Raise InputError, with the command that installs it, if an extra's module is missing."""
     if importlib.util.find_spec(module) is None:
-        raise InputError(
-            f"{key} needs the extra '{extra}'. In Tolman's folder, run: pip install '.[{extra}]'"
-        )
+        raise InputError(missing_extra(extra, key))
+
+
+def missing_extra(extra: str, key: str) -> str:
+    return f"{key} needs the extra '{extra}'. In Tolman's folder, run: pip install '.[{extra}]'"
 
 
 def describe(error: "ValidationError", key: str = "") -> str:

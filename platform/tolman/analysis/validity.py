@@ -13,8 +13,8 @@ from filelock import FileLock
 from pydantic import TypeAdapter
 
 from tolman.analysis.shortcuts import Finding
-from tolman.config.compose import as_overrides
 from tolman.config.files import BUILT_IN
+from tolman.config.overrides import as_overrides
 from tolman.core.cell import Component, hash_of
 from tolman.core.constructors import class_of, defaults
 from tolman.core.identity import files_hash, released

@@ -13,6 +13,8 @@ from tolman.errors import InputError, suggest
 
 DONE, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
+_INFO = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, by default that of `sys.argv`, and return its exit status."""
@@ -22,6 +24,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = _parser("tolman", "\n".join([about, *summaries]))
     parser.add_argument("command", help="one of those above; each has a --help of its own")
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    if words[:1] in (["-sc"], ["--shell-completion"]):  # As Hydra's script for the shell calls it.
+        words.insert(0, "run")
     name = parser.parse_args(words[:1]).command
     try:
         if name not in COMMANDS:
@@ -74,25 +78,29 @@ def _run(parser: ArgumentParser, words: list[str]) -> int:
       tolman run experiment=battery dry_run=true
       tolman run experiment=t1_latent 'agents=[cscg,dqn]' seeds=10 worlds=8
       tolman run experiment=t2_detour +agents.mine._target_=my_module.MyAgent
-      tolman run -m experiment=t1_latent,t2_detour search.candidates=4,16
+      tolman run -m experiment=t2_detour test.settings.exploration=15,30,60
+      tolman run -m 'experiment=glob(t*)' hydra/launcher=joblib
+      tolman run experiment=t2_detour profile=full --cfg job
+      eval "$(tolman run -sc install=bash)"
 
     exit status: 0 done, 1 a cell or an audit check failed, 2 bad input, 130 interrupted
     """
-    parser.add_argument(
-        "--multirun", "-m", action="store_true", help="a study for each combination of KEY=A,B"
-    )
+    add, only = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
+    only("--multirun", "-m", action="store_true", help="a study for each combination of KEY=A,B")
+    only("--run", "-r", action="store_true", help="one study, which is the default")
+    only("--cfg", "-c", choices=["job", "hydra", "all"], help="show the values in force, and stop")
+    only("--info", "-i", nargs="?", const="all", choices=_INFO, help="show how they are composed")
+    only("--shell-completion", "-sc", action="store_true", help="with install=bash, zsh or fish")
+    only("--hydra-help", action="store_true", help="show Hydra's own help")
+    add("--resolve", action="store_true", help="with --cfg: resolve interpolations")
+    add("--package", "-p", metavar="KEY", help="with --cfg: show only this key")
+    add("--config-name", "-cn", metavar="NAME", help="a primary config of your own, in DIR")
+    add("--config-path", "-cp", dest="config_dir", type=Path, metavar="DIR", help="as --config-dir")
     options = _parse_with_overrides(parser, words)
 
-    from tolman.config.compose import sweep
-    from tolman.planning.request import make_plan
+    from tolman.cli.launch import launch
 
-    jobs = sweep(options.overrides) if options.multirun else [options.overrides]
-    plans = [make_plan(overrides, options.config_dir) for overrides in jobs]
-
-    from tolman.cli.run import execute
-
-    studies = [execute(plan) for plan in plans]
-    return DONE if all(study.succeeded for study in studies if study) else FAILED
+    return DONE if launch(options, parser) else FAILED
 
 
 def _list(parser: ArgumentParser, words: list[str]) -> int:

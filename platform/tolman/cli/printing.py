@@ -16,9 +16,19 @@ def duration(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds)))
 
 
-def plain_console() -> Console:
-    """A console that interprets no markup in users' text, and does not wrap paths."""
-    return Console(markup=False, highlight=False, emoji=False, soft_wrap=True, force_jupyter=False)
+def plain_console(*, shared: bool = False) -> Console:
+    """A console that interprets no markup in users' text, and does not wrap paths.
+
+    One that is `shared` with other processes prints plain lines, and no progress bar.
+    """
+    return Console(
+        markup=False,
+        highlight=False,
+        emoji=False,
+        soft_wrap=True,
+        force_jupyter=False,
+        force_terminal=False if shared else None,
+    )
 
 
 def print_table(console: Console, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

@@ -9,14 +9,14 @@ from tolman.report.scoreboard import boards
 from tolman.storage.folder import Study
 
 
-def print_study(study: Study, console: Console) -> None:
+def print_study(study: Study, console: Console, label: str = "") -> None:
     for heading, error in distinct_failures(study):
         console.print(f"\n{heading}:", style="bold red")
         console.print(error)
     if found := notices(study):
         console.print("\n" + "\n".join(found), style="yellow")
     for board in boards(study):
-        console.print(f"\n{board.title}", style="bold")
+        console.print(f"\n{board.title}" + (f" ({label})" if label else ""), style="bold")
         print_table(console, board.header, board.rows)
         if board.pairing["columns"]:
             console.print()

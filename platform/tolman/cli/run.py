@@ -1,5 +1,7 @@
 """`tolman run`: a study, its plan alone, or one of its cells."""
 
+from rich.console import Console
+
 from tolman.analysis.audit import FEWEST_SEEDS
 from tolman.cli.dry_run import print_plan
 from tolman.cli.one_cell import run_one_cell
@@ -11,9 +13,16 @@ from tolman.storage.folder import Study
 from tolman.study.pipeline import run_study
 
 
-def execute(plan: Plan) -> Study | None:
-    """Run the study and print its results. With `dry_run` or `cell` there is no study."""
-    console, config = plain_console(), plan.config
+def execute(plan: Plan, label: str = "", console: Console | None = None) -> Study | None:
+    """Run the study and print its results. With `dry_run` or `cell` there is no study.
+
+    `label` tells it from the other studies of a sweep.
+    """
+    console, config = console or plain_console(), plan.config
+    if label:
+        console.print(f"\n{label}", style="bold")
+    for notice in plan.notices:
+        console.print(notice, style="yellow")
     if config.audited and config.seeds < FEWEST_SEEDS and not config.cell:
         console.print(
             f"With fewer than {FEWEST_SEEDS} seeds the audit will fail, and withhold every "
@@ -35,5 +44,6 @@ def execute(plan: Plan) -> Study | None:
     )
     with StudyProgress(console, plan.sizes) as progress:
         study = run_study(plan, progress)
-    print_study(study, console)
+    with console:  # In one piece, since other studies may share the terminal.
+        print_study(study, console, label)
     return study

@@ -162,6 +162,7 @@ class Config(Section):
     experiment: str
     profile: str
     protocol: str | None = None
+    same_test_as: str | None = None  # The experiment whose test this one inherits unchanged.
     test: Target | None = None
     includes: dict[str, dict[str, Any] | None] = {}
     imperfect_oracle: Names = Field([], exclude=True)  # Only validation reads it.

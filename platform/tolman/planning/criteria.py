@@ -1,6 +1,6 @@
 """Criteria: contrasts between conditions, each with the value that it must exceed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from tolman.errors import InputError, suggest
@@ -37,6 +37,23 @@ def choose_conditions(
     kept = tuple(c for c in criteria if c.condition in wanted)
     wanted.update(name for criterion in kept for name in criterion.conditions)
     return tuple(name for name in available if name in wanted), kept
+
+
+def check_attainable(
+    criteria: Mapping[str, float], mastery: float | None, fractions: Collection[str]
+) -> None:
+    """Refuse a threshold that no agent could meet. `fractions` are the measures of at most 1."""
+    for name, threshold in criteria.items():
+        if "score" in fractions and threshold >= 1:
+            raise InputError(
+                f"criteria.{name}: no score can exceed {threshold:g}, since this test's scores lie "
+                "between 0 and 1. Write 60% as 0.6"
+            )
+    if "mastery" in fractions and mastery is not None and mastery > 1:
+        raise InputError(
+            f"mastery: no agent can reach {mastery:g}, since this test's mastery lies between 0 "
+            "and 1. Write 50% as 0.5"
+        )
 
 
 def _require_known(names: Sequence[str], valid: Sequence[str], key: str) -> None:

@@ -8,14 +8,16 @@ from typing import Any
 
 from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete
 
-from tolman.config.compose import as_overrides, compose
+from tolman.config.compose import compose
+from tolman.config.overrides import as_overrides
 from tolman.config.schema import Config, EnvConfig, Home, as_plain, parse_config
 from tolman.core.cell import Component
 from tolman.core.constructors import build
 from tolman.core.departures import definition, departures
+from tolman.core.imports import is_built_in
 from tolman.errors import InputError
 from tolman.planning.components import identify, with_settings
-from tolman.planning.criteria import Criterion, choose_conditions
+from tolman.planning.criteria import Criterion, check_attainable, choose_conditions
 from tolman.planning.protocols import protocol_name
 from tolman_envs.sampling import ExhaustedError
 from tolman_experiments.phases import Arm, Probe, Test
@@ -62,8 +64,10 @@ _NO_SENSES = (
     "tolman_experiments.sensing.through_senses"
 )
 
+_PATH_SCORERS = "tolman_experiments.navigation"
+
 _PROTOCOL_KEYS = {"protocol", "test", "worlds", "conditions", "criteria", "mastery"}
-_REPORT_KEYS = {"experiment", "profile", "note", "figure", "columns"}
+_REPORT_KEYS = {"experiment", "same_test_as", "profile", "note", "figure", "columns"}
 
 
 class UnsupportedError(InputError):
@@ -102,7 +106,8 @@ def home_pairing(home: Home, folder: Path) -> Pairing:
 
 def _included_config(experiment: str, changes: Mapping[str, Any], folder: Path) -> Config:
     overrides = as_overrides({"experiment": experiment, "agents": [], **changes})
-    return parse_config(compose(list(overrides), folder))
+    # It goes by the name under which it is included, since its parent may be included too.
+    return parse_config(compose(list(overrides), folder) | {"same_test_as": None})
 
 
 def _pair_included(part: Config, whole: Config, folder: Path) -> list[Pairing]:
@@ -138,13 +143,14 @@ def _pair(config: Config, name: str, env: EnvConfig) -> Pairing:
             raise InputError(message) from None
     if not families:
         raise UnsupportedError(f"{config.experiment} cannot run on {name}: {objection}")
+    check_attainable(config.criteria, config.mastery, _fractions(test, arms))
     left_out = [
         f"Not run on {', '.join(v for v in reasons if reasons[v] == why)}: {why}."
         for why in dict.fromkeys(reasons.values())
     ]
     own = definition(vars(component), config.criteria, config.mastery)
     return Pairing(
-        experiment=config.experiment,
+        experiment=config.same_test_as or config.experiment,
         env=name,
         protocol=protocol_name(config, component),
         departures=departures(str(config.protocol), config.profile, own),
@@ -162,6 +168,18 @@ def _pair(config: Config, name: str, env: EnvConfig) -> Pairing:
         own_config=as_plain(config, _PROTOCOL_KEYS | _REPORT_KEYS)
         | {"envs": {name: as_plain(env)}},
     )
+
+
+def _fractions(test: Test, arms: Mapping[str, Arm]) -> set[str]:
+    """The measures that are known to lie between 0 and 1. A user's scorer can give any number."""
+    if is_built_in(type(test).__module__):
+        return {"score", "mastery"}
+    if type(test).measures is not Test.measures:
+        return set()
+    probes = [phase for arm in arms.values() for phase in arm.phases if isinstance(phase, Probe)]
+    scorers = [item for probe in probes for item in probe.scorers.items()]
+    others = {name for name, f in scorers if getattr(f, "__module__", "") != _PATH_SCORERS}
+    return {name for name, _ in scorers} - others
 
 
 def _capabilities(arms: Mapping[str, Arm]) -> tuple[str, ...]:

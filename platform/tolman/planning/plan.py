@@ -44,6 +44,8 @@ class Plan:
     left_out: tuple[str, ...]
     runner: str
     registration: Registration | None
+    notices: tuple[str, ...] = ()
+    """What the user should know before it runs."""
 
     @cached_property
     def id(self) -> str:

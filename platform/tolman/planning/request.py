@@ -2,36 +2,60 @@
 
 import gc
 import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tolman.config import files as config_files
 from tolman.config.compose import compose
+from tolman.config.files import PRIMARY
+from tolman.config.overrides import leaves, parse
 from tolman.config.schema import AgentConfig, Config, parse_config
 from tolman.errors import InputError, suggest
 from tolman.planning.preflight import check_resources
-from tolman.planning.registration import split_registration
+from tolman.planning.registration import Registration, split_registration
 
 if TYPE_CHECKING:
     from tolman.planning.plan import Plan
 
+_SETTING = re.compile(r"agents\.([^.]+)\.(?:(?:experiments|profiles)\.[^.]+\.)?settings\.(\w+)")
+
 
 def make_plan(overrides: Sequence[str], config_dir: Path | None = None) -> "Plan":
     """Compose and check a study's config, and return its plan. Raises `InputError` if bad."""
-    with _gc_paused(), config_files.merged(config_dir) as folder:
+    with config_files.merged(config_dir) as folder:
+        return plan_in(folder, overrides)
+
+
+def plan_in(
+    folder: Path, overrides: Sequence[str], name: str = PRIMARY, now: datetime | None = None
+) -> "Plan":
+    """The same, from a folder of merged files, with a primary config and the time of `${now}`."""
+    with _gc_paused():
         registration, overrides = split_registration(overrides)
-        if registration:
-            values = registration.config_with(_with_any_experiment(overrides, folder))
-        else:
-            values = compose(overrides, folder)
-        config = checked_config(values)
+        config = checked_config(_values(folder, overrides, name, now, registration))
 
         from tolman.planning.plan import build_plan
 
-        return build_plan(config, registration, overrides, folder)
+        plan = build_plan(config, registration, overrides, folder)
+        return replace(plan, notices=tuple(_replaced_by_search(plan, overrides)))
+
+
+def values_in_force(
+    folder: Path, overrides: Sequence[str], name: str, now: datetime, *, resolve: bool
+) -> dict[str, Any]:
+    """The config that the study would have. Raises `InputError` if the schema refuses it."""
+    registration, overrides = split_registration(overrides)
+    parse_config(values := _values(folder, overrides, name, now, registration))
+    if not resolve and not registration:
+        values = compose(overrides, folder, name, resolve=False)
+    overlays = {e: o for e, o in values.pop("overlays", {}).items() if e in values["includes"]}
+    return values | ({"overlays": overlays} if overlays else {})
 
 
 def checked_config(values: dict[str, Any]) -> Config:
@@ -52,7 +76,7 @@ def checked_config(values: dict[str, Any]) -> Config:
 def built_in_agents() -> dict[str, AgentConfig]:
     with config_files.merged(None) as folder:
         every = ",".join(config_files.options(folder, "agents"))
-        return parse_config(_with_any_experiment([f"agents=[{every}]"], folder)).agents
+        return parse_config(compose([_any_experiment(), f"agents=[{every}]"], folder)).agents
 
 
 @contextmanager
@@ -67,7 +91,40 @@ def _gc_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _with_any_experiment(overrides: Sequence[str], folder: Path) -> dict[str, Any]:
+def _values(
+    folder: Path,
+    overrides: Sequence[str],
+    name: str,
+    now: datetime | None,
+    registration: Registration | None,
+) -> dict[str, Any]:
+    if not registration:
+        return compose(overrides, folder, name, now)
+    frozen = registration.frozen["config"]
+    names = {key: frozen[key] for key in ("experiment", "profile")}
+    return registration.config_with(
+        compose([_any_experiment(), *overrides], folder, name, now, names=names)
+    )
+
+
+def _any_experiment() -> str:
     """For the keys that do not depend on the experiment."""
-    experiment = config_files.options(config_files.BUILT_IN, "experiment")[0]
-    return compose([f"experiment={experiment}", *overrides], folder)
+    return f"experiment={config_files.options(config_files.BUILT_IN, 'experiment')[0]}"
+
+
+def _replaced_by_search(plan: "Plan", overrides: Sequence[str]) -> Iterator[str]:
+    """A notice for each hyperparameter that the overrides set, and tuning may set again."""
+    from tolman.core.constructors import aliases, class_of
+
+    given = {o.key_or_group: o.value() for o in parse(overrides) if not o.is_delete()}
+    for key, _ in leaves(given) if plan.config.search.candidates > 1 else ():
+        if not (found := _SETTING.match(key)):
+            continue
+        agent, setting = found.groups()
+        specs = [plan.entered(p)[agent] for p in plan.pairings if agent in plan.entered(p)]
+        renamed = aliases(class_of(specs[0].component)) if specs else {}
+        if any(renamed.get(setting, setting) in spec.config.search for spec in specs):
+            yield (
+                f"{found[0]} is also searched: your value is only the first candidate, and tuning "
+                f"may replace it. To hold it fixed, add '~agents.{agent}.search.{setting}'"
+            )

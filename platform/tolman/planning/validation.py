@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from tolman.config import files
-from tolman.config.compose import as_overrides, compose
+from tolman.config.compose import compose
+from tolman.config.overrides import as_overrides
 from tolman.config.schema import AgentConfig, Config, EnvConfig, Overlay, parse_config
 from tolman.core.cell import RUNNER, Component, hash_of
 from tolman.core.constructors import build

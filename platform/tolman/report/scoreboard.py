@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
@@ -140,9 +141,16 @@ class Board:
         return any(not math.isnan(line.mastery) for line in self.lines)
 
 
-def agent_order(study: Study) -> list[str]:
+def agents_of(*studies: Study) -> dict[str, dict[str, Any]]:
+    """The config of each agent that is in any of the studies."""
+    return {
+        n: agent for study in studies for n, agent in study.manifest["config"]["agents"].items()
+    }
+
+
+def agent_order(*studies: Study) -> list[str]:
     """From the lower bound to the upper."""
-    agents = study.manifest["config"]["agents"]
+    agents = agents_of(*studies)
     rank = {"lower": 0, None: 1, "upper": 2}
     return sorted(agents, key=lambda name: rank[agents[name].get("bound")])
 

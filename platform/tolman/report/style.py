@@ -4,7 +4,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from tolman.report.scoreboard import agent_order
+from tolman.report.scoreboard import agent_order, agents_of
 from tolman.storage.folder import Study
 from tolman_experiments.figures import BLUE, GREEN, ORANGE
 
@@ -28,11 +28,11 @@ SETTINGS: Any = {
 Styles = dict[str, dict[str, Any]]
 
 
-def styles(study: Study) -> Styles:
+def styles(*studies: Study) -> Styles:
     """Keyword arguments of `plot` for each agent, from the lower bound to the upper."""
     found: Styles = {}
-    agents, count = study.manifest["config"]["agents"], 0
-    for name in agent_order(study):
+    agents, count = agents_of(*studies), 0
+    for name in agent_order(*studies):
         if bound := agents[name].get("bound"):
             found[name] = {"color": GREY, "linestyle": "--" if bound == "upper" else ":"}
         else:

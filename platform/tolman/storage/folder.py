@@ -87,14 +87,19 @@ def write_study(
     path: Path, manifest: Manifest, audit: dict[str, Any], tables: Mapping[str, pd.DataFrame]
 ) -> None:
     for name in TABLES:
-        table = _with_protocol(name, tables[name].copy(), manifest)
-        for column in table.select_dtypes(exclude="number"):
-            table[column] = table[column].map(_escaped)
-        write_atomically(path / f"{name}.csv", table.to_csv(index=False, lineterminator="\n"))
+        write_table(path / f"{name}.csv", _with_protocol(name, tables[name].copy(), manifest))
     # The manifest is last: a folder that has one is complete.
     for name, content in (("audit", audit), ("manifest", manifest)):
         text = _NUMBERS.sub(lambda found: " ".join(found[0].split()), json_text(content))
         write_atomically(path / f"{name}.json", text)
+
+
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    """Write a CSV file in which no text is a formula."""
+    table = table.copy()
+    for column in table.select_dtypes(exclude="number"):
+        table[column] = table[column].map(_escaped)
+    write_atomically(path, table.to_csv(index=False, lineterminator="\n"))
 
 
 def read_study(path: Path) -> Study:

@@ -81,13 +81,30 @@ MODULE = """
         (["-m", T2, "seeds=5,0"], ["seeds"]),
         ([T2, "agents=[]", "seeds=1e9"], ["8,000,000,000 cells", "100,000"]),
         (["-m", T2, "seeds=range(1,100)", "worlds=range(1,100)"], ["9,801 studies", "1,000"]),
+        (["-m", "experiment=t1_latent,t2_detuor"], ["mean 't2_detour'"]),
+        (["-m", T2, "seeds=interval(1,9)"], ["range(1,9)"]),
+        (["-m", "experiment=glob(x*)"], ["no value"]),
+        (["-m", T2, "tracking.uri=http://a:secret@b,http://c"], ["tracking.uri", "password"]),
+        (["-m", T2, "hydra.verbose=true,false"], ["cannot be swept"]),
+        (["-m", T2, "hydra/launcher=jobib"], ["hydra/launcher", "joblib"]),
+        ([T2, "hydra.job.chdir=true"], ["hydra.job.chdir", "working directory"]),
+        ([T2, "output_dir=${hydra:runtime.output_dir}/x"], ["not known yet"]),
+        ([T2, "seedz=5", "--cfg", "job"], ["mean 'seeds'"]),
+        ([T2, "--cfg", "job", "-p", "seedz"], ["seedz"]),
+        ([T2, "--resolve"], ["--cfg job"]),
+        (["--config-name", "study"], ["study.yaml", "--config-dir"]),
+        ([T2, "~criteria.mian"], ["mean 'main'"]),
+        ([T2, "note=" + "[" * 100 + "]" * 100], ["note", "nested"]),
+        ([T2, "agents=[]", "mastery=50"], ["mastery", "0.5"]),
+        ([T2, "agents=[]", "criteria.main=1"], ["criteria.main", "between 0 and 1"]),
+        (["experiment=t1_latent", "agents=[]", "criteria.main-fresh=20"], ["main-fresh", "20"]),
         ([T2, "timeout=0"], ["timeout", "0"]),
         ([T2, "agents.dqn.resources.gpus=1.5"], ["resources.gpus", "whole number"]),
         ([T2, "agents.dqn.resources.memory_gb=1e6"], ["resources.memory_gb", "this machine"]),
         ([T2, "cluster.can_grow=true"], ["can_grow", "address"]),
         ([T2, "cluster=inline", "cluster.address=auto"], ["address", "inline"]),
     ],
-    ids=" ".join,
+    ids=lambda words: " ".join(words)[:80],
 )
 def test_bad_input_is_refused_with_one_message_before_any_work(command, write, home, words, named):
     write("my_module.py", MODULE)
@@ -104,10 +121,12 @@ def test_bad_input_is_refused_with_one_message_before_any_work(command, write, h
         (["experiment=mine"], "--config-dir conf"),
         (["experiment=mine", "--config-dir", "conf"], "# @package _global_"),
         ([T2, "+agents=[mine]", "--config-dir", "conf"], "the file that names my_module.MyAgent"),
+        (["-cd", "conf", "-cn", "bare"], "defaults: [config, _self_]"),
     ],
 )
 def test_a_slip_with_a_file_of_ones_own_is_named(command, write, words, named):
     write("conf/experiment/mine.yaml", "defaults:\n  - override /envs: [landmark_grid]")
+    write("conf/bare.yaml", "seeds: 7")
     write("conf/agents/mine.yaml", "_target_: my_module.MyAgent")
     result = command("run", *words)
     assert result.status == 2
@@ -177,6 +196,46 @@ def test_broken_yaml_is_refused_with_its_line(command, write):
     result = command("run", T2, "--config-dir", "mine")
     assert result.status == 2
     assert "mine.yaml, line 2" in result.err
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "mine: " + "{a: " * 100 + "1" + "}" * 100,
+        "mine: " + "[" * 5000 + "]" * 5000,
+        "mine: &self {settings: *self}",
+        "a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(100)),
+    ],
+    ids=["mappings", "lists", "a circle", "aliases"],
+)
+def test_yaml_that_is_nested_too_deep_is_refused_in_one_line(command, write, text):
+    write("mine/agents/mine.yaml", text)
+    result = command("run", T2, "agents=[mine]", "--config-dir", "mine")
+    assert (result.status, len(result.err.splitlines())) == (2, 1)
+    assert "mine.yaml, line" in result.err
+    assert "nested" in result.err
+
+
+@pytest.mark.parametrize(("scorer", "status"), [("efficiency", 2), ("lambda attempt: 50.0", 0)])
+def test_a_test_of_ones_own_can_have_high_criteria_if_its_scores_can(
+    command, write, scorer, status
+):
+    write(
+        "my_test.py",
+        f"""
+        from dataclasses import replace
+        from tolman_experiments.navigation import efficiency, probes_from
+        from tolman_experiments.phases import Arm, Test
+
+        class Mine(Test):
+            def arms(self, family, seeds):
+                world = family.world(rng := seeds.rng("mine"), seeds.split)
+                (probe,) = probes_from([3], world, 0, rng)
+                return {{"main": Arm([replace(probe, scorers={{"score": {scorer}}})])}}
+        """,
+    )
+    words = ["experiment=c1_habit", "agents=[]", "~test.settings", "test._target_=my_test.Mine"]
+    assert command("run", *words, "criteria.main=20", "dry_run=true").status == status
 
 
 SLOW_TO_LOAD = {"torch", "ray", "mlflow", "numba", "scipy", "pandas", "matplotlib"}

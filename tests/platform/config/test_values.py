@@ -1,5 +1,7 @@
 """Which value an agent gets: under an alias, and in an experiment that another includes."""
 
+import json
+
 import pytest
 
 from tolman.planning.request import make_plan
@@ -9,7 +11,7 @@ MODULE = """
     from tolman_agents.random import RandomAgent
 
     class Mine(RandomAgent):
-        def __init__(self, observation_space, action_space, seed, depth=0, width=0):
+        def __init__(self, observation_space, action_space, seed, depth=0, width=0, more=None):
             super().__init__(observation_space, action_space, seed)
 """
 MINE = """
@@ -73,3 +75,49 @@ def test_a_block_can_be_filled_from_the_command_line(home, experiment):
     own = "+agents.q_learning.experiments.t2_detour.settings.epsilon=0.125"
     plan = make_plan([f"experiment={experiment}", "agents=[q_learning]", "profile=smoke", own])
     assert plan.spec("t2_detour", "q_learning").component.settings == {"epsilon": 0.125}
+
+
+@pytest.mark.parametrize("block", ["experiments: {c2_memory", "profiles: {smoke"])
+def test_a_blocks_values_arrive_whole(write, home, block):
+    more = {"layers": [{"width": 64}], "prompt": 'Two\nlines, "é" \\', "a.b": {}, "rate": 1e-9}
+    write("my_module.py", MODULE)
+    settings = json.dumps({"settings": {"more": more}})
+    write("conf/agents/mine.yaml", f"mine: {{_target_: my_module.Mine, {block}: {settings}}}}}")
+    plan = make_plan(["experiment=c2_memory", "profile=smoke", "agents=[mine]"], home / "conf")
+    assert plan.agents["mine"].component.settings == {"more": more}
+
+
+@pytest.mark.parametrize(
+    ("words", "noticed"),
+    [
+        (["agents.q_learning.settings.epsilon=0.5"], "'~agents.q_learning.search.epsilon'"),
+        (["agents.q_learning.settings={rate:0.5}"], "'~agents.q_learning.search.rate'"),
+        (["agents.q_learning.settings.rate=0.5", "~agents.q_learning.search.rate"], None),
+        (["agents.q_learning.settings.rate=0.5", "search.candidates=1"], None),
+    ],
+)
+def test_a_setting_that_the_search_would_replace_gets_a_notice(command, words, noticed):
+    small = ["experiment=c2_memory", "profile=smoke", "agents=[q_learning]", "dry_run=true"]
+    out = command("run", *small, *words).out
+    assert ("is also searched" in out) == bool(noticed)
+    assert (noticed or "") in out
+
+
+def test_an_experiment_that_inherits_another_and_keeps_its_test_is_that_test(write, home):
+    write("my_module.py", MODULE)
+    write("conf/agents/mine.yaml", MINE)
+    inherits = "# @package _global_\ndefaults: [t2_detour, _self_, override /agents: [mine]]\n"
+    write("conf/experiment/same.yaml", inherits)
+    write("conf/experiment/longer.yaml", inherits + "test: {settings: {runs: 40}}")
+    usual, same, longer = (
+        make_plan([*words, "profile=smoke"], home / "conf")
+        for words in (
+            ["experiment=t2_detour", "agents=[mine]"],
+            ["experiment=same"],
+            ["experiment=longer"],
+        )
+    )
+    assert planned_jobs(same) == planned_jobs(usual)
+    assert (same.id, same.folder.parent.name) == (usual.id, "same")
+    assert longer.pairings[0].experiment == "longer"
+    assert longer.agents["mine"].component.settings == {"depth": 2}

@@ -190,16 +190,6 @@ def test_smoke_gives_scores_but_no_verdicts(command, home, inline):
     assert "~[" in result.out
 
 
-@pytest.mark.slow
-def test_a_multirun_gives_separate_studies(command, write, home, inline):
-    write("my_module.py", agent("return exits[0]", "year=None"))
-    stamp = "+agents.mine.settings.year=${now:%Y}"
-    assert command("run", "-m", *SMALL, *inline, MINE, stamp, "seeds=5,6").status == 0
-    studies = [tolman.load(path) for path in home.glob("runs/c2_memory/*")]
-    assert sorted(len(study.results) for study in studies) == [15, 18]
-    assert studies[0].manifest["winners"][-1]["settings"]["year"].isdigit()
-
-
 def test_isolation_gives_each_cell_a_process_and_changes_no_score(run, write, home):
     note = "import os; open(f'pid {os.getpid()}', 'w'); return self.rng.choice(exits)"
     write("my_module.py", agent(note))

@@ -1,0 +1,168 @@
+"""The jobs of a sweep, as Hydra's launcher runs them: here, or in other processes."""
+
+import json
+import math
+import os
+import shutil
+import signal
+import tempfile
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import psutil
+from rich.console import Console
+
+from tolman.cli.printing import plain_console
+from tolman.cli.run import execute
+from tolman.config.app import App, Job, Launcher
+from tolman.config.files import PRIMARY, merged
+from tolman.core.env_vars import variables
+from tolman.errors import InputError, masked
+from tolman.planning.plan import Plan
+from tolman.planning.preflight import local_cpus
+from tolman.planning.request import plan_in
+from tolman.storage.files import read_json, write_atomically
+
+_OVERRIDES = "TOLMAN_SWEEP_OVERRIDES"
+"""Takes the command line to other processes. It may hold a password, which no file may."""
+
+
+class Ending(NamedTuple):
+    """How a job ended. One that is `done` has written its study, whose cells may have failed."""
+
+    kind: Literal["done", "refused", "failed", "interrupted"]
+    message: str = ""
+
+
+@dataclass(frozen=True)
+class Sources:
+    """The user's config folder and primary config, from which a job can be planned again."""
+
+    config_dir: Path | None
+    primary: str | None
+
+
+def run_jobs(
+    app: App,
+    sources: Sources,
+    studies: Sequence[tuple[Job, Plan]],
+    labels: Sequence[str],
+    folder: Path,
+    console: Console,
+) -> list[Ending]:
+    """Launch every study, and wait for them. Hydra keeps its own files in `folder`."""
+    jobs, plans = [job for job, _ in studies], [plan for _, plan in studies]
+    launcher = app.launcher(len(jobs), local_cpus())
+    if launcher.kind in ("local", "slurm"):
+        console.print(f"Each study prints to a log of its own, under {folder / '.submitit'}")
+    work: Callable[[int], object]
+    if launcher.kind == "basic":
+        work = lambda number: execute(plans[number], labels[number])  # noqa: E731
+    else:
+        points, ids = [job.point for job in jobs], [plan.id for plan in plans]
+        shares = shares_of_cpus(plans, launcher, console)
+        work = _Elsewhere(sources, app.now, points, labels, ids, shares)
+
+    folder.mkdir(parents=True, exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(prefix=".launch-", dir=folder))
+    files = [scratch / f"{number}.json" for number in range(len(jobs))]
+    lost = Ending("failed", "its job ended without a word")
+    try:
+        with _local_jobs(), variables({_OVERRIDES: json.dumps([*app.overrides, *app.own])}):
+            try:
+                app.launch(partial(_attempt, work, scratch), jobs, launcher, folder, scratch)
+            except RuntimeError as error:  # The launcher lost a job, and starts no other.
+                lost = Ending("failed", masked(f"the launcher gave up: {error}"))
+        return [Ending(*read_json(file)) if file.exists() else lost for file in files]
+    finally:
+        if launcher.kind != "slurm" or all(map(Path.exists, files)):  # A queue may still need it.
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+@dataclass(frozen=True)
+class _Elsewhere:
+    """Plans a study again in another process, and runs it.
+
+    Launchers pickle this to files. So it holds no plan, whose password or sealed criteria they
+    would keep for good.
+    """
+
+    sources: Sources
+    now: datetime
+    points: Sequence[tuple[str, ...]]
+    labels: Sequence[str]
+    ids: Sequence[str]
+    shares: Sequence[int | None]
+
+    def __call__(self, number: int) -> None:
+        share = [f"cluster.cpus={cpus}" for cpus in [self.shares[number]] if cpus]
+        with merged(self.sources.config_dir, self.sources.primary) as folder:
+            name = self.sources.primary or PRIMARY
+            app = App(json.loads(os.environ[_OVERRIDES]), folder, name, self.now)
+            overrides = app.job_at(self.points[number]).overrides
+            plan = plan_in(folder, [*overrides, *share], name, self.now)
+        if plan.id != self.ids[number]:
+            raise InputError(
+                "its config, code or input files have changed since the sweep began. If a setting "
+                "names a place that the agent writes to, list it under `untracked`"
+            )
+        execute(plan, self.labels[number], plain_console(shared=True))
+
+
+def _attempt(work: Callable[[int], object], scratch: Path, number: int) -> None:
+    """Run a job, and write down how it ended: `hydra.main` returns nothing."""
+    ending = Ending("interrupted")
+    try:
+        work(number)
+        ending = Ending("done")
+    except InputError as error:
+        ending = Ending("refused", str(error))
+    except OSError as error:
+        ending = Ending("failed", masked(str(error)))
+    except Exception:
+        ending = Ending("failed", masked(traceback.format_exc()))
+    finally:
+        write_atomically(scratch / f"{number}.json", json.dumps(ending))
+
+
+def shares_of_cpus(plans: Sequence[Plan], launcher: Launcher, console: Console) -> list[int | None]:
+    """The CPUs of each study that would otherwise start a Ray with all of this machine's."""
+    shares: list[int | None] = []
+    for plan in plans:
+        cluster = plan.config.cluster
+        takes_all = launcher.at_once > 1 and not (cluster.inline or cluster.address or cluster.cpus)
+        least = math.ceil(max(spec.config.resources.cpus for spec in plan.specs.values()))
+        shares.append(max(least, local_cpus() // launcher.at_once) if takes_all else None)
+    if given := [share for share in shares if share]:
+        console.print(
+            f"{launcher.at_once} studies run at once, each on {max(given)} of this machine's "
+            f"{local_cpus()} CPUs. cluster.cpus sets another share."
+        )
+    return shares
+
+
+@contextmanager
+def _local_jobs() -> Iterator[None]:
+    """Wait for the processes of submitit's local jobs, or interrupt them. It would leave them."""
+
+    def running() -> Iterator[psutil.Process]:
+        for child in psutil.Process().children():
+            with suppress(psutil.NoSuchProcess):
+                if "submitit.local._local" in child.cmdline():
+                    yield child
+
+    try:
+        yield
+        psutil.wait_procs(list(running()))
+    except KeyboardInterrupt:
+        for job in (jobs := list(running())):
+            with suppress(psutil.NoSuchProcess):
+                job.send_signal(signal.SIGINT)
+        psutil.wait_procs(jobs, timeout=5)
+        raise
