@@ -146,9 +146,7 @@ def test_hydras_settings_hold_for_a_single_study(command, write, home):
     assert "hello" in next(home.glob("logs/*.log")).read_text()
 
 
-def test_run_works_under_a_hydra_main_of_ones_own_and_leaves_it_as_it_was(
-    write, home, monkeypatch, capsys
-):
+def test_run_leaves_a_hydra_main_of_ones_own_as_it_was(write, home, monkeypatch, capsys):
     write(
         "theirs/app.yaml",
         "size: 3\nhydra: {run: {dir: .}, output_subdir: null, job: {name: theirs}}",
@@ -178,7 +176,7 @@ def test_run_works_under_a_hydra_main_of_ones_own_and_leaves_it_as_it_was(
     [
         ("tolman run experiment=t2", ["experiment=t2_detour"]),
         (
-            "python launch.py experiment=t2_detour 'agents=[sr]' +x=1 test.settings.ex",
+            "python launch.py experiment=t2_detour 'envs=[]' test.settings.ex",
             ["test.settings.exploration="],
         ),
         ("tolman run -m seeds=1,2 --config-dir conf agents=mi", ["agents=mine"]),
@@ -206,13 +204,8 @@ def test_completion_in_bash(command):
     assert out.decode().splitlines()[-1] == "profile=smoke"
 
 
-SCALARS = (
-    st.none()
-    | st.booleans()
-    | st.integers()
-    | st.floats(allow_nan=False)
-    | st.text("a1é \n\\'\",$[")
-)
+TEXT = st.text("a1é \n\\'\",$[")
+SCALARS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | TEXT
 KEYS = st.sampled_from(["width", "a b", "a:b", "a,b", "a.b"])
 
 
