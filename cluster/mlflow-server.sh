@@ -7,6 +7,8 @@
 #
 # The arguments are those of `mlflow server`; with none it listens on 127.0.0.1:5000. Keep the
 # database's password in ~/.pgpass or PGPASSWORD: every user can read a command line.
+# Browsers may use the server under each name in --allowed-hosts that has no wildcard. For any other
+# address, as behind a proxy, give --cors-allowed-origins https://NAME.
 set -euo pipefail
 
 refuse() {
@@ -21,6 +23,18 @@ refuse() {
   refuse "set MLFLOW_ARTIFACTS_DESTINATION to the folder or bucket for the studies' files"
 command -v mlflow >/dev/null ||
   refuse "there is no mlflow on PATH. Install Tolman with pip install '.[postgres]'"
+
+# MLflow answers 403 to the searches of its own pages, unless their origin is listed too.
+hosts=${MLFLOW_SERVER_ALLOWED_HOSTS:-} origins="" previous=""
+for word in "$@"; do
+  [[ $previous == --allowed-hosts || $word == --allowed-hosts=* ]] && hosts=${word#--allowed-hosts=}
+  previous=$word
+done
+while IFS=" " read -r -d , host; do
+  [[ -z $host || $host == *"*"* ]] || origins+=",http://$host,https://$host"
+done <<<"$hosts,"
+[[ -z $origins ]] ||
+  export MLFLOW_SERVER_CORS_ALLOWED_ORIGINS=${MLFLOW_SERVER_CORS_ALLOWED_ORIGINS:-${origins#,}}
 
 export MLFLOW_DISABLE_TELEMETRY=true
 export MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false # A dozen processes that tracking does not use.

@@ -132,12 +132,12 @@ def cut_off():
     return unshared("net", 'ip link set lo up && exec "$@"')
 
 
-def statuses(home):
+def statuses(home, stage=None):
     from mlflow import MlflowClient  # Only after conftest.py has switched its telemetry off.
 
     client = MlflowClient(f"sqlite:///{home}/runs/mlflow.db")
     ids = [experiment.experiment_id for experiment in client.search_experiments()]
-    return [run.info.status for run in client.search_runs(ids)]
+    return [run.info.status for run in client.search_runs(ids, stage and f"tags.stage = '{stage}'")]
 
 
 def scores(study):

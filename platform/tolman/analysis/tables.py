@@ -25,9 +25,17 @@ def tabulate(finished: Finished, *, sealed: bool = False) -> dict[str, pd.DataFr
         "results": results_table(records(finished, "test")),
         "search": _frame(_search_rows(finished), [*SEARCH, "mastery", "cpu_seconds"]),
         "probes": _frame(_probe_rows(finished, sealed), [*CELL, "probe", "steps", "path"]),
-        "curves": _frame(_curve_rows(finished), [*CELL, "phase", "episode", "step", "score"]),
-        "training": _frame([] if sealed else _training_rows(finished), TRAINING),
+        "curves": curves_table(finished),
+        "training": training_table(finished, sealed=sealed),
     }
+
+
+def curves_table(finished: Finished) -> pd.DataFrame:
+    return _frame(_curve_rows(finished), [*CELL, "phase", "episode", "step", "score"])
+
+
+def training_table(finished: Finished, *, sealed: bool) -> pd.DataFrame:
+    return _frame([] if sealed else _training_rows(finished), TRAINING)
 
 
 def records(finished: Finished, stage: str | None = None) -> Iterator[tuple[Job, CellRecord]]:

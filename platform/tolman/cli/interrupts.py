@@ -1,4 +1,4 @@
-"""Makes Ctrl-C and SIGTERM end a command in the same way."""
+"""Makes Ctrl-C, SIGTERM and a closed terminal end a command in the same way."""
 
 import os
 import signal
@@ -11,7 +11,7 @@ from typing import Any
 
 @contextmanager
 def interruptible() -> Iterator[None]:
-    """Raise KeyboardInterrupt on SIGTERM too, and repeat an interrupt that Python drops."""
+    """Raise KeyboardInterrupt on SIGTERM and SIGHUP too, and repeat one that Python drops."""
 
     def raise_again(unraisable: Any) -> None:
         """Python drops an interrupt that lands in a finaliser or in a hook of `fork`."""
@@ -22,7 +22,14 @@ def interruptible() -> Iterator[None]:
         else:
             previous_hook(unraisable)
 
+    def hang_up(*_: object) -> None:
+        """The shell and the kernel each send one, and the second must not stop the clean-up."""
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
     with ExitStack() as stack:
+        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As it is under nohup.
+            stack.callback(signal.signal, signal.SIGHUP, signal.signal(signal.SIGHUP, hang_up))
         previous_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
         stack.callback(signal.signal, signal.SIGTERM, previous_handler)
         previous_hook, sys.unraisablehook = sys.unraisablehook, raise_again

@@ -156,6 +156,7 @@ class Cluster(Section):
 
 class Tracking(Section):
     uri: str | None = None
+    experiment: Annotated[str, Field(min_length=1, max_length=400)] | None = None
 
 
 class Config(Section):

@@ -23,10 +23,11 @@ from tolman.tracking.mirror import Mirror
 
 def run_study(plan: Plan, progress: Progress) -> Study:
     warn = partial(progress.note, warning=True)
-    with _lock(plan, progress), Mirror(plan.config, plan.id, warn) as mirror:
+    with _lock(plan, progress), Mirror(plan, warn) as mirror:
         check_format(plan.folder)
         remove_partial(plan.folder)
-        finished = run_stages(plan, progress, Scheduler(plan, progress, mirror.mark_running))
+        scheduler = Scheduler(plan, progress, mirror.before_work, mirror.on_outcome)
+        finished = run_stages(plan, progress, scheduler)
         progress.stage("Reporting")
         tables, checks = tabulate(finished, sealed=plan.sealed), audit(plan, finished)
         tables["summary"] = summarise(plan, finished, tables["results"], checks)
@@ -36,8 +37,9 @@ def run_study(plan: Plan, progress: Progress) -> Study:
             export_exploration(finished, plan.folder)
         write_study(plan.folder, manifest, checks.as_json(), tables)
         study = read_study(plan.folder)
+        mirror.add_agents(study)
         write_report(study, study.path)
-        mirror.record(study)
+        mirror.complete(study)
     return study
 
 

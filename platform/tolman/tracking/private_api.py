@@ -1,13 +1,19 @@
 """The one use of MLflow's tables. Its API cannot change where a run's artifacts are."""
 
-import sqlite3
-from contextlib import closing
-from pathlib import Path
+from sqlalchemy import NullPool, create_engine, text
 
 
-def move_artifacts(database: Path, old_uri: str, new_uri: str) -> None:
-    """Point the experiments and runs of a SQLite store at their artifacts' new location."""
-    with closing(sqlite3.connect(database, timeout=30)) as connection, connection:
-        for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
-            update = f"UPDATE {table} SET {column} = replace({column}, ?, ?)"
-            connection.execute(update, (old_uri, new_uri))
+def move_artifacts(
+    database_uri: str, old_uri: str, new_uri: str, run_id: str | None = None
+) -> None:
+    """Point one run, or else every experiment and run, at its artifacts' new location."""
+    updates = ["UPDATE runs SET artifact_uri = replace(artifact_uri, :old, :new)"]
+    if run_id:
+        updates[0] += " WHERE run_uuid = :run"
+    else:
+        updates += [
+            "UPDATE experiments SET artifact_location = replace(artifact_location, :old, :new)"
+        ]
+    with create_engine(database_uri, poolclass=NullPool).begin() as connection:
+        for update in updates:
+            connection.execute(text(update), {"old": old_uri, "new": new_uri, "run": run_id})

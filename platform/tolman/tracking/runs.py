@@ -1,63 +1,101 @@
-"""What MLflow should hold for a study, as plain data."""
+"""What MLflow should hold, as plain data that the driver sends to the writer."""
 
+import hashlib
 import json
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field
-from operator import itemgetter
-from typing import Any
-
-import pandas as pd
-
-from tolman.core.cell import hash_of
-from tolman.core.manifest import label_text
-from tolman.storage.folder import Study
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
 
 Point = tuple[str, float, int]
 """A metric's name, value and step."""
 
+Status = Literal["RUNNING", "FINISHED", "FAILED", "KILLED"]
+
+EXPERIMENT_ID, RUN_ID = "<experiment>", "<run>"
+"""In a description's links, these stand for the ids that the store gives."""
+
+_IDENTITY = ("stage", "experiment", "env", "agent", "candidate", "seed")
+
+
+@dataclass(frozen=True)
+class Address:
+    """Where the parent run of the study or sweep `id` is. A `uri` of None is the default store."""
+
+    uri: str | None
+    output_dir: Path
+    experiment: str
+    id: str
+
 
 @dataclass(frozen=True)
 class Run:
+    """A run, as far as it is known. `seconds` is the time that its cells took.
+
+    `later_metrics` and `later_tags` depend on other runs' cells too, and so are added afterwards.
+    """
+
     name: str
     tags: dict[str, str]
     params: dict[str, str]
     metrics: list[Point] = field(default_factory=list)
-    status: str = "FINISHED"
+    status: Status = "RUNNING"
+    seconds: float = 0.0
+    later_metrics: list[Point] = field(default_factory=list)
+    later_tags: dict[str, str] = field(default_factory=dict)
 
     @property
     def digest(self) -> str:
-        return hash_of(asdict(self))[:16]
+        """Empty while the run lacks cells. Each digest begins with those of earlier ones."""
+        if self.status in ("RUNNING", "KILLED"):
+            return ""
+        later = (self.later_metrics, self.later_tags)
+        own = short_hash([self.tags, self.params, self.metrics, self.status, self.seconds])
+        return own + (short_hash(later) if any(later) else "")
 
 
-def parent_metrics(study: Study) -> list[Point]:
-    """Each agent's headline score."""
-    rows = study.summary.query("condition == 'main' and measure == 'score'").dropna(subset="mean")
-    names = rows[["experiment", "env", "variant", "agent"]].to_numpy().tolist()
-    return [(key(*name), mean, 0) for name, mean in zip(names, rows["mean"], strict=True)]
+@dataclass(frozen=True)
+class Start:
+    """Opens a session. `members` are the studies to nest under the parent, as in a sweep."""
+
+    address: Address
+    parent: Run
+    members: tuple[Address, ...]
+    variables: dict[str, str]
+    working_dir: Path
 
 
-def parent_tags(study: Study) -> dict[str, str]:
-    """The label and the verdicts, and the label again as the run's description."""
-    judged = study.summary[study.summary.verdict != ""]
-    names = judged[["experiment", "env", "variant", "agent", "condition"]].to_numpy().tolist()
-    return {
-        "label": study.manifest["label"],
-        "mlflow.note.content": f"{label_text(study.manifest)} See report.html, under Artifacts.",
-    } | {key("verdict", *name): found for name, found in zip(names, judged.verdict, strict=True)}
+@dataclass(frozen=True)
+class Progress:
+    """The share of the work that is done, and the parent's description meanwhile."""
+
+    share: float
+    description: str
 
 
-def child_runs(study: Study) -> list[Run]:
-    """A run for each hyperparameter candidate, and one for each test seed."""
-    return [*_candidates(study), *_seeds(study)]
+@dataclass(frozen=True)
+class End:
+    """Closes a session. With a `folder`, the work is complete and that folder is its result."""
+
+    status: Status
+    folder: Path | None = None
+    description: str = ""
+    tags: dict[str, str] = field(default_factory=dict)
+
+
+def identity(tags: Mapping[str, str]) -> tuple[str | None, ...]:
+    """What tells a study's runs apart."""
+    return tuple(map(tags.get, _IDENTITY))
 
 
 def key(*parts: object) -> str:
     """Join the parts into a name that MLflow accepts. One invalid name would lose its batch."""
-    cleaned = [re.sub(r"[^\w\- ]", "_", str(part)) for part in parts if part != ""]
+    given = [str(part) for part in parts if part != ""]
+    cleaned = [re.sub(r"[^\w\- ]", "_", part) for part in given]
     # A hash of the original keeps apart the names that cleaning would have made equal.
-    plain = cleaned == [str(part) for part in parts if part != ""]
-    return ".".join(cleaned)[:240] + ("" if plain else f"-{hash_of(parts)[:6]}")
+    plain = cleaned == given and len(".".join(given)) <= 110
+    return ".".join(cleaned)[:110] + ("" if plain else f"-{short_hash(given)[:6]}")
 
 
 def params(settings: Mapping[str, Any]) -> dict[str, str]:
@@ -65,52 +103,5 @@ def params(settings: Mapping[str, Any]) -> dict[str, str]:
     return {key(name): str(value)[:6000] for name, value in settings.items()}
 
 
-def _candidates(study: Study) -> Iterator[Run]:
-    columns = ["experiment", "env", "agent", "candidate"]
-    for labels, rows in study.search.groupby(columns, sort=False):
-        tags = dict(zip(columns, map(str, labels), strict=True))
-        means = rows[["score", "mastery"]].mean(skipna=False).dropna()
-        yield Run(
-            name="{agent} candidate {candidate} · {experiment} {env}".format(**tags),
-            tags=tags | {"split": "dev", "stage": "search"},
-            params=params(json.loads(rows.settings.iloc[0])),
-            metrics=[(str(name), value, 0) for name, value in means.items()],
-            status="FAILED" if rows.score.isna().any() else "FINISHED",
-        )
-
-
-def _seeds(study: Study) -> Iterator[Run]:
-    columns = ["experiment", "env", "agent", "seed"]
-    results, curves = (dict(list(t.groupby(columns))) for t in (study.results, study.curves))
-    failed = {itemgetter(*columns)(f) for f in study.failures if f["stage"] == "test"}
-    for winner in study.manifest["winners"]:
-        for seed in range(study.manifest["config"]["seeds"]):
-            labels = (winner["experiment"], winner["env"], winner["agent"], seed)
-            tags = dict(zip(columns, map(str, labels), strict=True))
-            yield Run(
-                name="{agent} seed {seed} · {experiment} {env}".format(**tags),
-                tags=tags | {"split": study.manifest["config"]["split"], "stage": "test"},
-                params=params(winner["settings"]),
-                metrics=[
-                    *(_means(results[labels]) if labels in results else ()),
-                    *(_curves(curves[labels]) if labels in curves else ()),
-                ],
-                status="FAILED" if labels in failed else "FINISHED",
-            )
-
-
-def _means(results: pd.DataFrame) -> Iterator[Point]:
-    """Means over a seed's worlds. Under `main` a measure goes by its bare name."""
-    for (variant, condition), rows in results.groupby(["variant", "condition"]):
-        for name, mean in rows.loc[:, "score":].mean(numeric_only=True).dropna().items():
-            yield key(variant, "" if condition == "main" else condition, name), mean, 0
-
-
-def _curves(curves: pd.DataFrame, points: int = 20) -> Iterator[Point]:
-    """At evenly spaced steps, the mean score of the episodes that ended since the last."""
-    for (variant, condition, phase), rows in curves.groupby(["variant", "condition", "phase"]):
-        width = -(-rows.step.max() // points)
-        means = rows.groupby(-(-rows.step // width) * width).score.mean()
-        name = key(variant, "" if condition == "main" else condition, phase)
-        for step, mean in zip(means.index.tolist(), means, strict=True):
-            yield name, mean, step
+def short_hash(content: object) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]

@@ -7,7 +7,25 @@ from urllib.parse import unquote
 
 def default_uri(output_dir: Path) -> str:
     """Return the URI of the SQLite store in `output_dir`."""
-    return "sqlite:///" + str(output_dir / "mlflow.db").replace("%", "%25").replace("?", "%3F")
+    return _sqlite_uri(output_dir / "mlflow.db")
+
+
+def is_server(uri: str) -> bool:
+    """Whether the store keeps its own artifacts, unlike a database."""
+    return uri.startswith(("http", "databricks"))
+
+
+def database_file(uri: str) -> Path | None:
+    """Return the file of a SQLite store, or None for any other."""
+    found = re.match(r"sqlite[+\w]*:///([^?]+)", uri)
+    return Path(unquote(found[1])) if found else None
+
+
+def absolute(uri: str) -> str:
+    """Return a URI that means the same from any working directory."""
+    if (file := database_file(uri)) is None or file.is_absolute():
+        return uri
+    return _sqlite_uri(file.absolute()) + "".join(uri.partition("?")[1:])
 
 
 def without_credentials(text: str, uri: str) -> str:
@@ -21,3 +39,7 @@ def without_credentials(text: str, uri: str) -> str:
         for form in {secret, unquote(secret)}:
             text = re.sub(rf"(?<!\w){re.escape(form)}(?!\w)", "***", text)
     return text
+
+
+def _sqlite_uri(file: Path) -> str:
+    return "sqlite:///" + str(file).replace("%", "%25").replace("?", "%3F")

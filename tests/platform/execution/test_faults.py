@@ -79,14 +79,18 @@ def the_study(home):
 
 @pytest.mark.parametrize(
     ("send", "number", "cluster"),
-    [(os.killpg, signal.SIGINT, "local"), (os.kill, signal.SIGTERM, "inline")],
-    ids=["Ctrl-C", "SIGTERM"],
+    [
+        (os.killpg, signal.SIGINT, "local"),
+        (os.kill, signal.SIGTERM, "inline"),
+        (os.killpg, signal.SIGHUP, "inline"),
+    ],
+    ids=["Ctrl-C", "SIGTERM", "SIGHUP"],
 )
 def test_an_interrupted_study_leaves_nothing_running_and_resumes(
     words, home, user, tracked, tmp_path, send, number, cluster
 ):
     (tmp_path / "hold").write_text("3")
-    driver = launch([*words, f"cluster={cluster}"], user, ["env", "--default-signal=INT"])
+    driver = launch([*words, f"cluster={cluster}"], user, ["env", "--default-signal=INT,HUP"])
     wait_until(lambda: len(starts(tmp_path)) > 3 and stored_seeds(home), driver)
     send(driver.pid, number)
     assert driver.communicate()[1].splitlines() == [
@@ -94,7 +98,8 @@ def test_an_interrupted_study_leaves_nothing_running_and_resumes(
     ]
     assert driver.returncode == 130
     assert survivors(home) == []
-    assert statuses(home) == ["KILLED"]
+    assert statuses(home, "study") == ["KILLED"]
+    assert "RUNNING" not in statuses(home)
 
     kept = stored(home)
     (tmp_path / "hold").unlink()
@@ -122,15 +127,18 @@ def test_after_sigkill_at_random_moments_only_cells_in_flight_are_repeated(
         assert set(ran.values()) == {1}
         assert len(ran.keys() - stored_seeds(home)) <= workers
 
+    assert survivors(home) == []
+    assert statuses(home, "study") == ["KILLED"]  # The writer has outlived its driver.
+
     driver = launch([*words, "cluster=inline"], user)
-    wait_until(lambda: len(statuses(home)) > moments.randint(2, 20), driver)  # While it mirrors.
+    wait_until(lambda: statuses(home, "agent"), driver)  # While it reports and mirrors.
     driver.kill()
     driver.communicate()
 
     before = starts(tmp_path)
     resumed = tolman.run([*words, "cluster=inline"])
     assert starts(tmp_path) == before
-    assert statuses(home) == ["FINISHED"] * (1 + 3 * 14)
+    assert statuses(home) == ["FINISHED"] * (1 + 3 + 3 * 14)
     undisturbed = tolman.run([*words[:-1], *inline, "output_dir=undisturbed"])
     assert scores(resumed) == scores(undisturbed)
 
@@ -186,7 +194,7 @@ def test_a_full_disk_ends_the_study_and_loses_no_finished_cell(words, home, user
     (error,) = driver.communicate()[1].splitlines()
     assert driver.returncode == 1
     assert "No space left on device" in error
-    assert statuses(home) == ["FAILED"]
+    assert statuses(home, "study") == ["FAILED"]
     assert not list(home.glob("runs/*/*/manifest.json"))
 
     shutil.copytree(home / "kept", home / "runs/cells", dirs_exist_ok=True)
@@ -204,7 +212,7 @@ def test_two_launches_at_once_on_a_new_folder_are_both_recorded(words, home, use
     assert [driver.returncode for driver in drivers] == [0, 0], printed
     assert "MLflow" not in str(printed)
     assert len(list(home.glob("runs/*/*/manifest.json"))) == 2
-    assert statuses(home) == ["FINISHED"] * (1 + 3 * 5 + 1 + 3 * 6)
+    assert statuses(home) == ["FINISHED"] * (1 + 3 + 3 * 5 + 1 + 3 + 3 * 6)
 
 
 def test_an_interrupt_that_lands_in_a_finaliser_is_not_lost():

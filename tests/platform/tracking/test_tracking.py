@@ -8,11 +8,8 @@ from urllib.request import urlopen
 import psutil
 import pytest
 from mlflow import MlflowClient
-from mlflow.artifacts import load_text
 
 import tolman
-from tolman.tracking.client import Client
-from tolman.tracking.runs import Run
 from tolman.tracking.uris import without_credentials
 
 STUDY = [
@@ -38,7 +35,7 @@ def test_mlflow_mirrors_the_study_once(home):
     client = MlflowClient(f"sqlite:///{home}/runs/mlflow.db")
     found = runs(client)
     parent = found[f"t2_detour quick test {study.manifest['id']}"]
-    assert len(found) == 1 + 2 + 3 * 5
+    assert len(found) == 1 + 2 + 3 + 3 * 5
     assert {run.info.status for run in found.values()} == {"FINISHED"}
     assert "report.html" in {file.path for file in client.list_artifacts(parent.info.run_id)}
 
@@ -49,9 +46,6 @@ def test_mlflow_mirrors_the_study_once(home):
     assert child.data.metrics["score"] == 1
     curve = client.get_metric_history(child.info.run_id, "recovery")
     assert len({point.step for point in curve}) == len(curve) > 5
-    assert set(found["q_learning candidate 1 · t2_detour landmark_grid"].data.params) >= {
-        "learning_rate"
-    }
 
     tolman.run(STUDY)
     again = runs(client)
@@ -59,9 +53,10 @@ def test_mlflow_mirrors_the_study_once(home):
         n: r.to_dictionary() for n, r in found.items()
     }
 
-    client.delete_experiment(parent.info.experiment_id)
+    for path in home.glob("runs/mlflow.db*"):  # The writer still has it open.
+        path.unlink()
     tolman.run(STUDY)
-    assert len(runs(client)) == len(found)
+    assert runs(MlflowClient(f"sqlite:///{home}/runs/./mlflow.db")).keys() == found.keys()
     assert [path.name for path in home.iterdir()] == ["runs"]
 
 
@@ -99,25 +94,6 @@ def test_a_refusal_does_not_repeat_a_password(command, word):
     assert result.status == 2
     assert "***" in result.err
     assert "s3cret" not in result.err
-
-
-def test_artifacts_follow_an_output_dir_that_has_been_moved(home, tracked):
-    def log_file(output_dir, study):
-        client = Client(None, output_dir, "t2_detour", study)
-        run = client.parent(Run(study, {"stage": "study"}, {"seeds": "1"}))
-        client.mlflow.log_text(run.info.run_id, study, "note.txt")
-        return client.mlflow
-
-    log_file(home / "runs", "old")
-    moved = (home / "runs").rename(home / "moved here")
-    found = runs(log_file(moved, "new"))
-    assert {
-        name: load_text(f"{run.info.artifact_uri}/note.txt") for name, run in found.items()
-    } == {
-        "old": "old",
-        "new": "new",
-    }
-    assert list(home.iterdir()) == [moved]
 
 
 @pytest.mark.slow
