@@ -28,4 +28,4 @@ hydra:  # A study keeps its own record, so Hydra writes none, and leaves logging
   job: {name: tolman}
   output_subdir: null
   run: {dir: .}
-  sweep: {dir: "", subdir: ""}  # for sweep.csv and its plot; empty is OUTPUT_DIR/sweeps/ID
+  sweep: {dir: "", subdir: ""}  # dir: for a launcher's logs, and a copy of sweep.csv and its plot

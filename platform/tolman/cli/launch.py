@@ -31,12 +31,13 @@ def launch(options: Namespace, parser: ArgumentParser) -> bool:
         # Hydra's own settings are all off, unless the user's overrides or files turn them on.
         customised = bool(app.own or options.config_dir)
         if options.multirun or (customised and app.sweeps):
-            studies = [(j, plan_in(folder, j.overrides, app.name, app.now)) for j in app.jobs()]
+            jobs = app.jobs()
+            plans = [plan_in(folder, job.overrides, app.name, app.now) for job in jobs]
 
             from tolman.cli.sweep import sweep
             from tolman.cli.sweep_jobs import Sources
 
-            return sweep(app, Sources(options.config_dir, name), studies)
+            return sweep(app, Sources(options.config_dir, name), jobs, plans)
         plan = plan_in(folder, app.overrides, app.name, app.now)
 
         from tolman.cli.run import execute

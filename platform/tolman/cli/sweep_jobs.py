@@ -22,11 +22,13 @@ from tolman.cli.printing import plain_console
 from tolman.cli.run import execute
 from tolman.config.app import App, Job, Launcher
 from tolman.config.files import PRIMARY, merged
+from tolman.config.overrides import as_overrides
 from tolman.core.env_vars import variables
 from tolman.errors import InputError, masked
 from tolman.planning.plan import Plan
 from tolman.planning.preflight import local_cpus
 from tolman.planning.request import plan_in
+from tolman.report.sweep import label
 from tolman.storage.files import read_json, write_atomically
 
 _OVERRIDES = "TOLMAN_SWEEP_OVERRIDES"
@@ -51,13 +53,13 @@ class Sources:
 def run_jobs(
     app: App,
     sources: Sources,
-    studies: Sequence[tuple[Job, Plan]],
-    labels: Sequence[str],
+    jobs: Sequence[Job],
+    plans: Sequence[Plan],
     folder: Path,
     console: Console,
 ) -> list[Ending]:
     """Launch every study, and wait for them. Hydra keeps its own files in `folder`."""
-    jobs, plans = [job for job, _ in studies], [plan for _, plan in studies]
+    labels = [label(job.swept) for job in jobs]
     launcher = app.launcher(len(jobs), local_cpus())
     if launcher.kind in ("local", "slurm"):
         console.print(f"Each study prints to a log of its own, under {folder / '.submitit'}")
@@ -66,8 +68,8 @@ def run_jobs(
         work = lambda number: execute(plans[number], labels[number])  # noqa: E731
     else:
         points, ids = [job.point for job in jobs], [plan.id for plan in plans]
-        shares = shares_of_cpus(plans, launcher, console)
-        work = _Elsewhere(sources, app.now, points, labels, ids, shares)
+        further = list(map(_further, plans, shares_of_cpus(plans, launcher, console)))
+        work = _Elsewhere(sources, app.now, points, labels, ids, further)
 
     folder.mkdir(parents=True, exist_ok=True)
     scratch = Path(tempfile.mkdtemp(prefix=".launch-", dir=folder))
@@ -83,6 +85,8 @@ def run_jobs(
     finally:
         if launcher.kind != "slurm" or all(map(Path.exists, files)):  # A queue may still need it.
             shutil.rmtree(scratch, ignore_errors=True)
+        with suppress(OSError):  # Unless it holds logs.
+            folder.rmdir()
 
 
 @dataclass(frozen=True)
@@ -98,21 +102,26 @@ class _Elsewhere:
     points: Sequence[tuple[str, ...]]
     labels: Sequence[str]
     ids: Sequence[str]
-    shares: Sequence[int | None]
+    further: Sequence[Sequence[str]]
 
     def __call__(self, number: int) -> None:
-        share = [f"cluster.cpus={cpus}" for cpus in [self.shares[number]] if cpus]
         with merged(self.sources.config_dir, self.sources.primary) as folder:
             name = self.sources.primary or PRIMARY
             app = App(json.loads(os.environ[_OVERRIDES]), folder, name, self.now)
             overrides = app.job_at(self.points[number]).overrides
-            plan = plan_in(folder, [*overrides, *share], name, self.now)
+            plan = plan_in(folder, [*overrides, *self.further[number]], name, self.now)
         if plan.id != self.ids[number]:
             raise InputError(
                 "its config, code or input files have changed since the sweep began. If a setting "
                 "names a place that the agent writes to, list it under `untracked`"
             )
         execute(plan, self.labels[number], plain_console(shared=True))
+
+
+def _further(plan: Plan, cpus: int | None) -> list[str]:
+    """The overrides for what the sweep has decided, beyond its command line."""
+    values = {"cluster.cpus": cpus, "tracking.experiment": plan.config.tracking.experiment}
+    return list(as_overrides({key: value for key, value in values.items() if value}))
 
 
 def _attempt(work: Callable[[int], object], scratch: Path, number: int) -> None:
@@ -161,8 +170,14 @@ def _local_jobs() -> Iterator[None]:
         yield
         psutil.wait_procs(list(running()))
     except KeyboardInterrupt:
-        for job in (jobs := list(running())):
-            with suppress(psutil.NoSuchProcess):
-                job.send_signal(signal.SIGINT)
-        psutil.wait_procs(jobs, timeout=5)
+        # Each of these watches the process that runs the study, and ends quietly after it.
+        watchers = list(running())
+        _interrupt([task for watcher in watchers for task in watcher.children()])
+        _interrupt(psutil.wait_procs(watchers, timeout=20)[1])
         raise
+
+
+def _interrupt(processes: Sequence[psutil.Process]) -> None:
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.send_signal(signal.SIGINT)

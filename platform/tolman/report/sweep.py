@@ -46,7 +46,7 @@ class Sweep:
         """A row for each study, test and agent: those of the studies' own tables of scores."""
         columns = {key: self._column(key) for key in self.keys}
         return pd.DataFrame(
-            {key: columns[key][_text(value)] for key, value in swept.items()}
+            {key: columns[key][as_text(value)] for key, value in swept.items()}
             | {
                 "test": board.title,
                 "protocol": board.pairing["protocol"],
@@ -78,7 +78,7 @@ class Sweep:
         )
         rows = [
             [
-                *(_text(row[name]) for name in (*tests, "agent", *keys, "n")),
+                *(as_text(row[name]) for name in (*tests, "agent", *keys, "n")),
                 number(row["score"]),
                 interval(row["n"], row["low"], row["high"]),
                 *(number(row[name]) for name in mastery),
@@ -151,7 +151,7 @@ class Sweep:
         """What stands in the table for each value of a key: numbers, if all are, or else text."""
         values = [swept[key] for swept, _ in self.studies]
         numeric = all(type(value) in (int, float) for value in values)
-        return {_text(value): value if numeric else _text(value) for value in values}
+        return {as_text(value): value if numeric else as_text(value) for value in values}
 
 
 def write_sweep(sweep: Sweep, folder: Path) -> None:
@@ -165,15 +165,15 @@ def write_sweep(sweep: Sweep, folder: Path) -> None:
 
 def label(swept: Mapping[str, Any]) -> str:
     """Such as `seeds=5 profile=quick`."""
-    return " ".join(f"{key}={_text(value)}" for key, value in swept.items())
+    return " ".join(f"{key}={as_text(value)}" for key, value in swept.items())
 
 
-def _text(value: Any) -> str:
+def as_text(value: Any) -> str:
     """A value as it is typed on the command line."""
     if isinstance(value, list):
-        return f"[{','.join(map(_text, value))}]"
+        return f"[{','.join(map(as_text, value))}]"
     if isinstance(value, Mapping):
-        return "{" + ",".join(f"{key}:{_text(part)}" for key, part in value.items()) + "}"
+        return "{" + ",".join(f"{key}:{as_text(part)}" for key, part in value.items()) + "}"
     if value is None or isinstance(value, bool):
         return json.dumps(value)
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)

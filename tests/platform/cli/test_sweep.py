@@ -41,6 +41,18 @@ def answer(folder):
     return table, {name: tolman.load(folder / name) for name in table.study.unique()}
 
 
+def nesting(home, experiment):
+    """The sweep's run in an MLflow experiment, its files, and the studies directly below it."""
+    from mlflow import MlflowClient
+
+    client = MlflowClient(f"sqlite:///{home}/runs/mlflow.db")
+    ids = [client.get_experiment_by_name(experiment).experiment_id]
+    (run,) = client.search_runs(ids, "tags.stage = 'sweep'")
+    below = client.search_runs(ids, f"tags.`mlflow.parentRunId` = '{run.info.run_id}'")
+    files = {file.path for file in client.list_artifacts(run.info.run_id)}
+    return run, files, {study.data.tags["study"] for study in below}
+
+
 @pytest.mark.slow
 def test_an_ablation_ends_in_one_table_and_plot(command, write, home, tracked):
     write("my_module.py", MODULE)
@@ -65,6 +77,12 @@ def test_an_ablation_ends_in_one_table_and_plot(command, write, home, tracked):
         own = studies[row.study].summary.query("agent == 'mine' and measure == 'score'").iloc[0]
         assert (row.score, row.low, row.high) == pytest.approx((own["mean"], own.low, own.high))
         assert ["mine", str(patience), "2", f"{row.score:.2f}"] in [line[:4] for line in printed]
+
+    run, files, nested = nesting(home, "c2_memory")
+    assert (run.info.status, list(run.data.params.values())) == ("FAILED", ["13,1,100"])
+    assert files == {path.name for path in folder.iterdir()}
+    assert nested == {study.path.name for study in studies.values()}
+    assert f"|mine|100|2|{mine.score[100]:.2f}|" in run.data.tags["mlflow.note.content"]
 
     swept = [({KEY: settings[name]["patience"]}, study) for name, study in studies.items()]
     (axes,) = Sweep(swept).figure().axes
@@ -105,15 +123,15 @@ def test_studies_that_run_at_once_share_the_cpus(home, monkeypatch, capsys):
 @pytest.mark.slow
 def test_joblibs_jobs_share_an_output_dir_and_lose_nothing(write, home, user, tracked):
     write("my_module.py", MODULE)
-    words = ["-m", *SMALL, "cluster=inline", MINE, f"{KEY}=1,13", "hydra/launcher=joblib"]
-    driver = launch([*words, "hydra.launcher.n_jobs=2"], user)
+    words = ["-m", *SMALL, "cluster=inline", MINE, f"{KEY}=13", "experiment=c1_habit,c2_memory"]
+    driver = launch([*words, "hydra/launcher=joblib", "hydra.launcher.n_jobs=2"], user)
     out, err = driver.communicate()
     assert (driver.returncode, err) == (1, "")
     assert "ValueError: unlucky" in out
     table, studies = answer(home / "runs")
-    assert list(table.n) == [2, 2, 2, 2, 0, 2]
-    assert len(studies) == 2
-    assert len(list(home.glob("runs/cells/*/*.json"))) == 6
+    assert list(table.n) == [2, 0, 2] * 2
+    assert len(list(home.glob("runs/cells/*/*.json"))) == 8
+    assert nesting(home, "sweeps")[2] == {study.path.name for study in studies.values()}
     assert not survivors(home)
 
 
@@ -130,7 +148,7 @@ def test_submitits_jobs_end_with_the_sweep_resume_and_keep_no_password(write, ho
     os.kill(driver.pid, signal.SIGTERM)
     assert driver.wait() == 130
     assert not survivors(home)
-    driver.communicate()
+    assert "Traceback" not in driver.communicate()[1]
 
     (home / "notes/hold").unlink()
     driver = launch(words, user)
