@@ -4,6 +4,7 @@ defaults:
   - agents/oracle
   - agents: []
   - envs: []
+  - difficulty: null
   - cluster: local
   - tracking: local
   - profile: quick

@@ -1,6 +1,7 @@
 """Compares the search algorithms at 16 candidates, and prints the table in studies.md.
 
-Each search is repeated with several seeds. Its winner is scored on other development cells.
+Each search is repeated with several seeds. Its winner, and the best of the candidates that it drew
+(so without the defaults), are scored on other development cells.
 """
 
 import sys
@@ -12,6 +13,7 @@ from scipy.stats import sem
 from tolman.cli.printing import plain_console
 from tolman.cli.progress import StudyProgress
 from tolman.planning.request import make_plan
+from tolman.search.selection import merit
 from tolman.study.scheduler import Scheduler
 from tolman.study.tuning import Tuning
 from tolman_experiments.seeds import Seeds
@@ -24,29 +26,37 @@ CASES = [
 SEARCHES, FRESH_CELLS = 5, 12
 
 
-def fresh(words, agent):
-    """The winner's mean score and mastery."""
+def searched(words, agent):
+    """Score plus mastery on fresh cells, of the winner and of the best drawn candidate."""
     plan = make_plan([*words, "audited=false", "search.candidates=16", *sys.argv[1:]])
     tuning = Tuning(plan, replace(plan.pairings[0], conditions=("main",)), agent)
+
+    def rank(number):
+        outcomes = [outcome for job, outcome in tuning.finished if job.candidate == number]
+        return merit(outcomes, "mastery", tuning.pairing.mastery)
+
+    def fresh(number):
+        job = tuning.test_jobs(number)[0]
+        seeds = [Seeds("dev", 100 + n, 0) for n in range(FRESH_CELLS)]
+        jobs = [replace(job, cell=replace(job.cell, seeds=s, curves=False)) for s in seeds]
+        return np.mean([o.measure("score") + o.measure("mastery") for _, o in scheduler.run(jobs)])
+
     with Scheduler(plan, StudyProgress(plain_console(), plan.sizes)) as scheduler:
         scheduler.run(tuning.jobs, tuning.after)
-        job = tuning.test_jobs()[0]
-        seeds = [Seeds("dev", 100 + number, 0) for number in range(FRESH_CELLS)]
-        jobs = [replace(job, cell=replace(job.cell, seeds=s, curves=False)) for s in seeds]
-        found = [[o.measure("score"), o.measure("mastery")] for _, o in scheduler.run(jobs)]
-    return np.mean(found, axis=0)
+        return fresh(None), fresh(max(range(1, 16), key=rank))
 
 
 def row(experiment, env, agent):
     words = [f"experiment={experiment}", f"envs=[{env}]", f"agents=[{agent}]"]
     sobol, optuna = (
-        np.array([fresh([*words, name, f"search.seed={n}"], agent) for n in range(SEARCHES)])
+        np.array([searched([*words, name, f"search.seed={n}"], agent) for n in range(SEARCHES)])
         for name in ("search.algorithm=sobol", "search.algorithm=optuna")
     )
-    means = ["{:.2f} · {:.2f}".format(*found.mean(axis=0)) for found in (sobol, optuna)]
-    gains = (optuna - sobol).sum(axis=1)
-    shown = f"{gains.mean():+.2f} ± {sem(gains):.2f}"
-    return [f"`{agent}`", f"`{experiment}`, `{env}`", *means, shown]
+    figures = [
+        f"{a.mean():.2f} | {b.mean():.2f} | {(b - a).mean():+.2f} ± {sem(b - a):.2f}"
+        for a, b in zip(sobol.T, optuna.T, strict=True)
+    ]
+    return [f"`{agent}`", f"`{experiment}`, `{env}`", *figures]
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 # Score, exploration needed and CPU time against the size of the maze.
 defaults:
   - override /envs: [growing_maze]
+  - override /difficulty: scaling
   - override /agents: [q_learning, sr, cscg, vector_hash]
 
 protocol: scaling-v1

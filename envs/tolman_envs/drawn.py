@@ -12,7 +12,7 @@ from annotated_types import Ge
 from tolman_envs.families import Family
 from tolman_envs.grid import Tile, lay_out, maze, moved
 from tolman_envs.sampling import Split
-from tolman_envs.senses.settings import Noise, Senses, SlipRate, View
+from tolman_envs.senses.settings import Aliasing, Explored, Noise, Senses, SlipRate, View
 from tolman_envs.text_files import read_text
 from tolman_envs.world import Layout, World, bare
 
@@ -31,7 +31,7 @@ class Drawn(Family):
     Args:
         path: The map's file.
         symbols: The number of symbols that the `.` places share, or None for one each.
-        noise: With `slip`, `view` and `wrapper`, the settings of its `Senses`.
+        noise: With the keywords after it, the settings of its `Senses`.
 
     Raises:
         ValueError: If the file is unreadable, or the map is ragged, too large, disconnected or has
@@ -49,8 +49,11 @@ class Drawn(Family):
         slip: SlipRate = 0.0,
         view: View = "allocentric",
         wrapper: dict[str, Any] | None = None,
+        aliasing: Aliasing = 1.0,
+        explored: Explored = 1.0,
     ) -> None:
-        self.symbols, self.senses = symbols, Senses(noise, slip, view, wrapper)
+        self.symbols = symbols
+        self.senses = Senses(noise, slip, view, wrapper, aliasing, explored)
         self.map, self.marks = read_map(Path(path).expanduser())
         self.side = max(7, math.ceil(math.sqrt(self.map.places)))
         self.letters = sorted(set(self.marks) - {FLOOR})

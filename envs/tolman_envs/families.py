@@ -9,7 +9,7 @@ from annotated_types import Ge, Interval
 
 from tolman_envs.grid import maze
 from tolman_envs.sampling import Split, rejection_sample, split_of
-from tolman_envs.senses.settings import Noise, Senses, SlipRate, View
+from tolman_envs.senses.settings import Aliasing, Explored, Noise, Senses, SlipRate, View
 from tolman_envs.senses.symbols import MIN_ALIASING, assign_symbols
 from tolman_envs.walks import Walk, explore
 from tolman_envs.world import Layout, World, bare
@@ -129,7 +129,7 @@ class Grids(Family):
         side: The number of places along each side.
         loops: The fraction of the spanning tree's walls that are removed.
         symbols: The number of symbols that the places share, or None for one symbol per place.
-        noise: With `slip`, `view` and `wrapper`, the settings of its `Senses`.
+        noise: With the keywords after it, the settings of its `Senses`.
     """
 
     version = 1
@@ -142,11 +142,13 @@ class Grids(Family):
     slip: SlipRate = 0.0
     view: View = "allocentric"
     wrapper: dict[str, Any] | None = None
+    aliasing: Aliasing = 1.0
+    explored: Explored = 1.0
 
     @property
     def senses(self) -> Senses:
         """What lies between a place and the agent."""
-        return Senses(self.noise, self.slip, self.view, self.wrapper)
+        return Senses(self.noise, self.slip, self.view, self.wrapper, self.aliasing, self.explored)
 
     def layout(self, rng: np.random.Generator) -> Layout:
         return maze(self.side, self.loops, rng)

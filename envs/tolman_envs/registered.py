@@ -72,6 +72,8 @@ class GridEnv(_Generated):
 def grid_env(**settings: Any) -> gymnasium.Env[Any, Any]:
     """Return a `GridEnv` inside the wrappers that `noise`, `slip`, `view` and `wrapper` ask for."""
     senses = Senses(**{name: settings.pop(name) for name in vars(Senses()) if name in settings})
+    if senses.changes.keys() & {"aliasing", "explored"}:
+        raise TypeError("aliasing and explored change the script of a test, and no environment")
     return senses.around(GridEnv(**settings))
 
 

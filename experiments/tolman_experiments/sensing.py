@@ -15,6 +15,7 @@ import gymnasium
 
 from tolman_envs.env import Info, Navigation, Task
 from tolman_envs.senses.settings import Senses
+from tolman_experiments.degrees import less_aliased, less_explored
 from tolman_experiments.episodes import Transition, to_recording
 from tolman_experiments.phases import Arm, Phase, Practice, Probe, Recording, Replay
 from tolman_experiments.seeds import Seeds
@@ -35,6 +36,12 @@ def through_senses(arms: Arms[T]) -> Arms[T]:
         plain = arms(test, family, seeds)
         if not (senses := senses_of(family)):
             return plain
+        if senses.explored < 1:
+            plain = less_explored(plain, senses.explored)
+        if senses.aliasing < 1:
+            if family.symbols is None:
+                raise ValueError("aliasing needs places that share symbols, as in aliased_grid")
+            plain = less_aliased(plain, senses.aliasing, seeds)
         return {name: _arm(arm, senses, seeds) for name, arm in plain.items()}
 
     return sensed

@@ -15,6 +15,8 @@ MAX_SLIP = 0.9
 
 Noise = Annotated[float, Interval(ge=0, le=1)]
 SlipRate = Annotated[float, Interval(ge=0, le=MAX_SLIP)]
+Aliasing = Annotated[float, Interval(ge=0, le=1)]
+Explored = Annotated[float, Interval(gt=0, le=1)]
 View = Literal["allocentric", "egocentric", "pixels"]
 
 
@@ -27,6 +29,9 @@ class Senses:
         slip: The probability that a move fails.
         view: `allocentric`, `egocentric` or `pixels`.
         wrapper: The `_target_` of a further Gymnasium wrapper, and any `settings`. It is outermost.
+        aliasing: The share of places that keep a shared symbol. The others get a landmark.
+        explored: The share of each reward-free recording that is kept. This and `aliasing` change
+            a test's script, and have no wrapper.
 
     Raises:
         ValueError: If a setting is out of its range.
@@ -36,11 +41,15 @@ class Senses:
     slip: float = 0.0
     view: View = "allocentric"
     wrapper: dict[str, Any] | None = None
+    aliasing: float = 1.0
+    explored: float = 1.0
 
     def __post_init__(self) -> None:
         for name, value, most in (("noise", self.noise, 1), ("slip", self.slip, MAX_SLIP)):
             if not 0 <= value <= most:
                 raise ValueError(f"{name} must be a probability from 0 to {most}, not {value}")
+        if not (0 <= self.aliasing <= 1 and 0 < self.explored <= 1):
+            raise ValueError("aliasing and explored must be shares from 0 to 1, explored above 0")
         check_choice("view", self.view, get_args(View))
         if self.wrapper is not None and self.wrapper.keys() - {"settings"} != {"_target_"}:
             raise ValueError("wrapper takes a _target_, such as my_module.Blur, and its settings")

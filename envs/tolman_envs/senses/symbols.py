@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from tolman_envs.world import World, is_repeated, row_classes
+from tolman_envs.world import Ints, World, is_repeated, row_classes
 
 MIN_ALIASING = 0.8
 """The minimum fraction of an aliased world's places that share their observation with another."""
@@ -32,6 +32,19 @@ def assign_symbols(world: World, count: int | None, rng: np.random.Generator) ->
 def assign_landmarks(world: World, count: int, rng: np.random.Generator) -> World:
     """Return the world with a symbol of its own at each place, from an alphabet of `count`."""
     return replace(world, symbols=rng.permutation(count)[: world.places], symbol_count=count)
+
+
+def add_landmarks(world: World, ranks: Ints, share: float) -> World:
+    """Return the world with a symbol of its own at this share of its places, the first by rank.
+
+    A landmark stands for a place together with its former symbol, so two worlds that had no symbol
+    in common still have none. The alphabet grows by a factor of `places + 1`.
+    """
+    marks = np.where(ranks < round(share * world.places), 1 + ranks, 0)
+    count = world.symbol_count
+    return replace(
+        world, symbols=world.symbols + count * marks, symbol_count=count * (world.places + 1)
+    )
 
 
 def distinguishing(

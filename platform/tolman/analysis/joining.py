@@ -59,6 +59,7 @@ def _must_agree(study: Study) -> Iterator[tuple[str, Any]]:
         yield f"the worlds of {where}", worlds
         yield f"the protocol of {where}", protocol
         yield f"the criteria of {where}", (pairing["criteria"], pairing["mastery"])
+        yield f"the difficulty of {where}", pairing.get("difficulty")
         overlay = config.get("overlays", {}).get(pairing["experiment"], {}).get("agents", {})
         for name, agent in config["agents"].items():
             yield f"the config of {name} in {where}", _without_estimates(overlay.get(name, agent))

@@ -10,7 +10,7 @@ from tolman.config import files as config_files
 def print_listing(config_dir: Path | None) -> None:
     console = plain_console()
     with config_files.merged(config_dir) as folder:
-        for group in ("experiment", "envs", "agents", "profile"):
+        for group in ("experiment", "envs", "agents", "difficulty", "profile"):
             names = config_files.options(folder, group)
             rows = [[name, _summary(folder / group / f"{name}.yaml")] for name in names]
             print_table(console, [f"{group}=", ""], rows)

@@ -6,6 +6,7 @@ from tolman.cli.printing import print_table
 from tolman.core.manifest import label_text
 from tolman.report.notices import distinct_failures, notices
 from tolman.report.scoreboard import boards
+from tolman.report.thresholds import threshold_boards
 from tolman.storage.folder import Study
 
 
@@ -23,6 +24,10 @@ def print_study(study: Study, console: Console, label: str = "") -> None:
             print_table(console, *board.further_table(intervals=False))
         for note in board.footnotes:
             console.print(note, style="dim")
+    for levels in threshold_boards(study):
+        console.print(f"\n{levels.title}", style="bold")
+        print_table(console, levels.header, levels.rows)
+        console.print("\n".join(levels.footnotes), style="dim")
     if study.manifest["config"]["audited"]:
         console.print("\nAudit", style="bold")
         rows = [

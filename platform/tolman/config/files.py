@@ -17,7 +17,7 @@ _CHECKOUT = _PACKAGE.parents[1] / "conf"
 BUILT_IN = _CHECKOUT if _PACKAGE.parent.name == "platform" else _PACKAGE / "conf"
 """A checkout reads its own conf/, and not the copy that an editable install has made."""
 
-GROUPS = ("experiment", "envs", "agents", "profile", "cluster", "tracking")
+GROUPS = ("experiment", "envs", "agents", "difficulty", "profile", "cluster", "tracking")
 
 PRIMARY = "config"
 """The file that composition starts from, unless `--config-name` names another."""

@@ -124,6 +124,34 @@ class EnvConfig(Target):
     variants: Annotated[dict[str, Choices], Field(max_length=1)] = {}
 
 
+class DifficultyConfig(Section):
+    """Levels of one setting of the family. Without `levels`, its own variants are taken.
+
+    `falling` says that lower levels are harder. `criterion` is a score to cross, in place of the
+    test's criteria.
+    """
+
+    name: str
+    setting: str
+    levels: list[Number] | None = None
+    falling: bool = False
+    criterion: Number | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _chosen(cls, values: Any) -> Any:
+        if isinstance(values, dict) and not {"name", "setting"} & values.keys():
+            raise ValueError("choose one first, as in difficulty=noise")
+        return values
+
+    @field_validator("levels")
+    @classmethod
+    def _distinct_levels(cls, levels: list[float]) -> list[float]:
+        if len(set(levels)) != len(levels) or len(levels) < 2:
+            raise ValueError("must be two or more different numbers")
+        return levels
+
+
 class Overlay(Section):
     """The agents and envs that have values of their own for one included experiment."""
 
@@ -175,6 +203,7 @@ class Config(Section):
     mastery: Number | None = None
     conditions: Names
     envs: dict[str, EnvConfig] = {}
+    difficulty: DifficultyConfig | None = None
     agents: dict[str, AgentConfig]
     overlays: dict[str, Overlay] = {}
     seeds: Count

@@ -13,6 +13,14 @@ class CriterionEntry(TypedDict):
     threshold: float | None
 
 
+class DifficultyEntry(TypedDict):
+    """`levels` has each variant's level, the easiest first. `criteria` is empty while sealed."""
+
+    name: str
+    levels: dict[str, float]
+    criteria: list[CriterionEntry]
+
+
 class DiagnosticScore(TypedDict):
     agent: str
     score: float
@@ -59,6 +67,7 @@ class PairingEntry(TypedDict):
     figure: str | None
     columns: list[str]
     varied: str | None
+    difficulty: NotRequired[DifficultyEntry | None]
     validation: NotRequired[list[Standing]]
 
 

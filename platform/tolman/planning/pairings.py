@@ -18,6 +18,7 @@ from tolman.core.imports import is_built_in
 from tolman.errors import InputError
 from tolman.planning.components import identify, with_settings
 from tolman.planning.criteria import Criterion, check_attainable, choose_conditions
+from tolman.planning.difficulty import Difficulty, difficulty_of, with_levels
 from tolman.planning.protocols import protocol_name
 from tolman_envs.sampling import ExhaustedError
 from tolman_experiments.phases import Arm, Probe, Test
@@ -47,6 +48,7 @@ class Pairing:
     figure: str | None
     columns: tuple[str, ...]
     varied: str | None
+    difficulty: Difficulty | None
     offers: tuple[str, ...]
     """For agents' `needs`: the keys of an observation, the kinds of the spaces, and `compass`."""
     own_config: dict[str, Any]
@@ -67,7 +69,7 @@ _NO_SENSES = (
 _PATH_SCORERS = "tolman_experiments.navigation"
 
 _PROTOCOL_KEYS = {"protocol", "test", "worlds", "conditions", "criteria", "mastery"}
-_REPORT_KEYS = {"experiment", "same_test_as", "profile", "note", "figure", "columns"}
+_REPORT_KEYS = {"experiment", "same_test_as", "profile", "note", "figure", "columns", "difficulty"}
 
 
 class UnsupportedError(InputError):
@@ -112,9 +114,10 @@ def _included_config(experiment: str, changes: Mapping[str, Any], folder: Path) 
 
 def _pair_included(part: Config, whole: Config, folder: Path) -> list[Pairing]:
     pairings, overlay = [], whole.overlays.get(part.experiment)
+    graded = part.model_copy(update={"difficulty": whole.difficulty or part.difficulty})
     for name, env in (whole.envs | (overlay.envs if overlay else {})).items() if part.test else ():
         with suppress(UnsupportedError):
-            pairings.append(_pair(part, name, env))
+            pairings.append(_pair(graded, name, env))
     return pairings or pair_up(part, folder)
 
 
@@ -124,7 +127,8 @@ def _pair(config: Config, name: str, env: EnvConfig) -> Pairing:
     test: Test = build(component)
     conditions, criteria = choose_conditions(config.criteria, config.conditions, test.conditions)
     families, reasons, offers = {}, {}, []
-    for variant, family in _variants(env, f"envs.{name}").items():
+    graded = with_levels(config.difficulty, env, f"envs.{name}")
+    for variant, family in _variants(graded, f"envs.{name}").items():
         try:
             if objection := test.objection(built := build(family)):
                 reasons[variant] = objection
@@ -164,7 +168,8 @@ def _pair(config: Config, name: str, env: EnvConfig) -> Pairing:
         figure=config.figure,
         columns=tuple(config.columns),
         offers=tuple(offer for offer in offers[0] if all(offer in own for own in offers)),
-        varied=next(iter(env.variants), None),
+        varied=next(iter(graded.variants), None),
+        difficulty=difficulty_of(config.difficulty, graded, families, criteria),
         own_config=as_plain(config, _PROTOCOL_KEYS | _REPORT_KEYS)
         | {"envs": {name: as_plain(env)}},
     )

@@ -36,7 +36,7 @@ class Registration:
 
     def parts(self, config: Config) -> list[Config]:
         """A config for each pairing, so that no file in conf/ can change one."""
-        shared: dict[str, Any] = as_plain(config) | {"includes": {}}
+        shared: dict[str, Any] = as_plain(config) | {"includes": {}, "difficulty": None}
         parts = self.frozen["pairings"]
         if self.frozen["format"] == 1:
             parts = [

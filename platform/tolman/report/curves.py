@@ -1,4 +1,4 @@
-"""Curves with a line per agent: over the size of the world, and over steps of experience."""
+"""Curves with a line per agent: over levels of difficulty, and over steps of experience."""
 
 import math
 from textwrap import fill
@@ -14,7 +14,7 @@ MAX_PANELS = 12
 PANELS_PER_ROW = 3
 
 
-def scaling_curves(
+def level_curves(
     summary: pd.DataFrame, results: pd.DataFrame, varied: str, styles: Styles
 ) -> Figure | None:
     """Where the variants are numbers: each measure of `main`, and CPU time, against them."""

@@ -10,6 +10,7 @@ from tolman.core.manifest import PairingEntry
 from tolman.errors import InputError
 from tolman.report import curves, figures, paths, style
 from tolman.report.scoreboard import Board, boards, parts, rows_of, title_of
+from tolman.report.thresholds import ThresholdBoard, threshold_boards
 from tolman.storage.folder import Study
 from tolman_experiments.figures import TestFigure
 
@@ -28,16 +29,14 @@ class Section:
     title: str
     boards: list[tuple[Board, Chart]]
     charts: list[Chart]
+    thresholds: ThresholdBoard | None = None
 
 
 def sections(study: Study) -> Iterator[Section]:
     """The report's sections. Call this, and draw the figures, under `style.SETTINGS`."""
     styles, every_board = style.styles(study), list(boards(study))
     for pairing in study.manifest["pairings"]:
-        summary, results = rows_of(study.summary, pairing), rows_of(study.results, pairing)
-        if plot := curves.scaling_curves(summary, results, pairing["varied"] or "variant", styles):
-            title = title_of(pairing)
-            yield Section(f"{title}, by size", [], [Chart(f"{title} sizes", "Scaling", plot)])
+        yield from _levels(study, pairing, styles)
     for pairing, variant, title in parts(study):
         own = [board for board in every_board if board.part == title]
         scored = [(b, Chart(f"{b.title} scores", "Scores", figures.scores(b))) for b in own]
@@ -45,6 +44,22 @@ def sections(study: Study) -> Iterator[Section]:
         present = {agent: look for agent, look in styles.items() if agent in here}
         charts = _charts(study, pairing, variant, title, present) if present else ()
         yield Section(title, scored, list(charts))
+
+
+def _levels(study: Study, pairing: PairingEntry, styles: style.Styles) -> Iterator[Section]:
+    """If the pairing's variants are numbers, a section with its curves over them."""
+    title, varied = title_of(pairing), pairing["varied"] or "variant"
+    summary, results = rows_of(study.summary, pairing), rows_of(study.results, pairing)
+    if not (plot := curves.level_curves(summary, results, varied, styles)):
+        return
+    name = f"{title} {'sizes' if varied == 'side' else 'levels'}"
+    measures = Chart(name, "Each measure, and the time that a cell takes", plot)
+    if board := next((b for b in threshold_boards(study) if b.pairing is pairing), None):
+        caption = "Scores with 95% intervals (dash-dotted: the criterion), and thresholds"
+        psychometric = Chart(f"{title} thresholds", caption, board.figure(styles))
+        yield Section(board.title, [], [psychometric, measures], board)
+    else:
+        yield Section(f"{title}, by {varied}", [], [measures])
 
 
 def _charts(

@@ -16,7 +16,7 @@ _DODGE = 0.012
 
 def draw_trend(
     axes: Axes, rows: pd.DataFrame, key: str, styles: Styles, criterion: float | None = None
-) -> None:
+) -> dict[Any, float]:
     """Plot each agent's score and interval against the column `key`.
 
     Numbers are joined by lines, on a logarithmic axis if that spreads them more evenly. Other
@@ -28,6 +28,9 @@ def draw_trend(
         key: The column for the horizontal axis.
         styles: Keyword arguments of `plot` for each agent. One without a marker is a bound.
         criterion: A score to mark.
+
+    Returns:
+        Where each value stands on the axis.
     """
     values = list(dict.fromkeys(rows[key]))
     numeric = is_any_real_numeric_dtype(rows[key]) and bool(np.isfinite(values).all())
@@ -63,6 +66,7 @@ def draw_trend(
         axes.set_xlim(places[0] - 0.5, places[-1] + 0.5)
     if rows.score.dropna().between(0, 1).all():
         axes.set_ylim(-0.03, 1.03)
+    return place_of
 
 
 def _places(values: Sequence[float]) -> tuple[np.ndarray, bool]:

@@ -21,11 +21,12 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT = 2
-TABLES = ("results", "summary", "search", "probes", "curves", "training", "comparisons")
+TABLES = ("results", "summary", "search", "probes", "curves", "comparisons", *migrations.NEW_TABLES)
 
 _MANIFEST = TypeAdapter(Manifest)
 _LABELS = ("experiment", "env", "variant", "agent", "condition", "other_agent", "other_condition")
-_TEXT = (*_LABELS, "measure", "verdict", "phase", "metric", "protocol", "departures")
+_NAMES = ("measure", "phase", "metric", "difficulty", "protocol", "departures")
+_TEXT = (*_LABELS, *_NAMES, "verdict", "finding")
 """Columns that stay text even if they look like numbers."""
 
 _FORMULA = re.compile(r"^(?=['=+\-@\t\r])")
@@ -50,6 +51,7 @@ class Study:
         curves: A row per practice episode.
         comparisons: Paired differences between agents, and between conditions.
         training: What the agents passed to `tolman.log`: a row per cell, name and bin of steps.
+        thresholds: With `difficulty`, the level at which each agent's score crosses the criterion.
     """
 
     path: Path
@@ -62,6 +64,7 @@ class Study:
     curves: pd.DataFrame
     comparisons: pd.DataFrame
     training: pd.DataFrame
+    thresholds: pd.DataFrame
 
     def __repr__(self) -> str:
         return f"Study({str(self.path)!r})"
@@ -115,8 +118,8 @@ def read_study(path: Path) -> Study:
         audit = json.loads(file.read_bytes())
     tables: dict[str, pd.DataFrame] = {}
     for name in TABLES:
-        if name == "training" and name not in manifest.get("rows", ()):
-            tables[name] = migrations.no_training(tables["curves"])
+        if name in migrations.NEW_TABLES and name not in manifest.get("rows", ()):
+            tables[name] = migrations.NEW_TABLES[name](tables["curves"].iloc[:0])
             continue
         with _reading(path / f"{name}.csv") as file:
             tables[name] = _read_table(file)

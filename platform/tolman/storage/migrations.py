@@ -1,6 +1,7 @@
 """Upgrades studies of format 1 to the current format, in memory. The files are not changed."""
 
 from collections import Counter
+from collections.abc import Callable
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,14 @@ from tolman.core.manifest import Manifest
 
 if TYPE_CHECKING:
     import pandas as pd
+
+NEW_TABLES: "dict[str, Callable[[pd.DataFrame], pd.DataFrame]]" = {
+    "training": lambda t: t.loc[:, :"condition"].assign(metric="", step=0, value=0.0, count=0),
+    "thresholds": lambda t: t[["experiment", "env", "agent"]].assign(
+        difficulty="", threshold=0.0, low=0.0, high=0.0, finding=""
+    ),
+}
+"""The tables that format 1 lacks. Each is made, without rows, from an emptied `curves`."""
 
 
 def first_protocol(experiment: str, target: str) -> str:
@@ -24,11 +33,6 @@ def upgrade_manifest(manifest: Any) -> Any:
         keys = departures(protocol, manifest["config"]["profile"], own)
         pairing.update(protocol=protocol, departures=[k for k in keys if k.startswith("test.")])
     return manifest
-
-
-def no_training(curves: "pd.DataFrame") -> "pd.DataFrame":
-    """The empty `training` of a study from before agents could log."""
-    return curves.iloc[:0].loc[:, :"condition"].assign(metric="", step=0, value=0.0, count=0)
 
 
 def is_complete(name: str, tables: "dict[str, pd.DataFrame]", manifest: Manifest) -> bool:

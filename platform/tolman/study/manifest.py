@@ -74,4 +74,6 @@ def _pairing(plan: Plan, pairing: Pairing, finished: Finished) -> PairingEntry:
     if plan.sealed:
         described["mastery"] = None
         described["criteria"] = [c | {"threshold": None} for c in described["criteria"]]
+        if described["difficulty"]:
+            described["difficulty"]["criteria"] = []
     return cast(PairingEntry, described)

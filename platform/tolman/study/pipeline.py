@@ -9,6 +9,7 @@ from tolman.analysis.audit import audit
 from tolman.analysis.comparisons import compare
 from tolman.analysis.summary import summarise
 from tolman.analysis.tables import tabulate
+from tolman.analysis.thresholds import thresholds
 from tolman.config.schema import as_plain
 from tolman.planning.plan import Plan
 from tolman.report.files import write_report
@@ -32,6 +33,7 @@ def run_study(plan: Plan, progress: Progress) -> Study:
         tables, checks = tabulate(finished, sealed=plan.sealed), audit(plan, finished)
         tables["summary"] = summarise(plan, finished, tables["results"], checks)
         tables["comparisons"] = compare(tables["results"], tables["summary"], as_plain(plan.config))
+        tables["thresholds"] = thresholds(plan, tables["summary"])
         manifest = make_manifest(plan, finished, {name: len(t) for name, t in tables.items()})
         if not plan.sealed:
             export_exploration(finished, plan.folder)

@@ -118,6 +118,7 @@ def test_every_verdict_of_the_battery_is_in_view(home, inline):
 
 def test_scaling_draws_curves_over_sizes(home, inline):
     study = tolman.run(["experiment=scaling", "profile=smoke", "agents=[]", *inline])
+    assert study.manifest["pairings"][0]["difficulty"]["criteria"][0]["threshold"] == 0.8
     needed = study.summary.query("agent == 'oracle' and measure == 'exploration_needed'")
     assert needed[["variant", "mean"]].to_numpy().tolist() == [["5", 3.75], ["7", 3.75]]
     assert (
