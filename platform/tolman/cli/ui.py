@@ -41,8 +41,9 @@ def serve(path: Path, port: int) -> None:
     except (OSError, OverflowError) as error:
         raise InputError(f"--port: cannot use {port}: {error}") from None
     os.environ.update(_SERVER_VARIABLES)
-    page = page_of(address)
-    print(f"In a few seconds: http://127.0.0.1:{port}{page}\nCtrl-C ends it.", flush=True)
+    for title, page in pages_of(address).items():
+        print(f"{title}: http://127.0.0.1:{port}/{page}")
+    print("The server takes a few seconds to start. Ctrl-C ends it.", flush=True)
     command = [sys.executable, "-m", "mlflow", "server", "--host", "127.0.0.1", "--port", str(port)]
     command += ["--backend-store-uri", uri, "--no-serve-artifacts"]
     command += ["--default-artifact-root", (address.output_dir / "mlartifacts").as_uri()]
@@ -63,16 +64,16 @@ def find_study(path: Path) -> Address:
     return (list(filter(_is_running, known)) or known or [Address(None, path, "", "")])[-1]
 
 
-def page_of(address: Address) -> str:
-    """The UI's path to the study. MLflow's front page is about language models, and has no runs."""
+def pages_of(address: Address) -> dict[str, str]:
+    """The UI's paths to the study, by title. MLflow's front page is about language models."""
     from tolman.tracking.client import Store
 
     store, deadline = Store(address.uri, address.output_dir), time.monotonic() + FIRST_RUN_SECONDS
-    while not (page := address.id and store.page(address)):
+    while not (pages := store.pages(address) if address.id else {}):
         if time.monotonic() > deadline or not _is_running(address):
-            return "/#/experiments"
+            return {"The experiments": "#/experiments"}
         time.sleep(0.5)
-    return page
+    return pages
 
 
 def _addresses(output_dir: Path) -> list[Address]:

@@ -29,10 +29,14 @@ _SECRET = re.compile(r"(?i)(password|secret|token|key)$")
 
 @dataclass
 class Entry:
-    """One agent in one test and family. `prefix` keeps its metrics apart from other tests'."""
+    """One agent in one test and family. `prefix` keeps its metrics apart from other tests'.
+
+    `searched` names the hyperparameters that are tuned.
+    """
 
     prefix: str
     cells_per_seed: int
+    searched: list[str]
     candidates: dict[int, Finished] = field(default_factory=lambda: defaultdict(list))
     seeds: dict[int, Finished] = field(default_factory=lambda: defaultdict(list))
     finished: int = 0
@@ -41,6 +45,12 @@ class Entry:
     def name(self, variant: str, condition: str, *rest: str) -> str:
         """Under `main`, a measure goes by its bare name."""
         return self.prefix + key(variant, "" if condition == "main" else condition, *rest)
+
+    def tuned(self, job: Job) -> str:
+        """The values of those that are tuned, to be read at a glance."""
+        names, values = aliases(class_of(job.cell.agent)), _in_force(job.cell.agent)
+        own = [(name, values.get(name)) for name in (names.get(n, n) for n in self.searched)]
+        return ", ".join(f"{n}={f'{v:.3g}' if type(v) is float else v}" for n, v in own)[:4000]
 
 
 class Children:
@@ -51,9 +61,10 @@ class Children:
         for pairing in plan.pairings:
             test, env = pairing.experiment, pairing.env
             section = key(test if len(envs) > 1 else "", env if envs[test] > 1 else "")
-            for agent in plan.entered(pairing):
+            for agent, spec in plan.entered(pairing).items():
                 size = pairing.worlds * len(pairing.families)
-                self.entries[test, env, agent] = Entry(section and f"{section}/", size)
+                entry = Entry(section and f"{section}/", size, list(spec.config.search))
+                self.entries[test, env, agent] = entry
 
     def add(self, job: Job, outcome: Outcome) -> Iterator[Run]:
         """Take a finished cell, and give the runs that it starts or changes."""
@@ -89,8 +100,10 @@ class Children:
                 in_force = hyperparameters(tested[0][0].cell.agent)
                 chosen |= {entry.prefix + name: value for name, value in in_force.items()}
                 metrics += [*_estimates(entry, own), *entry.mean_curves]
-                for row in own[own.verdict != ""].to_dict("records"):
-                    tags[entry.name(row["variant"], row["condition"], "verdict")] = row["verdict"]
+                for row in own.query("condition == 'main' and measure == 'score'").itertuples():
+                    tags[entry.name(str(row.variant), "main", "result")] = _result(row)
+                if entry.searched:
+                    tags[entry.name("", "main", "tuned")] = entry.tuned(tested[0][0])
             yield _run(str(agent), tags, cells, metrics, params=chosen)
 
     def _candidate(self, entry: Entry, cells: Finished) -> Run:
@@ -100,6 +113,7 @@ class Children:
             (entry.name("", "search", n), v, 0) for n, v in means.items() if math.isfinite(v)
         ]
         run = _child(job, "candidate", job.candidate, cells, metrics)
+        run.tags["tuned"] = entry.tuned(job)
         return run if complete else replace(run, metrics=[], status="RUNNING")
 
     def _seed(self, entry: Entry, cells: Finished) -> Run:
@@ -157,15 +171,18 @@ class Children:
 
 
 def hyperparameters(agent: Component) -> dict[str, str]:
-    """All that are in force, with the constructor's defaults, but for any text that is a secret."""
+    """All that are in force, without any object's address, which differs between launches."""
+    return {n: re.sub(r" at 0x\w+>", ">", value) for n, value in params(_in_force(agent)).items()}
+
+
+def _in_force(agent: Component) -> dict[str, Any]:
+    """Its settings over its constructor's defaults. A default that looks secret is struck out."""
     cls = class_of(agent)
-    given = {aliases(cls).get(name, name): value for name, value in agent.settings.items()}
     usual = {
         name: "***" if isinstance(value, str) and _SECRET.search(name) else value
         for name, value in defaults(cls).items()
     }
-    # An object's address would differ from one launch to the next.
-    return {n: re.sub(r" at 0x\w+>", ">", value) for n, value in params(usual | given).items()}
+    return usual | {aliases(cls).get(name, name): value for name, value in agent.settings.items()}
 
 
 def _child(job: Job, kind: str, number: int, cells: Finished, metrics: list[Point]) -> Run:
@@ -197,6 +214,14 @@ def _estimates(entry: Entry, summary: pd.DataFrame) -> Iterator[Point]:
                     row[end],
                     0,
                 )
+
+
+def _result(row: Any) -> str:
+    """A row of the summary as the terminal shows it: the mean, its interval and the verdict."""
+    if not row.n:
+        return "no result"
+    interval = f"[{row.low:.2f}, {row.high:.2f}]" if row.n > 1 else ""
+    return " ".join(filter(None, (f"{row.mean:.2f}", interval, row.verdict.replace("_", " "))))
 
 
 def _points(name: str, values: "pd.Series[float]") -> list[Point]:

@@ -1,26 +1,33 @@
 """The calls to MLflow. Nothing else imports it."""
 
 import hashlib
+import json
+import re
 import time
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
-from mlflow import MlflowClient
+from mlflow import MlflowClient, MlflowException
 from mlflow.entities import Metric, Param, RunTag, ViewType
 from mlflow.entities import Run as StoredRun
 
 from tolman.tracking.private_api import move_artifacts
 from tolman.tracking.runs import (
     EXPERIMENT_ID,
+    FOR_TRAINING,
     RUN_ID,
     Address,
     End,
     Point,
     Progress,
     Run,
+    View,
     identity,
     short_hash,
+    view_path,
 )
 from tolman.tracking.uris import default_uri, is_server
 
@@ -28,6 +35,11 @@ STUDY, DIGEST, PARENT, NOTE = "study", "tolman.digest", "mlflow.parentRunId", "m
 
 _KIND = {"mlflow.experimentKind": "custom_model_development"}
 """Without this tag, the UI opens the experiment on its pages for language models."""
+
+_VIEW = "mlflow.sharedViewState."
+_OUR_VIEW = re.compile(rf"{_VIEW}\w+-(agents|seeds|candidates)")
+MAX_VIEWS = 90
+"""Of ours in one experiment, whose tags MLflow reads for every run that it makes."""
 
 _ONE_REQUEST = 800
 """Metrics that surely fit in one request, with a run's parameters and tags."""
@@ -44,13 +56,19 @@ class Store:
             if uri is None:
                 self._update_locations()
 
-    def page(self, address: Address) -> str | None:
-        """Return the UI's path to the parent run, if the store has it."""
-        for stage in ("study", "sweep"):
-            query = f"tags.{STUDY} = '{address.id}' and tags.stage = '{stage}'"
-            for run in self.search(address.experiment, query):
-                return f"/#/experiments/{run.info.experiment_id}/runs/{run.info.run_id}"
-        return None
+    def pages(self, address: Address) -> dict[str, str]:
+        """Return the UI's paths to a study or sweep by their titles, the most telling first."""
+        query = f"tags.{STUDY} = '{address.id}' and tags.stage = "
+        stages = ("'study'", "'sweep'")
+        if not (found := [r for s in stages for r in self.search(address.experiment, query + s)]):
+            return {}
+        info, pages = found[0].info, {}
+        saved = self.mlflow.get_experiment(info.experiment_id).tags
+        if f"{_VIEW}{address.id}-agents" in saved and info.status != "RUNNING":
+            path = partial(view_path, info.experiment_id, address.id, "agents")
+            pages = {"The agents": path(), "Their charts and curves": path(charts=True)}
+        own = f"#/experiments/{info.experiment_id}/runs/{info.run_id}?{FOR_TRAINING}"
+        return pages | {f"The {found[0].data.tags['stage']}": own}
 
     def search(self, experiment: str, query: str) -> list[StoredRun]:
         if (named := self.mlflow.get_experiment_by_name(experiment)) is None:
@@ -137,6 +155,22 @@ class Client:
                 self.mlflow.update_run(stored.info.run_id, name=run.name)
         if digest or not known:
             self._set_status(stored, run.status, stored.info.start_time + int(1000 * run.seconds))
+
+    def save(self, views: Sequence[View]) -> None:
+        """Add views to the experiment's menu, in place of our oldest. No run depends on them."""
+        tags = self.mlflow.get_experiment(self.experiment).tags
+        ours = {k: json.loads(v) for k, v in tags.items() if _OUR_VIEW.fullmatch(k)}
+        with suppress(
+            MlflowException
+        ):  # As where a user may add runs, but not edit the experiment.
+            for view in views:
+                name, state = f"{_VIEW}{view.study}-{view.name}", json.dumps(view.state)
+                if ours.get(name, {}).get("state") != state:
+                    title = f"{view.study}: {view.name}"
+                    ours[name] = {"name": title, "createdAt": _now(), "state": state}
+                    self.mlflow.set_experiment_tag(self.experiment, name, json.dumps(ours[name]))
+            for name in sorted(ours, key=lambda name: ours[name]["createdAt"])[:-MAX_VIEWS]:
+                self.mlflow.delete_experiment_tag(self.experiment, name)
 
     def adopt(self, members: Sequence[Address]) -> list[Address]:
         """Nest these studies' parent runs under this one. Return those that have none yet."""

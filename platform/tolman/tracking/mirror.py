@@ -1,12 +1,13 @@
 """Mirrors a study in MLflow as it runs. If that fails, the same command completes it later."""
 
 from collections.abc import Callable
+from typing import Self
 
 from tolman.config.schema import as_plain
 from tolman.core.cell import Job, Outcome
 from tolman.planning.plan import Plan
 from tolman.storage.folder import Study
-from tolman.tracking import description
+from tolman.tracking import description, views
 from tolman.tracking.addresses import address_of
 from tolman.tracking.children import Children
 from tolman.tracking.runs import Address, End, Progress, Run, key, params
@@ -35,6 +36,13 @@ class Mirror(Tracker):
         self.children, self.done, self.total = Children(plan), 0, plan.sizes.total()
         self.working = False
 
+    def __enter__(self) -> Self:
+        super().__enter__()
+        prefixes = list(dict.fromkeys(entry.prefix for entry in self.children.entries.values()))
+        self.send(views.seeds(self.address.id))
+        self.send(views.candidates(self.address.id, prefixes))
+        return self
+
     def before_work(self) -> None:
         """Some cell has to be run, so a parent that had ended runs again."""
         self.working = True
@@ -50,8 +58,9 @@ class Mirror(Tracker):
 
     def add_agents(self, study: Study) -> None:
         """Sum up each agent, once the study's tables are written."""
-        for run in self.children.agents(study.summary):
+        for run in (runs := list(self.children.agents(study.summary))):
             self.send(run)
+        self.send(views.agents(self.address.id, runs))
 
     def complete(self, study: Study) -> None:
         """Give the parent the study's files and verdicts, and end it."""

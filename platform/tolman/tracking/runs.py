@@ -16,6 +16,9 @@ Status = Literal["RUNNING", "FINISHED", "FAILED", "KILLED"]
 EXPERIMENT_ID, RUN_ID = "<experiment>", "<run>"
 """In a description's links, these stand for the ids that the store gives."""
 
+FOR_TRAINING = "workflowType=machine_learning"
+"""Without this in its address, a page has the menus for language models."""
+
 _IDENTITY = ("stage", "experiment", "env", "agent", "candidate", "seed")
 
 
@@ -75,6 +78,15 @@ class Progress:
 
 
 @dataclass(frozen=True)
+class View:
+    """A saved view of a study's runs. `state` is what the UI keeps of its filters and charts."""
+
+    study: str
+    name: str
+    state: dict[str, Any]
+
+
+@dataclass(frozen=True)
 class End:
     """Closes a session. With a `folder`, the work is complete and that folder is its result."""
 
@@ -82,6 +94,12 @@ class End:
     folder: Path | None = None
     description: str = ""
     tags: dict[str, str] = field(default_factory=dict)
+
+
+def view_path(experiment: str, study: str, name: str, *, charts: bool = False) -> str:
+    """The UI's path to a saved view."""
+    query = f"viewStateShareKey={study}-{name}&compareRunsMode={'CHART' if charts else 'TABLE'}"
+    return f"#/experiments/{experiment}/runs?{query}&{FOR_TRAINING}"
 
 
 def identity(tags: Mapping[str, str]) -> tuple[str | None, ...]:

@@ -12,7 +12,7 @@ from typing import Self
 
 from tolman.tracking import writer
 from tolman.tracking.addresses import note_address
-from tolman.tracking.runs import Address, End, Progress, Run, Start
+from tolman.tracking.runs import Address, End, Progress, Run, Start, View
 from tolman.tracking.uris import database_file, default_uri, without_credentials
 
 OPEN_SECONDS = 5.0
@@ -94,8 +94,8 @@ class Tracker(AbstractContextManager["Tracker"]):
         if not self.ended:
             self.finish(End("KILLED" if kind is KeyboardInterrupt else "FAILED"))
 
-    def send(self, message: Start | Run | Progress | End) -> None:
-        """Pass on the latest state of a child, or of the parent's progress."""
+    def send(self, message: Start | Run | Progress | View | End) -> None:
+        """Pass on the latest state of a child, a view or the parent's progress."""
         with suppress(OSError):  # The writer has died, which is heard next.
             self.writer.connection.send(message)
         self._listen(writer.ENDED, 0)

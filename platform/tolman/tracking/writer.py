@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
-from tolman.tracking.runs import End, Progress, Run, Start, identity
+from tolman.tracking.runs import End, Progress, Run, Start, View, identity
 
 if TYPE_CHECKING:
     from tolman.tracking.client import Client
@@ -32,7 +32,7 @@ PATIENCE_SECONDS = 60.0
 SLOWEST_UPLOAD = 50_000
 """Bytes a second."""
 
-Inbox = SimpleQueue[Start | Run | Progress | End | None]
+Inbox = SimpleQueue[Start | Run | Progress | View | End | None]
 """None says that the driver has gone."""
 
 
@@ -48,6 +48,7 @@ class Session:
         self.client: Client | None = None
         self.pending: dict[object, Run] = {}
         self.written: set[object] = set()
+        self.views: list[View] = []
         self.members = list(start.members)
         self.progress: Progress | None = None
         self.end: End | None = None
@@ -73,6 +74,8 @@ class Session:
                         self.pending[identity(message.tags)] = message
                     case Progress():
                         self.progress = message
+                    case View():
+                        self.views.append(message)
                     case End():
                         self.end = message
                     case None:
@@ -106,6 +109,10 @@ class Session:
             self.written.add(own)
             del self.pending[own]
             self._receive(0)
+        if self.views:
+            _allow()
+            client.save(self.views)
+            self.views = []
         if self.members:
             _allow(len(self.members))
             self.members = client.adopt(self.members)
