@@ -19,25 +19,31 @@ MAX_NAME_LENGTH = 100
 
 
 class Series:
-    """Sums and counts in at most `size` bins, whose width doubles when they no longer suffice."""
+    """Sums and counts in at most `size` bins, whose width doubles when they no longer suffice.
+
+    Only bins with a value count, so brief practice after long recordings still makes a curve.
+    """
 
     def __init__(self, size: int) -> None:
         self.size, self.width, self.calls = size, 1, 0
-        self.sums, self.counts = [0.0] * size, [0] * size
+        self.bins: dict[int, list[Any]] = {}  # A sum and a count, by index and in its order.
 
     def add(self, position: int, total: float, count: int = 1) -> None:
-        while (index := position // self.width) >= self.size:
-            self.sums, self.counts = _merged(self.sums), _merged(self.counts)
-            self.width *= 2
-        self.sums[index] += total
-        self.counts[index] += count
         self.calls += count
+        if own := self.bins.get(position // self.width):
+            own[0] += total
+            own[1] += count
+            return
+        self.bins[position // self.width] = [total, count]
+        if len(self.bins) > self.size:
+            filled = self.filled()
+            self.width, self.calls, self.bins = 2 * self.width, 0, {}
+            for start, total, count in filled:
+                self.add(start, total, count)
 
-    def filled(self) -> Iterator[tuple[int, float, int]]:
-        """The start, sum and count of each bin that has a value."""
-        for index, count in enumerate(self.counts):
-            if count:
-                yield index * self.width, self.sums[index], count
+    def filled(self) -> list[tuple[int, float, int]]:
+        """The start, sum and count of each bin."""
+        return [(index * self.width, total, count) for index, (total, count) in self.bins.items()]
 
 
 class Logbook:
@@ -104,11 +110,6 @@ class Logbook:
                 name,
             )
         return name in self.series
-
-
-def _merged(bins: list[Any]) -> list[Any]:
-    """The sum of each pair of neighbours, and then as many empty bins."""
-    return [a + b for a, b in zip(bins[::2], bins[1::2], strict=True)] + [0] * (len(bins) // 2)
 
 
 def _number(name: str, value: Any) -> float:

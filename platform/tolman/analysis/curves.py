@@ -13,15 +13,19 @@ _LARGEST = 1e100
 """A value beyond this has diverged, and would overflow the axes of a plot."""
 
 
-def practice_curves(episodes: pd.DataFrame) -> pd.DataFrame:
-    """From one agent's rows of `curves` for one phase: a column per cell, and a row per step."""
+def practice_curves(episodes: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
+    """From one agent's rows of `curves` for one phase: a column per cell, and a row per step.
+
+    There is no row if some cell of its `results` never ended an episode.
+    """
     width = -(-episodes.step.max() // PRACTICE_BINS)
-    return _by_cell(episodes.assign(value=episodes.score, count=1), int(width))
+    curves = _by_cell(episodes.assign(value=episodes.score, count=1), int(width))
+    return curves if curves.shape[1] >= results.groupby(_CELL).ngroups else curves.iloc[:0]
 
 
 def training_curves(logged: pd.DataFrame) -> pd.DataFrame:
     """The same from its rows of `training` for one metric. Their bins' widths are powers of 2."""
-    width = 1 << (max(0, int(logged.step.max()) - 1) // TRAINING_BINS).bit_length()
+    width = 1 << (int(logged.step.max() - logged.step.min()) // TRAINING_BINS).bit_length()
     return _by_cell(logged, width)
 
 

@@ -41,13 +41,13 @@ def level_curves(
     return with_legend(figure)
 
 
-def learning_curves(curves: pd.DataFrame, styles: Styles) -> Figure:
+def learning_curves(curves: pd.DataFrame, results: pd.DataFrame, styles: Styles) -> Figure:
     """Each agent's score in one phase of practice."""
     figure = Figure(figsize=(6.5, 2.6))
     axes = figure.subplots()
     for number, (agent, style) in enumerate(styles.items()):
         if len(own := curves[curves.agent == agent]):
-            means = practice_curves(own).mean(axis=1)
+            means = practice_curves(own, results[results.agent == agent]).mean(axis=1)
             # Markers in turn, so that agents whose lines coincide can all be seen.
             axes.plot(means.index, means, markevery=(number % 5, 5), **style)
     axes.set(xlabel="steps of practice", ylabel="score", xlim=(0, None))
@@ -70,7 +70,7 @@ def logged_curves(training: pd.DataFrame, styles: Styles) -> tuple[Figure, str]:
         axes.fill_between(
             cells.index, cells.min(axis=1), cells.max(axis=1), color=colour, alpha=0.15, lw=0
         )
-        axes.set(title=fill(f"{agent}: {metric}", 28, max_lines=3), xlim=(0, None))
+        axes.set(title=fill(f"{agent}: {metric}", 28, max_lines=3))
     figure.supxlabel("steps, recorded and practised", fontsize="medium")
     caption = "What the agents logged (line: mean over cells; band: their range)"
     if len(shown) < len(logs):

@@ -91,7 +91,7 @@ def _charts(
             drawing: TestFigure = own(summary, probes, pairing["test"]["settings"], styles)
             yield Chart(f"{title} {own.__name__}", drawing.title, style.with_legend(drawing.draw()))
     for phase, rows in practice.groupby("phase"):
-        figure = curves.learning_curves(rows, styles)
+        figure = curves.learning_curves(rows, rows_of(study.results, pairing, variant), styles)
         yield Chart(f"{title} {phase}", str(phase).capitalize(), figure)
     if len(training := training[training.agent.isin(list(styles))]):
         figure, caption = curves.logged_curves(training, styles)

@@ -9,6 +9,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import cycle
 from statistics import fmean
 from typing import Any
 
@@ -23,6 +24,24 @@ from tolman.tracking.runs import Point, Run, key, params
 
 HEADLINE = ("score", "mastery")
 """The measures that a run has as soon as its own cells have finished."""
+
+_COLOURS = (
+    "999999",
+    "222222",
+    "0072b2",
+    "e69f00",
+    "009e73",
+    "cc79a7",
+    "d55e00",
+    "56b4e9",
+    "7f3c8d",
+    "b8c400",
+    "8c564b",
+    "e6194b",
+    "00ced1",
+    "ffb6c1",
+)
+"""Of the agents' runs, the bounds first. MLflow draws its own at random, and often one twice."""
 
 _SECRET = re.compile(r"(?i)(password|secret|token|key)$")
 
@@ -90,8 +109,9 @@ class Children:
 
     def agents(self, summary: pd.DataFrame) -> Iterator[Run]:
         """A run for each agent, with its winning hyperparameters, means, intervals and curves."""
-        for agent, rows in summary.groupby("agent", sort=False):
+        for colour, (agent, rows) in zip(cycle(_COLOURS), summary.groupby("agent", sort=False)):
             tags = {"stage": "agent", "agent": str(agent), "split": self.plan.config.split}
+            tags["mlflow.runColor"] = f"#{colour}"
             chosen: dict[str, str] = {}
             metrics, cells = [], []
             for (test, env), own in rows.groupby(["experiment", "env"], sort=False):
@@ -143,7 +163,7 @@ class Children:
                 name = entry.name(str(variant), str(condition), str(measure))
                 for seed, mean in means.items():
                     points[seed].append((name, float(mean), 0))
-        for name, is_main, by_cell in self._curves(entry, cells, set(results)):
+        for name, is_main, by_cell in self._curves(entry, cells, results):
             if is_main:
                 entry.mean_curves += _points(name, by_cell.mean(axis=1))
             seeds = by_cell.T.groupby("seed")
@@ -157,13 +177,14 @@ class Children:
             yield replace(run, metrics=list(first.values()), later_metrics=later)
 
     def _curves(
-        self, entry: Entry, cells: Finished, measures: set[Any]
+        self, entry: Entry, cells: Finished, results: pd.DataFrame
     ) -> Iterator[tuple[str, bool, pd.DataFrame]]:
         """Each curve's name, whether it is of the main arm, and its values by step and cell."""
         for labels, rows in curves_table(cells).groupby(["variant", "condition", "phase"]):
             variant, condition, phase = map(str, labels)
-            name = entry.name(variant, condition, phase, "curve" if phase in measures else "")
-            yield name, condition == "main", practice_curves(rows)
+            name = entry.name(variant, condition, phase, "curve" if phase in results else "")
+            own = results[results.variant == variant] if variant else results
+            yield name, condition == "main", practice_curves(rows, own)
         logged = training_table(cells, sealed=self.plan.sealed)
         for labels, rows in logged[logged.condition == "main"].groupby(["variant", "metric"]):
             variant, metric = map(str, labels)

@@ -12,6 +12,8 @@ from tolman.tracking.runs import Run, View
 MOST = 30
 """Of columns, and of charts in a section, so that a view fits in a tag."""
 
+_UNSMOOTHED = {"xAxisKey": "step", "lineSmoothness": 0}
+
 
 def agents(study: str, runs: Sequence[Run]) -> View:
     """A row for each agent, with its intervals and tuned hyperparameters; and their charts."""
@@ -26,18 +28,16 @@ def agents(study: str, runs: Sequence[Run]) -> View:
     charts = {"Scores": ("BAR", bars[:MOST]), "Curves": ("LINE", curves[:MOST])}
     state = _listing(study, "agent", "stage", averaged=False) | {
         "orderByKey": f"metrics.`{scores[0]}`",
-        "selectedColumns": columns,
-        "columnOrder": columns,
-        "columnWidths": {c: 600 if c.endswith("tuned`") else 210 for c in columns},
+        **_columns(columns, 150),
         "isAccordionReordered": True,
         "compareRunSections": [
             {"uuid": title, "name": title, "display": True, "isReordered": True, "columns": 2}
             for title in charts
         ],
         "compareRunCharts": [
-            {"uuid": n, "type": kind, "metricKey": n, "metricSectionId": title, "xAxisKey": "step"}
+            {"uuid": name, "type": kind, "metricKey": name, "metricSectionId": title} | _UNSMOOTHED
             for title, (kind, names) in charts.items()
-            for n in names
+            for name in names
         ],
     }
     return View(study, "agents", state)
@@ -52,9 +52,15 @@ def candidates(study: str, prefixes: Sequence[str]) -> View:
     """Each agent's candidates, with their scores in each test and the values that they tried."""
     measures = [f"{prefix}search.{name}" for prefix in prefixes for name in ("score", "mastery")]
     columns = [*(f"metrics.`{name}`" for name in measures[:MOST]), "tags.`tuned`"]
-    state = _listing(study, "search", "agent", averaged=False) | {"selectedColumns": columns}
-    widths = {"tags.`tuned`": 600, "tags.`mlflow.runName`": 380}
-    return View(study, "candidates", state | {"columnWidths": widths})
+    state = _listing(study, "search", "agent", averaged=False) | _columns(columns, 280)
+    return View(study, "candidates", state)
+
+
+def _columns(columns: list[str], name_width: int) -> dict[str, Any]:
+    widths = {"attributes.`Run Name`": name_width}
+    for column in columns:
+        widths[column] = 600 if column.endswith("tuned`") else 210 if "tags." in column else 130
+    return {"selectedColumns": columns, "columnOrder": list(widths), "columnWidths": widths}
 
 
 def _listing(study: str, stage: str, group: str, *, averaged: bool) -> dict[str, Any]:

@@ -94,6 +94,14 @@ def test_bins_are_few_and_keep_the_mean(phases):
     assert means @ counts == pytest.approx(sum(values))
 
 
+def test_brief_practice_after_long_recordings_keeps_its_detail():
+    book = logbook()
+    for step in range(100_001, 100_301):
+        book.handle.steps = step
+        book.write({"loss": 1.0})
+    assert len(book.bins()["loss"]) > BINS // 2
+
+
 def test_memory_is_bounded_whatever_the_names(caplog):
     book, sizes = logbook(), []
     tracemalloc.start()

@@ -8,7 +8,7 @@ import pytest
 from mlflow import MlflowClient
 
 import tolman
-from tolman.cli.ui import find_study, page_of
+from tolman.cli.ui import find_study, pages_of
 from tolman.report.curves import learning_curves, logged_curves
 from tolman.report.style import styles
 
@@ -86,7 +86,7 @@ def test_means_and_intervals_are_the_summarys(mirrored):
 def test_curves_are_the_reports(mirrored, env):
     study, client, runs = mirrored
     practice = study.curves.query("env == @env and condition == 'main' and phase == 'recovery'")
-    lines = learning_curves(practice, styles(study)).axes[0].lines
+    lines = learning_curves(practice, study.results, styles(study)).axes[0].lines
     drawn = dict(zip([(a, "recovery") for a in styles(study)], lines, strict=True))
     logged = study.training.query("env == @env and condition == 'main'")
     panels = logged_curves(logged, styles(study))[0].axes
@@ -139,7 +139,7 @@ WATCHER = """
     import time
     from pathlib import Path
     from mlflow import MlflowClient
-    from tolman.cli.ui import find_study, page_of
+    from tolman.cli.ui import find_study, pages_of
     from tolman_agents.random import RandomAgent
 
     SEEN = []
@@ -157,7 +157,7 @@ WATCHER = """
                 time.sleep(0.1)
             address = find_study(Path.cwd() / "runs")
             parents = client.search_runs(["1"], "tags.stage = 'study'")
-            SEEN[:] = runs, parents, address, page_of(address)
+            SEEN[:] = runs, parents, address, pages_of(address)
             raise KeyboardInterrupt
 """
 
@@ -172,9 +172,9 @@ def test_a_study_is_live_and_ends_as_killed(command, write, home, tracked):
     assert parent.info.status == "RUNNING"
     assert 0 < parent.data.metrics["progress"] < 1
     assert "of 12 cells are done" in parent.data.tags["mlflow.note.content"]
-    assert parent.info.run_id in page
+    assert parent.info.run_id in page["The study"]
     assert find_study(home / "runs/c2_memory" / address.id) == address
-    assert page_of(address) == page
+    assert pages_of(address) == page
 
     client = MlflowClient(f"sqlite:///{home}/runs/mlflow.db")
     ended = [client.get_run(run.info.run_id).info.status for run in (parent, *children)]

@@ -9,7 +9,7 @@ from mlflow.artifacts import load_text
 from mlflow.entities import ViewType
 
 from tolman.tracking.client import Client
-from tolman.tracking.runs import Address, End, Run
+from tolman.tracking.runs import Address, End, Run, View
 
 PARENT = Run("parent", {"stage": "study"}, {"seeds": "1"})
 STARTED = Run("child", {"stage": "test", "seed": "0"}, {"depth": "1"})
@@ -81,6 +81,17 @@ def test_a_deleted_experiment_keeps_its_runs_deleted(address):
     found = new.mlflow.search_runs([old.experiment, new.experiment])
     assert [run.data.tags["study"] for run in found] == ["abc"]
     assert new.mlflow.get_experiment(new.experiment).name == "t2_detour"
+
+
+def test_only_our_oldest_views_make_room(address, monkeypatch):
+    monkeypatch.setattr("tolman.tracking.client.MAX_VIEWS", 2)
+    client = Client(address, PARENT)
+    client.mlflow.set_experiment_tag(client.experiment, "mlflow.sharedViewState.theirs", "deflate;")
+    for study in "abc":
+        client.save([View(study, "agents", {})])
+    tags = client.mlflow.get_experiment(client.experiment).tags
+    views = {name.rpartition(".")[2] for name in tags if "View" in name}
+    assert views == {"theirs", "b-agents", "c-agents"}
 
 
 def note(address):

@@ -5,7 +5,7 @@ import socket
 import pytest
 from mlflow import MlflowClient
 
-from tolman.cli.ui import find_study, page_of
+from tolman.cli.ui import find_study, pages_of
 from tolman.tracking import tracker
 from tolman.tracking.runs import Address, End, Progress, Run
 from tolman.tracking.tracker import Tracker
@@ -27,7 +27,7 @@ def test_a_sweep_nests_its_studies_and_the_ui_opens_it(home, tracked, write):
     assert parents == [runs["s"].info.run_id, None]
     assert [file.path for file in client.list_artifacts(parents[0])] == ["sweep.csv"]
     assert find_study(folder) == find_study(home / "runs") == sweep
-    assert parents[0] in page_of(sweep)
+    assert parents[0] in pages_of(sweep)["The sweep"]
 
 
 @pytest.mark.parametrize("timeout", ["1", "600"])

@@ -8,8 +8,10 @@ from urllib.request import urlopen
 import psutil
 import pytest
 from mlflow import MlflowClient
+from playwright.sync_api import sync_playwright
 
 import tolman
+from launches import program
 from tolman.tracking.uris import without_credentials
 
 STUDY = [
@@ -96,15 +98,39 @@ def test_a_refusal_does_not_repeat_a_password(command, word):
     assert "s3cret" not in result.err
 
 
+def check_in_a_browser(study, table, charts):
+    """The saved view, whose form is MLflow's own, gives the table and the charts of the study."""
+    scores = study.summary.query("condition == 'main' and measure == 'score'")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program("chromium"))
+        page = browser.new_page(viewport={"width": 2000, "height": 1400})
+        page.set_default_timeout(120_000)
+        page.goto(table)
+        page.get_by_text("learning_rate=").wait_for()
+        for row in scores.itertuples():
+            name = page.locator(".ag-row", has=page.get_by_role("link", name=row.agent))
+            line = page.locator(f".ag-row[row-index='{name.first.get_attribute('row-index')}']")
+            result = f"{row.mean:.2f} [{row.low:.2f}, {row.high:.2f}] {row.verdict}"
+            assert result.strip() in " ".join(line.all_inner_texts())
+        page.goto("about:blank")
+        page.goto(charts)
+        page.locator(".scatterlayer .trace").nth(2).wait_for(state="attached")
+        first = page.locator(".js-plotly-plot").first
+        assert sorted(first.evaluate("plot => plot.data[0].x")) == pytest.approx(
+            sorted(scores["mean"])
+        )
+        browser.close()
+
+
 @pytest.mark.slow
-def test_the_ui_serves_a_study_that_has_been_moved(home):
-    study = tolman.run([*STUDY, "agents=[]"])
+def test_the_ui_shows_the_agents_of_a_study_that_has_been_moved(home, tracked):
+    study = tolman.run(STUDY)
     study = tolman.load((home / "runs").rename("moved") / study.path.relative_to(home / "runs"))
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    program = "import sys; from tolman.cli import main; sys.exit(main())"
+    code = "import sys; from tolman.cli import main; sys.exit(main())"
     server = subprocess.Popen(
-        [sys.executable, "-c", program, "ui", study.path, "--port", str(port)],
+        [sys.executable, "-c", code, "ui", study.path, "--port", str(port)],
         stdout=subprocess.PIPE,
         text=True,
     )
@@ -117,7 +143,9 @@ def test_the_ui_serves_a_study_that_has_been_moved(home):
         parent = runs(MlflowClient(f"http://127.0.0.1:{port}"))[
             f"t2_detour quick test {study.manifest['id']}"
         ]
-        assert f"/runs/{parent.info.run_id}" in server.stdout.readline()
+        table, charts, own = (server.stdout.readline().split()[-1] for _ in range(3))
+        assert f"/runs/{parent.info.run_id}" in own
+        check_in_a_browser(study, table, charts)
         for name in (
             "report.html",
             "exploration.jsonl.gz",
