@@ -5,3 +5,5 @@ drawn:
     path: ???
     symbols: 2  # for the places drawn as dots; null gives each its own
   depends_on: ["${..settings.path}"]
+  profiles:
+    smoke: {settings: {partial_exploration: true}}  # Its short walks do not cover a large map.

@@ -1,24 +1,22 @@
 """A world that the user has drawn in a text file."""
 
 import math
-import textwrap
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from annotated_types import Ge
 
-from tolman_envs.families import Family
-from tolman_envs.grid import Tile, lay_out, maze, moved
-from tolman_envs.sampling import Split
+from tolman_envs.families import Family, Symbols
+from tolman_envs.grid import maze
+from tolman_envs.maps import FLOOR, read_map
+from tolman_envs.sampling import ExhaustedError, Split
 from tolman_envs.senses.settings import Aliasing, Explored, Noise, Senses, SlipRate, View
-from tolman_envs.text_files import read_text
+from tolman_envs.walks import Walk, explore, wander
 from tolman_envs.world import Layout, World, bare
 
-WALL, FLOOR = "#", "."
-MAX_SIDE = 83
-"""The most rows or columns: a 41 × 41 maze with its walls drawn has this many."""
+_TRIES = 20
+"""At covering the world, before `partial_exploration` settles for less."""
 
 
 class Drawn(Family):
@@ -26,12 +24,15 @@ class Drawn(Family):
 
     Development and control worlds are generated mazes of about the same size. In the file, `#` is a
     wall and `.` a place with a random symbol. All places marked with the same letter or digit share
-    a symbol that no `.` has.
+    a symbol that no `.` has. A MovingAI map, and a `.csv` of 0 and 1, are read as they are.
 
     Args:
         path: The map's file.
         symbols: The number of symbols that the `.` places share, or None for one each.
-        noise: With the keywords after it, the settings of its `Senses`.
+        walls: Further characters that are walls.
+        floor: Further characters that are places like `.`.
+        partial_exploration: Whether an exploration may miss passages if it is too short for all.
+        noise: With `slip`, `view` and `wrapper`, the settings of its `Senses`.
 
     Raises:
         ValueError: If the file is unreadable, or the map is ragged, too large, disconnected or has
@@ -43,8 +44,11 @@ class Drawn(Family):
     def __init__(
         self,
         path: str,
-        symbols: Annotated[int, Ge(2)] | None = 2,
+        symbols: Symbols = 2,
         *,
+        walls: str | int | None = None,
+        floor: str | int = "",
+        partial_exploration: bool = False,
         noise: Noise = 0.0,
         slip: SlipRate = 0.0,
         view: View = "allocentric",
@@ -54,7 +58,9 @@ class Drawn(Family):
     ) -> None:
         self.symbols = symbols
         self.senses = Senses(noise, slip, view, wrapper, aliasing, explored)
-        self.map, self.marks = read_map(Path(path).expanduser())
+        named = None if walls is None else str(walls)
+        self.map, self.marks = read_map(Path(path).expanduser(), named, str(floor))
+        self.partial_exploration = partial_exploration
         self.side = max(7, math.ceil(math.sqrt(self.map.places)))
         self.letters = sorted(set(self.marks) - {FLOOR})
         self.symbol_count = (symbols or self.side**2) + len(self.letters)
@@ -68,6 +74,14 @@ class Drawn(Family):
     def furnish(self, world: World, rng: np.random.Generator) -> World:
         return replace(super().furnish(world, rng), symbol_count=self.symbol_count)
 
+    def explore(self, world: World, steps: int, rng: np.random.Generator) -> list[Walk]:
+        if not self.partial_exploration:
+            return super().explore(world, steps, rng)
+        try:
+            return [explore(world, steps, rng, tries=_TRIES)]
+        except ExhaustedError:
+            return [wander(world, int(rng.integers(world.places)), steps, rng)]
+
     def world(self, rng: np.random.Generator, split: Split) -> World:
         if split == "dev":
             return super().world(rng, split)
@@ -77,50 +91,3 @@ class Drawn(Family):
             if mark != FLOOR:
                 symbols[place] = self.symbol_count - 1 - self.letters.index(mark)
         return replace(world, symbols=symbols)
-
-
-def read_map(path: Path) -> tuple[Layout, list[str]]:
-    """Return a map's layout and each place's character, ignoring blank lines and indentation."""
-    numbered = enumerate(textwrap.dedent(read_text(path)).splitlines(), start=1)
-    rows = [(number, line) for number, line in numbered if line]
-    for index, (number, row) in enumerate(rows):
-        if error := _row_error(index, row, rows[0][0], len(rows[0][1])):
-            raise ValueError(f"{path}, line {number}: {error}")
-    marks = {(r, c): mark for r, (_, row) in enumerate(rows) for c, mark in enumerate(row)}
-    tiles = {tile: mark for tile, mark in marks.items() if mark != WALL}
-    adjacent = ([tile, moved(tile, action)] for tile in tiles for action in (2, 3))
-    passages = [pair for pair in adjacent if pair[1] in tiles]
-    if not passages:
-        raise ValueError(f"{path}: there are no joined places. Draw walls as # and places as .")
-    layout, place = lay_out(passages)
-    if (stray := _disconnected(layout, place, list(tiles))) is not None:
-        raise ValueError(
-            f"{path}, line {rows[stray[0]][0]}: the place in column {stray[1] + 1} is disconnected "
-            "from the rest. Places join left, right, up and down"
-        )
-    return layout, [tiles[tile] for tile in place]
-
-
-def _row_error(index: int, row: str, line: int, width: int) -> str | None:
-    if index >= MAX_SIDE or len(row) > MAX_SIDE:
-        return f"the map is too large: the limit is {MAX_SIDE} rows of {MAX_SIDE} characters"
-    for column, mark in enumerate(row, start=1):
-        if mark not in (WALL, FLOOR) and not mark.isalnum():
-            return (
-                f"{mark!r} in column {column} has no meaning. Draw walls as #, and places as . or "
-                "as a letter or digit"
-            )
-    if len(row) != width:
-        return f"the map is ragged: {len(row)} characters here, but {width} in line {line}"
-    return None
-
-
-def _disconnected(layout: Layout, place: dict[Tile, int], tiles: list[Tile]) -> Tile | None:
-    """Return the first tile outside the largest connected component, or None."""
-    world, unreached = bare(layout), np.ones(layout.places, dtype=bool)
-    largest = ~unreached
-    while unreached.sum() > largest.sum():
-        part = world.distances(int(unreached.argmax())) >= 0
-        largest = part if part.sum() > largest.sum() else largest
-        unreached &= ~part
-    return next((t for t in tiles if t not in place or not largest[place[t]]), None)

@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, Any
 
 import numpy as np
-from annotated_types import Ge, Interval
+from annotated_types import Interval
 
 from tolman_envs.grid import maze
 from tolman_envs.sampling import Split, rejection_sample, split_of
@@ -13,6 +13,9 @@ from tolman_envs.senses.settings import Aliasing, Explored, Noise, Senses, SlipR
 from tolman_envs.senses.symbols import MIN_ALIASING, assign_symbols
 from tolman_envs.walks import Walk, explore
 from tolman_envs.world import Layout, World, bare
+
+Symbols = Annotated[int, Interval(ge=2, le=100_000)] | None
+"""Tests keep tables of symbols, and agents too. The largest grid has 40,401 places."""
 
 
 class Family(ABC):
@@ -136,7 +139,7 @@ class Grids(Family):
 
     side: Annotated[int, Interval(ge=4, le=201)] = 7
     loops: Annotated[float, Interval(ge=0, le=1)] = 0.3
-    symbols: Annotated[int, Ge(2)] | None = 2
+    symbols: Symbols = 2
     _: KW_ONLY
     noise: Noise = 0.0
     slip: SlipRate = 0.0

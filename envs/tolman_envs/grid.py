@@ -44,7 +44,12 @@ def lay_out(corridors: Iterable[Sequence[Tile]]) -> tuple[Layout, dict[Tile, int
     place = {tile: i for i, tile in enumerate(sorted({t for pair in passages for t in pair}))}
     table = [[i] * len(MOVES) for i in place.values()]
     for here, there in passages:
-        action = MOVES.index((there[0] - here[0], there[1] - here[1]))
+        if (move := (there[0] - here[0], there[1] - here[1])) not in MOVES:
+            raise ValueError(
+                f"the tiles {here} and {there} are not neighbours. A corridor goes one step left, "
+                "up, right or down at a time, and cannot wrap round"
+            )
+        action = MOVES.index(move)
         table[place[here]][action] = place[there]
         table[place[there]][(action + 2) % 4] = place[here]
     return _layout(np.array(table), np.array(list(place))), place

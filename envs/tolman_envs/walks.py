@@ -82,7 +82,12 @@ def wander(
 
 
 def explore(
-    world: World, steps: int, rng: np.random.Generator, *, avoid: Collection[int] = ()
+    world: World,
+    steps: int,
+    rng: np.random.Generator,
+    *,
+    avoid: Collection[int] = (),
+    tries: int = 500,
 ) -> Walk:
     """Sample a random walk that takes every passage both ways, outside the places in `avoid`."""
     inside = world.in_use & np.isin(np.arange(world.places), list(avoid), invert=True)
@@ -94,7 +99,7 @@ def explore(
         missing[walk.places[:-1], walk.actions] = False
         return None if missing.any() else walk
 
-    return rejection_sample(attempt, f"walk of {steps} steps that takes every passage")
+    return rejection_sample(attempt, f"walk of {steps} steps that takes every passage", tries)
 
 
 def forage(world: World, goal: int, steps: int, rng: np.random.Generator) -> list[Walk]:

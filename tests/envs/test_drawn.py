@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 import tolman
+from tolman.planning.request import make_plan
 from tolman_envs.drawn import Drawn
+from tolman_envs.grid import lay_out, maze
 
 MAP = """\
 #############
@@ -19,10 +21,10 @@ MAP = """\
 """
 
 
-def world_of(home, content):
-    path = home / "maze.txt"
+def world_of(home, content, name="maze.txt", **settings):
+    path = home / name
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return Drawn(str(path)).world(np.random.default_rng(0), "test")
+    return Drawn(str(path), **settings).world(np.random.default_rng(0), "test")
 
 
 def test_the_map_is_the_world(home):
@@ -51,9 +53,61 @@ def test_how_a_map_is_saved_changes_nothing(home, saved):
     assert np.array_equal(found.symbols, clean.symbols)
 
 
+PLAIN = MAP.replace("a", ".")
+BINARY = PLAIN.replace("#", "1").replace(".", "0")
+
+
+@pytest.mark.parametrize(
+    ("saved", "name", "settings"),
+    [
+        (BINARY, "maze.txt", {"walls": 1}),
+        ("\n".join(map(", ".join, BINARY.splitlines())), "maze.csv", {}),
+        (
+            "type octile\nheight 9\nwidth 13\nmap\n"
+            + PLAIN.replace("#", "@", 20).replace("#", "T"),
+            "maze.map",
+            {},
+        ),
+        (PLAIN.replace(".", " "), "maze.txt", {"floor": " "}),
+        (PLAIN, "maze.map", {}),
+    ],
+    ids=["1 and 0", "CSV", "MovingAI", "spaces", "our own, named .map"],
+)
+def test_a_map_in_another_format_is_the_same_world(home, saved, name, settings):
+    clean, found = world_of(home, PLAIN), world_of(home, saved, name, **settings)
+    assert found.places == 50
+    assert np.array_equal(found.next_place, clean.next_place)
+    assert np.array_equal(found.symbols, clean.symbols)
+
+
+def test_a_room_of_digits_can_still_be_asked_for(home):
+    assert world_of(home, BINARY, walls="").places == 117
+
+
+@pytest.mark.slow
+def test_a_large_map_can_be_scripted_at_smoke(home):
+    layout, tiles = maze(11, 0, np.random.default_rng(0)), np.full((32, 32), "#")
+    for here, neighbours in enumerate(layout.next_place):  # Corridors two wide: 724 places.
+        for there in neighbours:
+            (top, left), (bottom, right) = 3 * layout.positions[sorted([here, there])]
+            tiles[top : bottom + 2, left : right + 2] = "."
+    (home / "maze.txt").write_text("\n".join(map("".join, tiles)))
+    words = ["envs=[drawn]", "envs.drawn.settings.path=maze.txt", "agents=[]", "profile=smoke"]
+    (pairing,) = make_plan(["experiment=t4_transfer", *words]).pairings
+    assert pairing.families[""].settings["partial_exploration"]
+
+
+def test_a_corridor_that_wraps_round_is_refused_by_its_tiles():
+    with pytest.raises(ValueError, match=r"\(0, 2\) and \(0, 0\) are not neighbours"):
+        lay_out([[(0, 0), (0, 1), (0, 2), (0, 0)]])
+
+
 @pytest.mark.parametrize(
     ("drawn", "named"),
     [
+        (BINARY, "settings.walls=1"),
+        (PLAIN.replace("#", "X"), "settings.walls=X"),
+        ("type octile\nheight 2\nwidth 2\nmap\n..\n.", "line 6: the map is ragged"),
         ("\n####\n#...#\n####", "line 3: the map is ragged"),
         ("  ...\n...\n", "line 1: ' ' in column 1"),
         ("#.##\n####\n\n#...\n", "line 1: the place in column 2 is disconnected"),

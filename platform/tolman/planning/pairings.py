@@ -20,6 +20,7 @@ from tolman.planning.components import identify, with_settings
 from tolman.planning.criteria import Criterion, check_attainable, choose_conditions
 from tolman.planning.difficulty import Difficulty, difficulty_of, with_levels
 from tolman.planning.protocols import protocol_name
+from tolman.planning.sizes import check_size
 from tolman_envs.sampling import ExhaustedError
 from tolman_experiments.phases import Arm, Probe, Test
 from tolman_experiments.seeds import Seeds
@@ -86,7 +87,7 @@ def pair_up(config: Config, folder: Path) -> list[Pairing]:
         if not config.envs:
             raise InputError("envs: name at least one, as in 'envs=[aliased_grid]'")
         return [_pair(config, name, env) for name, env in config.envs.items()]
-    shared = config.model_dump(include={"profile", "worlds", "conditions"})
+    shared = config.model_dump(include={"profile", "worlds", "conditions", "dry_run"})
     pairings = []
     for experiment, changes in config.includes.items():
         if changes and changes.get("envs") == []:
@@ -133,6 +134,7 @@ def _pair(config: Config, name: str, env: EnvConfig) -> Pairing:
             if objection := test.objection(built := build(family)):
                 reasons[variant] = objection
             else:
+                check_size(test, built, name, dry_run=config.dry_run)
                 for split in ("dev", "test"):  # Fail now if its worlds cannot be generated.
                     arms = test.miniature().arms(built, Seeds(split, 0, 0))
                 if ignores_senses(built, arms):

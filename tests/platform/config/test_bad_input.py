@@ -98,6 +98,17 @@ MODULE = """
         ([T2, "agents=[]", "mastery=50"], ["mastery", "0.5"]),
         ([T2, "agents=[]", "criteria.main=1"], ["criteria.main", "between 0 and 1"]),
         (["experiment=t1_latent", "agents=[]", "criteria.main-fresh=20"], ["main-fresh", "20"]),
+        ([T2, "envs.aliased_grid.settings.symbols=1000000000"], ["settings.symbols", "100000"]),
+        ([T2, "agents=[]", "test.settings.exploration=1000000"], ["exploration", "10,000,000"]),
+        (
+            [
+                "experiment=battery",
+                "agents=[]",
+                "envs.aliased_grid.settings.side=80",
+                "dry_run=true",
+            ],
+            ["dry_run", "6,400 places"],
+        ),
         ([T2, "timeout=0"], ["timeout", "0"]),
         ([T2, "agents.dqn.resources.gpus=1.5"], ["resources.gpus", "whole number"]),
         ([T2, "agents.dqn.resources.memory_gb=1e6"], ["resources.memory_gb", "this machine"]),

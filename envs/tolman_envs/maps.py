@@ -1,0 +1,110 @@
+"""Reads a map from a text file: drawn with characters, in MovingAI's format, or as CSV."""
+
+import re
+import textwrap
+from pathlib import Path
+
+import numpy as np
+
+from tolman_envs.grid import Tile, lay_out, moved
+from tolman_envs.text_files import read_text
+from tolman_envs.world import Layout, bare
+
+WALL, FLOOR = "#", "."
+MAX_SIDE = 83
+"""The most rows or columns: a 41 × 41 maze with its walls drawn has this many."""
+
+_MOVING_AI = re.compile(r"\s*type \w+\nheight \d+\nwidth \d+\nmap\n")
+_TERRAIN = str.maketrans("@OTWGS", "####..")
+"""MovingAI's out of bounds, trees and water; and its ground and swamp, which can be walked on."""
+
+_Rows = list[tuple[int, str]]
+"""Each row with the number of its line."""
+
+
+def read_map(path: Path, walls: str | None = None, floor: str = "") -> tuple[Layout, list[str]]:
+    """Return a map's layout and each place's character, ignoring blank lines and indentation.
+
+    Args:
+        path: The file.
+        walls: The characters that are walls, beside `#`.
+        floor: The characters that are places without a mark, beside `.`.
+
+    Raises:
+        ValueError: If it is no map. The message names the file, and the line if there is one.
+    """
+    rows = _rows(path, walls, floor)
+    for index, (number, row) in enumerate(rows):
+        if error := _row_error(index, row, rows[0][0], len(rows[0][1])):
+            raise ValueError(f"{path}, line {number}: {error}")
+    if walls is None and (wall := _likely_wall([row for _, row in rows])):
+        raise ValueError(
+            f"{path} has no #, so it would be one open room. If {wall} is a wall, set "
+            f"settings.walls={wall}. If it is a room, set settings.walls=''"
+        )
+    marks = {(r, c): mark for r, (_, row) in enumerate(rows) for c, mark in enumerate(row)}
+    tiles = {tile: mark for tile, mark in marks.items() if mark != WALL}
+    adjacent = ([tile, moved(tile, action)] for tile in tiles for action in (2, 3))
+    passages = [pair for pair in adjacent if pair[1] in tiles]
+    if not passages:
+        raise ValueError(f"{path}: there are no joined places. Draw walls as # and places as .")
+    layout, place = lay_out(passages)
+    if (stray := _disconnected(layout, place, list(tiles))) is not None:
+        raise ValueError(
+            f"{path}, line {rows[stray[0]][0]}: the place in column {stray[1] + 1} is disconnected "
+            "from the rest. Places join left, right, up and down"
+        )
+    return layout, [tiles[tile] for tile in place]
+
+
+def _rows(path: Path, walls: str | None, floor: str) -> _Rows:
+    """The map's rows, with each wall as `#` and each place without a mark as `.`."""
+    text = read_text(path)
+    if header := _MOVING_AI.match(text):
+        text = "\n" * header[0].count("\n") + text[header.end() :].translate(_TERRAIN)
+    elif path.suffix.lower() == ".csv" and re.fullmatch(r"\s*[01](\s*[,;\n]\s*[01])+\s*", text):
+        text, walls = re.sub(r"[,; \t]", "", text), "1" if walls is None else walls
+    if walls and len(others := set(text) - set(f"\n{walls}")) == 1:
+        floor += others.pop()  # In a map of two characters, the other is the floor.
+    text = text if " " in floor else textwrap.dedent(text)
+    lines = [(number, line) for number, line in enumerate(text.splitlines(), start=1) if line]
+    # The spaces at the end of a line have been stripped.
+    width = max((len(line) for _, line in lines), default=0) if " " in floor else 0
+    plain = str.maketrans(dict.fromkeys(floor, FLOOR) | dict.fromkeys(walls or "", WALL))
+    return [(number, line.ljust(width).translate(plain)) for number, line in lines]
+
+
+def _likely_wall(rows: list[str]) -> str | None:
+    """In a map without `#`, the letter or digit that encloses it, or the 1 among 0s and 1s."""
+    used = set("".join(rows))
+    if WALL in used or len(used) < 2:
+        return None
+    border = set(rows[0] + rows[-1] + "".join(row[0] + row[-1] for row in rows))
+    if len(border) == 1 and FLOOR not in border:
+        return border.pop()
+    return "1" if used == {"0", "1"} else None
+
+
+def _row_error(index: int, row: str, line: int, width: int) -> str | None:
+    if index >= MAX_SIDE or len(row) > MAX_SIDE:
+        return f"the map is too large: the limit is {MAX_SIDE} rows of {MAX_SIDE} characters"
+    for column, mark in enumerate(row, start=1):
+        if mark not in (WALL, FLOOR) and not mark.isalnum():
+            return (
+                f"{mark!r} in column {column} has no meaning. Draw walls as #, and places as . or "
+                "as a letter or digit; or list all others in settings.walls and settings.floor"
+            )
+    if len(row) != width:
+        return f"the map is ragged: {len(row)} characters here, but {width} in line {line}"
+    return None
+
+
+def _disconnected(layout: Layout, place: dict[Tile, int], tiles: list[Tile]) -> Tile | None:
+    """Return the first tile outside the largest connected component, or None."""
+    world, unreached = bare(layout), np.ones(layout.places, dtype=bool)
+    largest = ~unreached
+    while unreached.sum() > largest.sum():
+        part = world.distances(int(unreached.argmax())) >= 0
+        largest = part if part.sum() > largest.sum() else largest
+        unreached &= ~part
+    return next((t for t in tiles if t not in place or not largest[place[t]]), None)

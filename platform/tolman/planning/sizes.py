@@ -1,0 +1,32 @@
+"""Refuses a cell that is too large, before minutes and gigabytes go into scripting it."""
+
+from typing import Any
+
+from tolman.core.imports import is_built_in
+from tolman_experiments.phases import Test
+from tolman_experiments.seeds import Seeds
+
+MAX_RECORDED_STEPS = 10_000_000
+"""For the exploration of one world. A cell holds several, at about 100 bytes a step."""
+
+MAX_PLACES_TO_ESTIMATE = 5_000
+"""`dry_run` counts steps by scripting cells, which takes minutes in a larger world."""
+
+
+def check_size(test: Test, family: Any, env: str, *, dry_run: bool) -> None:
+    """Raise ValueError if a built-in test would explore this family's worlds for too long."""
+    per_place = getattr(test, "exploration", 0) if is_built_in(type(test).__module__) else 0
+    if not per_place or not hasattr(family, "layout"):
+        return
+    places = family.layout(Seeds("dev", 0, 0).rng("size")).places
+    steps = f"{per_place * places:,} recorded steps, in {places:,} places"
+    if per_place * places > MAX_RECORDED_STEPS:
+        raise ValueError(
+            f"that is {steps}, and the limit is {MAX_RECORDED_STEPS:,}. Lower "
+            f"test.settings.exploration, which is per place, or the size in envs.{env}"
+        )
+    if dry_run and places > MAX_PLACES_TO_ESTIMATE:
+        raise ValueError(
+            f"dry_run estimates worlds of up to {MAX_PLACES_TO_ESTIMATE:,} places, and each "
+            f"exploration here has {steps}. Time it with profile=smoke, or see envs.{env}"
+        )
