@@ -17,6 +17,8 @@ from tolman.tracking.uris import database_file, default_uri, without_credentials
 
 OPEN_SECONDS = 5.0
 """How long a study waits, before its first cell, to hear whether a remote store takes it."""
+LOAD_SECONDS = 30.0
+"""How long the writer may take to load MLflow before those seconds count."""
 END_SECONDS = 60.0
 """How long it waits at its end. The writer then goes on alone."""
 
@@ -102,7 +104,7 @@ class Tracker(AbstractContextManager["Tracker"]):
 
     def check(self) -> None:
         """Give a remote store a moment to refuse, so that the advice comes before any work."""
-        if self.database is None and self._listen(writer.LOADED, END_SECONDS):
+        if self.database is None and self._listen(writer.LOADED, LOAD_SECONDS):
             self._listen(writer.OPENED, OPEN_SECONDS)
 
     def finish(self, end: End) -> None:
@@ -110,6 +112,7 @@ class Tracker(AbstractContextManager["Tracker"]):
         self.ended, done = True, False
         try:
             self.send(end)
+            self._listen(writer.LOADED, LOAD_SECONDS)
             done = self._listen(writer.ENDED, END_SECONDS if end.folder else END_SECONDS / 4)
         finally:
             if done:

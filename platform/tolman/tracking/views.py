@@ -59,7 +59,8 @@ def candidates(study: str, prefixes: Sequence[str]) -> View:
 def _columns(columns: list[str], name_width: int) -> dict[str, Any]:
     widths = {"attributes.`Run Name`": name_width}
     for column in columns:
-        widths[column] = 600 if column.endswith("tuned`") else 210 if "tags." in column else 130
+        fitting = 210 if column.startswith("tags.") else 6 * len(column)
+        widths[column] = 600 if column.endswith("tuned`") else fitting
     return {"selectedColumns": columns, "columnOrder": list(widths), "columnWidths": widths}
 
 

@@ -29,6 +29,8 @@ GATHER_SECONDS = 2.0
 RETRY_SECONDS = 20.0
 PATIENCE_SECONDS = 60.0
 """For one write, beyond the timeouts of HTTP. A database's driver may have none."""
+MIGRATION_SECONDS = 600.0
+"""For making the default store, which would be unusable if that were cut short."""
 SLOWEST_UPLOAD = 50_000
 """Bytes a second."""
 
@@ -86,7 +88,7 @@ class Session:
         from tolman.tracking.client import Client
 
         try:
-            _allow()
+            _allow(0 if self.start.address.uri else MIGRATION_SECONDS)
             self.client = self.client or Client(self.start.address, self.start.parent)
             self._update(self.client)
             if end:
@@ -172,15 +174,15 @@ def _serve(driver: Connection) -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     signal.signal(signal.SIGALRM, _give_up)
-    import tolman.tracking.client  # noqa: F401  (It takes seconds, which are not the store's.)
-
     while isinstance(start := inbox.get(), Start):
-        _reply(driver, LOADED)
         os.environ.clear()
         os.environ.update(start.variables)
         # The writer of a study that was killed may still be at work.
         lock = FileLock(start.address.output_dir / ".locks" / f"tracking-{start.address.id}")
         with chdir(start.working_dir), lock:
+            import tolman.tracking.client  # noqa: F401  (Its seconds are not the store's.)
+
+            _reply(driver, LOADED)
             Session(start, inbox, driver).run()
         _reply(driver, ENDED)
 

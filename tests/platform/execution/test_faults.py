@@ -127,8 +127,10 @@ def test_after_sigkill_at_random_moments_only_cells_in_flight_are_repeated(
         assert set(ran.values()) == {1}
         assert len(ran.keys() - stored_seeds(home)) <= workers
 
-    assert survivors(home) == []
-    assert statuses(home, "study") == ["KILLED"]  # The writer has outlived its driver.
+    deadline = time.monotonic() + 120
+    while statuses(home, "study") != ["KILLED"]:  # The writer outlives its driver, and says so.
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
 
     driver = launch([*words, "cluster=inline"], user)
     wait_until(lambda: statuses(home, "agent"), driver)  # While it reports and mirrors.

@@ -1,3 +1,4 @@
+import shutil
 import socket
 import subprocess
 import sys
@@ -26,7 +27,7 @@ def runs(client):
 
 
 @pytest.mark.slow
-def test_mlflow_mirrors_the_study_once(home):
+def test_mlflow_mirrors_the_study_once(home, empty_store):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         down = f"tracking.uri=http://127.0.0.1:{unused.getsockname()[1]}"
@@ -57,6 +58,7 @@ def test_mlflow_mirrors_the_study_once(home):
 
     for path in home.glob("runs/mlflow.db*"):  # The writer still has it open.
         path.unlink()
+    shutil.copy(empty_store, home / "runs/mlflow.db")
     tolman.run(STUDY)
     assert runs(MlflowClient(f"sqlite:///{home}/runs/./mlflow.db")).keys() == found.keys()
     assert [path.name for path in home.iterdir()] == ["runs"]
