@@ -55,7 +55,10 @@ def _levels(study: Study, pairing: PairingEntry, styles: style.Styles) -> Iterat
     name = f"{title} {'sizes' if varied == 'side' else 'levels'}"
     measures = Chart(name, "Each measure, and the time that a cell takes", plot)
     if board := next((b for b in threshold_boards(study) if b.pairing is pairing), None):
-        caption = "Scores with 95% intervals (dash-dotted: the criterion), and thresholds"
+        caption = (
+            "Scores and thresholds, with 95% intervals (dash-dotted: the criterion; "
+            "arrowhead: the threshold lies that way)"
+        )
         psychometric = Chart(f"{title} thresholds", caption, board.figure(styles))
         yield Section(board.title, [], [psychometric, measures], board)
     else:
