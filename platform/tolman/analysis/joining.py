@@ -37,7 +37,7 @@ def join(studies: Sequence[Study]) -> Study:
             for name, check in study.audit["checks"].items()
         },
     }
-    comparisons = compare(tables["results"], tables["summary"], manifest["config"])
+    comparisons = compare(tables, manifest["config"])
     return Study(studies[0].path, manifest, audit, **tables, comparisons=comparisons)
 
 

@@ -9,6 +9,7 @@ from operator import itemgetter
 import jinja2
 import pandas as pd
 
+from tolman.analysis.comparisons import by_measure
 from tolman.core.manifest import label_text
 from tolman.report import scoreboard
 from tolman.report.notices import distinct_failures, notices
@@ -60,8 +61,12 @@ def _estimates(table: pd.DataFrame, *labels: str) -> list[list[str]]:
 
 
 def _comparisons(study: Study) -> list[list[str]]:
-    rows = _estimates(study.comparisons, "{agent} {condition} − {other_agent} {other_condition}")
-    return [[*row, f"{p:.2g}"] for row, p in zip(rows, study.comparisons.p_holm, strict=True)]
+    sides = "{agent} {condition} − {other_agent} {other_condition}"
+    return [
+        [*row, f"{p:.2g}"]
+        for measure, table in by_measure(study.comparisons)
+        for row, p in zip(_estimates(table, sides, measure), table.p_holm, strict=True)
+    ]
 
 
 def _compute(study: Study) -> list[list[str]]:

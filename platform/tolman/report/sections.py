@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from matplotlib.figure import Figure
 
+from tolman.analysis.comparisons import by_measure
 from tolman.config.targets import find_class
 from tolman.core.manifest import PairingEntry
 from tolman.errors import InputError
@@ -78,9 +79,11 @@ def _charts(
         rows[rows.variant.isin([variant, ""] if first else [variant]) & (rows.condition == "main")]
         for rows in (rows_of(study.curves, pairing), rows_of(study.training, pairing))
     )
-    if len(between := comparisons[comparisons.agent != comparisons.other_agent]):
-        figure = figures.differences(between, list(styles))
-        yield Chart(f"{title} differences", "Paired differences in score", figure)
+    for measure, rows in by_measure(comparisons[comparisons.agent != comparisons.other_agent]):
+        if len(rows):
+            name = f"{title} differences" + ("" if measure == "score" else f" in {measure}")
+            figure = figures.differences(rows, list(styles))
+            yield Chart(name, f"Paired differences in {measure}", figure)
     if study.manifest.get("sealed"):
         yield Chart(
             "", "The worlds are sealed. After the reveal, run the study again to see them.", None

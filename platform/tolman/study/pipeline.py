@@ -32,7 +32,7 @@ def run_study(plan: Plan, progress: Progress) -> Study:
         progress.stage("Reporting")
         tables, checks = tabulate(finished, sealed=plan.sealed), audit(plan, finished)
         tables["summary"] = summarise(plan, finished, tables["results"], checks)
-        tables["comparisons"] = compare(tables["results"], tables["summary"], as_plain(plan.config))
+        tables["comparisons"] = compare(tables, as_plain(plan.config))
         tables["thresholds"] = thresholds(plan, tables["summary"])
         manifest = make_manifest(plan, finished, {name: len(t) for name, t in tables.items()})
         if not plan.sealed:

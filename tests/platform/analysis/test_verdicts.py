@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tolman.analysis.comparisons import compare
+from tolman.analysis.comparisons import by_measure, compare
 from tolman.analysis.contrasts import cells_to_settle, contrast, judge
-from tolman.analysis.tables import results_table
+from tolman.analysis.tables import results_table, tabulate
 from tolman.planning.criteria import Criterion
 from tolman.report.figures import differences
 from tolman.report.scoreboard import signed_interval
@@ -59,10 +59,26 @@ def test_the_coarsest_cell_sets_the_interval():
         assert judge(seeds.assign(independent_probes=[50] * 4 + [coarse]), [MAIN]) == "inconclusive"
 
 
+def test_efficiency_and_recovery_separate_agents_with_one_score():
+    slow = rows(main=[1.0] * 20).assign(agent="slow", efficiency=0.4)
+    results = pd.concat([slow, slow.assign(agent="fast", efficiency=0.9)], ignore_index=True)
+    # Both have one bad episode and one good, but `slow` spends 30 of its 40 steps in the bad one.
+    first = results.assign(phase="recovery", step=[30] * 20 + [10] * 20, score=0.0)
+    curves = pd.concat([first, first.assign(step=40, score=1.0)], ignore_index=True)
+    tables = {"results": results, "summary": results.assign(verdict="pass"), "curves": curves}
+    table = compare(tables, {"audited": True, "agents": {"slow": {}, "fast": {}}})
+    assert table[["agent", "other_agent"]].to_numpy().tolist() == [["fast", "slow"]]
+    found = {
+        name: (own["mean"].item(), own.p_holm.item() < 0.05) for name, own in by_measure(table)
+    }
+    assert found == {"score": (0, False), "efficiency": (0.5, True), "recovery": (0.5, True)}
+
+
 def test_a_comparison_has_the_interval_of_the_criterion():
     results = rows(main=np.linspace(0.5, 0.7, 5), fresh=[0.2] * 5).assign(independent_probes=50)
     summary = pd.DataFrame([{**PART, "agent": "mine", "verdict": "pass"}])
-    (found,) = compare(results, summary, {"audited": True, "agents": {"mine": {}}}).itertuples()
+    tables = {"results": results, "summary": summary, "curves": tabulate([])["curves"]}
+    (found,) = compare(tables, {"audited": True, "agents": {"mine": {}}}).itertuples()
     assert (found.n, found.mean, found.low, found.high) == contrast(results, GAIN)
     assert found.low > 0
     assert found.p <= found.p_holm < 0.05
