@@ -13,3 +13,6 @@ cscg:
   home: {experiment: t1_latent, env: aliased_grid}
   reproduction: tolman_experiments.validation.reproductions.cscg
   pace: 0.3  # CPU seconds per 1,000 steps, for dry_run
+  experiments:
+    t2_detour:  # Each picture is a symbol, so it could not tell a known place with a new wall.
+      needs: [discrete_actions, discrete_observations]

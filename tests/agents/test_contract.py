@@ -7,6 +7,7 @@ from unittest.mock import patch
 import pytest
 
 from cells import configured, run_arm
+from tolman import InputError
 from tolman.config.targets import find_class
 from tolman.core.constructors import build, defaults
 from tolman.planning.request import built_in_agents, make_plan
@@ -97,6 +98,12 @@ def test_the_contract(name, where):
 def test_a_view_leaves_out_only_those_that_cannot_take_it(view):
     lacking = [name for name in IN_MAZES if seen_through(view).lacks(AGENTS[name].needs)]
     assert sorted(lacking) == LEFT_OUT[view]
+
+
+def test_the_cscg_is_left_out_of_the_detour_in_pixels():
+    words = ["experiment=t2_detour", "envs.aliased_grid.settings.view=pixels", "agents=[cscg]"]
+    with pytest.raises(InputError, match="cscg needs discrete_observations"):
+        make_plan(words)
 
 
 @pytest.mark.slow

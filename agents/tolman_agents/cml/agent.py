@@ -12,6 +12,7 @@ from tolman_agents.actions import FiniteAgent, highest, lowest, open_actions
 from tolman_agents.base import Context, Episode, Step
 from tolman_agents.cml.model import Embedding
 from tolman_agents.settings import Count, aliases
+from tolman_agents.tabular.faults import Slips
 from tolman_agents.tabular.states import States
 
 LearningRate = Annotated[float, Interval(gt=0, le=0.5)]
@@ -23,7 +24,8 @@ class CognitiveMapLearner(FiniteAgent):
 
     States are observations, a move is a (state, action) pair, the goal is the state that last gave
     a reward, and a new world starts a new map. A chosen move is inhibited for the rest of the
-    episode, until the other moves of that state have been chosen as often.
+    episode, until the other moves of that state have been chosen as often. A move that is seen to
+    have slipped is neither inhibited nor learned from.
 
     Args:
         dimensions: The size of the embeddings.
@@ -54,6 +56,8 @@ class CognitiveMapLearner(FiniteAgent):
         self.learning_rates = state_learning_rate, move_learning_rate
         self.chosen: Counter[tuple[int, int]] = Counter()
         self.goal: int | None = None
+        self.slips = Slips()
+        self.choice: tuple[int, int] | None = None
         self._reset()
 
     def begin(self, observation: Any, context: Context) -> None:
@@ -70,20 +74,30 @@ class CognitiveMapLearner(FiniteAgent):
             utilities = self.embedding.utilities(state, self.goal, normalise=self.normalise)
             choices = highest(choices, utilities[choices])
         action = int(self.rng.choice(choices))
-        self.chosen[state, action] += 1
+        self.choice = state, action
+        self.chosen[self.choice] += 1
         return self.action_set.action(action)
 
     def observe(self, step: Step) -> None:
+        choice, self.choice = self.choice, None
+        if self.slips.failed(self.action_set.indexed(step), chosen=choice is not None):
+            self.chosen.subtract([choice] if choice else [])
+            return
         self.embedding.learn(np.array([self._register(step)]))
         self.updates += 1
 
     def learn(self, episodes: Sequence[Episode]) -> None:
+        self.slips = self.slips if self.slips.noticed else Slips(episodes)
         recorded: list[tuple[int, int, int]] = []
         for episode in episodes:
             if episode.new_world:
                 self._reset()
                 recorded.clear()
-            recorded += [self._register(step) for step in episode.steps()]
+            recorded += [
+                self._register(step)
+                for step in episode.steps()
+                if not self.slips.failed(self.action_set.indexed(step), chosen=False)
+            ]
         steps = np.array(recorded, np.int64).reshape(-1, 3)
         for _ in range(self.epochs):
             self.embedding.learn(self.rng.permutation(steps))

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Hashable, Sequence
 from itertools import pairwise
+from math import log
 from typing import Annotated, Any
 
 import numpy as np
@@ -13,9 +14,10 @@ from tolman_agents.actions import FiniteAgent, highest, lowest, open_actions
 from tolman_agents.base import Context, Episode, Step
 from tolman_agents.cscg.experience import Experience, view_of
 from tolman_agents.cscg.graph import Graph, states_along
-from tolman_agents.cscg.growth import Growth, extended
+from tolman_agents.cscg.growth import Fit, Growth, extended
 from tolman_agents.cscg.model import Ints
 from tolman_agents.cscg.navigator import Event, Navigator
+from tolman_agents.cscg.noise import Noise
 from tolman_agents.cscg.schema import recognised
 from tolman_agents.settings import Count, Discount, Fraction
 
@@ -32,6 +34,9 @@ class CSCG(FiniteAgent):
     It learns from recordings, and after each episode of practice that contradicted the graph.
     Within an episode it only tracks its state and what has changed. Without a plan it takes the
     exit that it has tried least.
+
+    If no clones make the recordings certain, it also fits a model with misreadings and slips. If
+    that describes them in fewer nats, it keeps to that model and its rates, in later worlds too.
 
     Args:
         split: How many children each clone is split into in a round of growth.
@@ -50,6 +55,7 @@ class CSCG(FiniteAgent):
     experience: Experience
     path: Ints
     navigator: Navigator | None
+    noise: Noise | None = None
 
     def __init__(
         self,
@@ -69,7 +75,7 @@ class CSCG(FiniteAgent):
         super().__init__(observation_space, action_space, seed)
         self.growth = Growth(split, iterations, pseudocount, patience)
         self.retention, self.discount, self.curiosity = retention, discount, curiosity
-        self.mode = "probe"
+        self.mode, self.chose = "probe", False
         self.steps: list[Step] = []
         self.events: set[Event] = set()
         self.tries: dict[Hashable, Ints] = {}
@@ -84,8 +90,8 @@ class CSCG(FiniteAgent):
             if first < stop and episodes[first].new_world:
                 self._enter_world()
             recorded = (map(self.action_set.indexed, e.steps()) for e in episodes[first:stop])
-            self.experience = self.experience.plus(recorded, self.actions)
-            self._fit(regrow_above=0.0)
+            self.experience = self.experience.plus(recorded, self.actions, bool(self.noise))
+            self._fit(regrow_above=0.0, recorded=True)
 
     def begin(self, observation: Any, context: Context) -> None:
         self._end_episode()
@@ -97,7 +103,8 @@ class CSCG(FiniteAgent):
 
     def observe(self, step: Step) -> None:
         step = self.action_set.indexed(step)
-        event = self.navigator.follow(step) if self.navigator else Event.SURPRISE
+        event = self.navigator.follow(step, self.chose) if self.navigator else Event.SURPRISE
+        self.chose = False
         if step.reward > 0:
             self.tries = {}
         if self.mode != "probe":
@@ -112,6 +119,7 @@ class CSCG(FiniteAgent):
         tries = self.tries.setdefault(situation, np.zeros(self.actions, dtype=np.int64))
         action = int(self.rng.choice(self._best(exits, tries)))
         tries[action] += 1
+        self.chose = True
         return self.action_set.action(action)
 
     def _best(self, exits: Ints, tries: Ints) -> Ints:
@@ -124,10 +132,15 @@ class CSCG(FiniteAgent):
             exits = exits[unknown[exits]]
             return lowest(exits, tries[exits])
         planned = highest(exits, self.navigator.values()[exits])
-        if len(planned) < len(exits) and tries[planned].min() < PERSISTENCE:
+        if len(planned) < len(exits) and tries[planned].min() < self._persistence():
             exits = planned
         exits = lowest(exits, tries[exits])
         return highest(exits, unknown[exits])
+
+    def _persistence(self) -> float:
+        """More tries where moves fail: as many as all fail once in a thousand times."""
+        slip = self.noise.slip if self.noise else 0
+        return PERSISTENCE + (log(1e-3) / log(slip) if slip else 0)
 
     def _enter_world(self) -> None:
         """Reset for a new world. The last graph becomes a schema, unless it was one already."""
@@ -143,15 +156,15 @@ class CSCG(FiniteAgent):
         self.steps, self.events = [], set()
         if Event.BLOCK in events and Event.SURPRISE not in events:
             return  # The navigator has noted it. The model would take the place for a new one.
-        self.experience = self.experience.plus([steps], self.actions)
+        self.experience = self.experience.plus([steps], self.actions, bool(self.noise))
         if Event.SURPRISE in events:
             self._fit(regrow_above=REGROWTH * self.grown_cost)
 
-    def _fit(self, regrow_above: float) -> None:
+    def _fit(self, regrow_above: float, recorded: bool = False) -> None:
         """Bring the graph up to date: on a schema if one fits, or else from this world alone."""
         if not self.experience:
             return
-        graph = self._on_schema() or self._grown(regrow_above)
+        graph = self._on_schema() or self._grown(regrow_above, recorded)
         self.updates += 1
         self.navigator = (
             self.navigator.on(graph) if self.navigator else Navigator(graph, self.discount)
@@ -160,20 +173,41 @@ class CSCG(FiniteAgent):
     def _on_schema(self) -> Graph | None:
         if len(self.path):
             return None  # No schema fitted a part of this experience, so none fits the whole.
-        binding, iterations = recognised(self.schemas, self.experience)
+        binding, iterations = recognised(self.schemas, self.experience, self.noise)
         self.updates += iterations
         if binding is None:
             return None
-        return Graph(self.experience, binding.states, self.actions, self.retention, binding.schema)
+        return Graph(
+            self.experience,
+            binding.states,
+            self.actions,
+            self.retention,
+            binding.schema,
+            self.noise,
+        )
 
-    def _grown(self, regrow_above: float) -> Graph:
+    def _grown(self, regrow_above: float, recorded: bool) -> Graph:
         """The graph of the old clones, or after EM if those would cost too many nats."""
-        data = self.experience.sequences()
+        data = self.experience.readings() if self.noise else self.experience.sequences()
         fit = extended(data, self.path)
         if fit.cost > regrow_above:
             fit, iterations = self.growth.search(data, fit, self.rng)
+            if recorded and not (fit.certain or self.noise):
+                fit = self._allowing_noise(fit)
             self.grown_cost = fit.cost
             self.updates += iterations
         self.path = fit.path
-        states = states_along(self.experience, self.path)
-        return Graph(self.experience, states, self.actions, self.retention)
+        experience = self.experience.corrected(self.path) if self.noise else self.experience
+        states = states_along(experience, self.path, bool(self.noise))
+        return Graph(experience, states, self.actions, self.retention, noise=self.noise)
+
+    def _allowing_noise(self, exact: Fit) -> Fit:
+        """The fit with misreadings and slips, which sets `noise`, if that is the better one."""
+        data = self.experience.readings()
+        start = extended(data, np.zeros(0, dtype=np.int64))
+        fit, iterations = self.growth.search(data, start, self.rng.spawn(1)[0])
+        self.noise = data.noise(fit.path) if fit.beats(exact) else None
+        if not self.noise:
+            return exact
+        self.updates += iterations
+        return fit

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from tolman_agents.cscg.experience import Experience
 from tolman_agents.cscg.model import START, Ints, distinct_rows
+from tolman_agents.cscg.noise import Noise
 from tolman_agents.immutable import Immutable
 
 Floats = NDArray[np.float64]
@@ -26,6 +27,7 @@ class Graph(Immutable):
     `states[t]` is the state at each time of the experience. Each use of an action in a state fades
     its earlier outcomes by `retention`, and a state has its latest reward. On a `schema` it has
     that graph's states and edges too, and the view of a state is unknown until it has been `seen`.
+    Under `noise`, a step that stays in its state has slipped, and is no edge.
     """
 
     def __init__(
@@ -35,8 +37,9 @@ class Graph(Immutable):
         actions: int,
         retention: float,
         schema: "Graph | None" = None,
+        noise: Noise | None = None,
     ) -> None:
-        self.states, self.actions = states, actions
+        self.states, self.actions, self.noise = states, actions, noise
         self.size: int = schema.size if schema else int(states.max()) + 1
         self.borrowed = schema is not None
         self.seen = np.bincount(states, minlength=self.size) > 0
@@ -45,10 +48,13 @@ class Graph(Immutable):
         self.views = experience.views()[experience.symbols[self.last_visit]]
         self.ends = experience.endings()[self.last_visit] & self.seen
         self.variety: int = max(len(experience.vocabulary), schema.variety if schema else 0)
+        self.looks: int = max(experience.looks(), schema.looks if schema else 0)
         starts = np.bincount(states[experience.actions == START], minlength=self.size)
         self.prior = (starts / starts.sum() + 1 / self.size) / 2
 
         t = np.flatnonzero(experience.actions != START)
+        if noise:
+            t = t[states[t] != states[t - 1]]
         last_arrival = np.zeros(self.size, dtype=np.int64)
         np.maximum.at(last_arrival, states[t], t)
         self.rewards = experience.rewards[last_arrival]
@@ -96,19 +102,21 @@ class Graph(Immutable):
         return sums.astype(np.float64).reshape(self.size, self.actions)
 
 
-def states_along(experience: Experience, path: Ints) -> Ints:
+def states_along(experience: Experience, path: Ints, noisy: bool = False) -> Ints:
     """The state at each time. An episode that ends on a known edge ends in that edge's state.
 
-    So a goal that was shown from one side can be reached from any.
+    So a goal that was shown from one side can be reached from any. If the senses are `noisy`, it
+    does so whatever was seen there.
     """
     states = experience.sequences().states(path)
     endings, views = experience.endings(), [symbol.view for symbol in experience.vocabulary]
     before, actions, symbols = states.tolist(), experience.actions.tolist(), experience.symbols
 
     def step(t: int) -> tuple[int, int, tuple[float, ...]]:
-        return before[t - 1], actions[t], views[symbols[t]]
+        return before[t - 1], actions[t], () if noisy else views[symbols[t]]
 
-    leads_to = {step(t): before[t] for t in np.flatnonzero(~endings).tolist()}
+    onward = ~endings & (states != np.roll(states, 1)) if noisy else ~endings
+    leads_to = {step(t): before[t] for t in np.flatnonzero(onward).tolist()}
     for t in np.flatnonzero(endings).tolist():
         states[t] = leads_to.get(step(t), before[t])
     return distinct_rows(states)[1]

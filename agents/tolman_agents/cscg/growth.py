@@ -1,5 +1,6 @@
 """Finds how many clones the data need, by rounds of splitting, training and merging."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
 from math import log
@@ -9,6 +10,7 @@ import numpy as np
 
 from tolman_agents.cscg.merging import merged, separated
 from tolman_agents.cscg.model import ClonedHMM, Ints, Sequences, distinct_rows
+from tolman_agents.cscg.noise import NoisyHMM, Readings
 
 ROUNDS = 30
 """The most rounds in one search."""
@@ -63,13 +65,13 @@ class Growth:
             if failures >= self._patience_with(best):
                 break
             assigned = latest.path * self.split + assign(data, latest.path, self.split, rng)
-            model = _perturbed(ClonedHMM.along(data, assigned, self.pseudocount), rng)
+            model = _perturbed(_along(data, assigned, self.pseudocount), rng)
             model = model.after_em(self.iterations, BEAM)
             latest = pruned(model)
             best, failures = (latest, 0) if latest.beats(best) else (best, failures + 1)
             rounds += 1
         if data.exits_hidden and best.path.any():
-            latest = _settled(ClonedHMM.along(data, _unfolded(data, best.path), PRUNING))
+            latest = _settled(_along(data, _revised(data, best.path, _unfolded), PRUNING))
             best = latest if latest.beats(best) else best
         return best, rounds * self.iterations
 
@@ -81,7 +83,7 @@ class Growth:
 
 def extended(data: Sequences, path: Ints) -> Fit:
     """Carry a path on to the end of the data without EM. From no path, symbols are the states."""
-    return pruned(ClonedHMM.along(data, path, PRUNING))
+    return pruned(_along(data, data.continued(path), PRUNING))
 
 
 def pruned(model: ClonedHMM) -> Fit:
@@ -93,11 +95,14 @@ def pruned(model: ClonedHMM) -> Fit:
     data = model.blocks.data
     best = _settled(model)
     for rare in RARE:
-        model = ClonedHMM.along(data, best.path, PRUNING)
+        model = _along(data, best.path, PRUNING)
         common = model.counts * (model.counts > rare)
         if (common != model.counts).any():
             fit = _settled(replace(model, counts=common))
             best = fit if fit.beats(best) else best
+    if isinstance(data, Readings) and not best.certain:
+        fit = _settled(NoisyHMM.along(data, best.path, PRUNING).without_unlikely_edges())
+        best = fit if fit.beats(best) else best
     return best
 
 
@@ -105,10 +110,25 @@ def _settled(model: ClonedHMM) -> Fit:
     """Viterbi training and merging, twice over, as each opens the way for the other."""
     data = model.blocks.data
     price = log(len(data)) / 2  # What the Bayesian information criterion asks for a parameter.
+
+    def simplified(clean: Sequences, path: Ints) -> Ints:
+        return merged(clean, separated(clean, path), price)
+
     for _ in range(2):
-        path = merged(data, separated(data, model.after_viterbi(PRUNING).decode()), price)
-        model = ClonedHMM.along(data, path, PRUNING)
+        path = _revised(data, model.after_viterbi(PRUNING).decode(), simplified)
+        model = _along(data, path, PRUNING)
     return _assessed(data, path, price)
+
+
+def _along(data: Sequences, path: Ints, pseudocount: float) -> ClonedHMM:
+    return (NoisyHMM if isinstance(data, Readings) else ClonedHMM).along(data, path, pseudocount)
+
+
+def _revised(data: Sequences, path: Ints, revise: Callable[[Sequences, Ints], Ints]) -> Ints:
+    """The path after a change that works on sequences without noise."""
+    clean, path, times = data.corrected(path)
+    path = revise(clean, path)
+    return path if clean is data else data.path(clean.states(path)[times])
 
 
 def _assessed(data: Sequences, path: Ints, price: float) -> Fit:
@@ -116,12 +136,13 @@ def _assessed(data: Sequences, path: Ints, price: float) -> Fit:
 
     Where exits are hidden, it likewise includes P(aₜ | zₜ₋₁, aₜ₋₁).
     """
-    states, t = data.states(path), data.steps
-    cost, certain = _description(states[t - 1], data.actions[t], states[t], price)
-    if data.exits_hidden:
-        t = data.turns
-        cost += _description(states[t - 1], data.actions[t - 1], data.actions[t], price)[0]
-    return Fit(path, cost, certain)
+    clean, clean_path, _ = data.corrected(path)
+    states, actions, t = clean.states(clean_path), clean.actions, clean.steps
+    cost, certain = _description(states[t - 1], actions[t], states[t], price)
+    if clean.exits_hidden:
+        t = clean.turns
+        cost += _description(states[t - 1], actions[t - 1], actions[t], price)[0]
+    return Fit(path, cost + data.cost_of_noise(path), certain)
 
 
 def _description(states: Ints, actions: Ints, outcomes: Ints, price: float) -> tuple[float, bool]:

@@ -5,7 +5,8 @@ at t. It lies row by row at `transitions[block[t]:]`, and `block[t]` is −1 whe
 The message at time t has an entry per clone, and lies at `[span[t]:span[t + 1]]`.
 
 The dense kernels are exact, and leave each product to BLAS. The others pass on no entry of `beam`
-or less; in a trained model that is most of them.
+or less; in a trained model that is most of them. They also take the `evidence` eₜ = P(xₜ | clone)
+of a noisy model, laid out like the messages, which multiplies the columns of Tₜ.
 """
 
 import numpy as np
@@ -61,7 +62,16 @@ def dense_backward(transitions: Floats, block: Ints, span: Ints, p: Floats) -> F
 
 
 @compiled(fastmath=True, error_model="numpy")
-def forward(transitions: Floats, block: Ints, span: Ints, beam: float) -> tuple[Floats, Floats]:
+def _weigh(message: Floats, evidence: Floats | None, first: int) -> None:
+    if evidence is not None:
+        for j in range(len(message)):
+            message[j] *= evidence[first + j]
+
+
+@compiled(fastmath=True, error_model="numpy")
+def forward(
+    transitions: Floats, block: Ints, span: Ints, beam: float, evidence: Floats | None = None
+) -> tuple[Floats, Floats]:
     """αₜ = αₜ₋₁ Tₜ / pₜ and p, as from `dense_forward`, but within the beam."""
     alpha = np.zeros(span[-1], np.float32)
     p = np.ones(len(block), np.float32)
@@ -70,6 +80,9 @@ def forward(transitions: Floats, block: Ints, span: Ints, beam: float) -> tuple[
         width = len(now)
         if block[t] < 0:
             now[:] = 1 / width
+            if evidence is not None:
+                _weigh(now, evidence, span[t])
+                _normalise(now)
             continue
         before = alpha[span[t - 1] : span[t]]
         for i in range(len(before)):
@@ -78,23 +91,36 @@ def forward(transitions: Floats, block: Ints, span: Ints, beam: float) -> tuple[
                 row = transitions[block[t] + i * width :]
                 for j in range(width):
                     now[j] += weight * row[j]
+        _weigh(now, evidence, span[t])
         p[t] = _normalise(now)
     return alpha, p
 
 
 @compiled(fastmath=True, error_model="numpy")
 def expected_counts(
-    transitions: Floats, block: Ints, span: Ints, beam: float, alpha: Floats, p: Floats
+    transitions: Floats,
+    block: Ints,
+    span: Ints,
+    beam: float,
+    alpha: Floats,
+    p: Floats,
+    evidence: Floats | None = None,
 ) -> Floats:
-    """Σₜ αₜ₋₁(i) Tₜ(i, j) βₜ(j) / pₜ, block by block, where βₜ₋₁ = Tₜ βₜ / pₜ."""
+    """Σₜ αₜ₋₁(i) Tₜ(i, j) βₜ(j) / pₜ, block by block, where βₜ₋₁ = Tₜ βₜ / pₜ.
+
+    With `evidence`, it also turns `alpha` into the posterior αₜ βₜ.
+    """
     counts = np.zeros_like(transitions)
     betas = np.ones((2, np.diff(span).max()), np.float32)
-    for t in range(len(block) - 1, 0, -1):
-        before, beta, later = alpha[span[t - 1] : span[t]], betas[1 - t % 2], betas[t % 2]
+    for t in range(len(block) - 1, -1, -1):
+        beta, later, width = betas[1 - t % 2], betas[t % 2], span[t + 1] - span[t]
+        if evidence is not None:
+            _weigh(alpha[span[t] : span[t + 1]], later, 0)
+            _weigh(later[:width], evidence, span[t])
         if block[t] < 0:
             beta[:] = 1
             continue
-        width = span[t + 1] - span[t]
+        before = alpha[span[t - 1] : span[t]]
         for i in range(len(before)):
             beta[i] = 0
             if before[i] > beam:
@@ -110,7 +136,9 @@ def expected_counts(
 
 
 @compiled(fastmath=True, error_model="numpy")
-def viterbi(transitions: Floats, block: Ints, span: Ints, beam: float) -> Ints:
+def viterbi(
+    transitions: Floats, block: Ints, span: Ints, beam: float, evidence: Floats | None = None
+) -> Ints:
     """The likeliest clone at each time, traced back through δₜ(j) ∝ maxᵢ δₜ₋₁(i) Tₜ(i, j)."""
     delta = np.zeros(span[-1], np.float32)
     for t in range(len(block)):
@@ -118,6 +146,7 @@ def viterbi(transitions: Floats, block: Ints, span: Ints, beam: float) -> Ints:
         width = len(now)
         if block[t] < 0:
             now[:] = 1
+            _weigh(now, evidence, span[t])
             continue
         for i in range(span[t] - span[t - 1]):
             weight = delta[span[t - 1] + i]
@@ -125,6 +154,7 @@ def viterbi(transitions: Floats, block: Ints, span: Ints, beam: float) -> Ints:
                 row = transitions[block[t] + i * width :]
                 for j in range(width):
                     now[j] = max(now[j], weight * row[j])
+        _weigh(now, evidence, span[t])
         now /= now.max()
 
     path = np.zeros(len(block), np.int64)

@@ -78,6 +78,18 @@ class Sequences:
         pairs, index = distinct_rows(self.symbols, states)
         return index - np.searchsorted(pairs[:, 0], self.symbols)
 
+    def continued(self, path: Ints) -> Ints:
+        """The path from which to decode the rest. Here the symbols need no guess."""
+        return path
+
+    def corrected(self, path: Ints) -> tuple["Sequences", Ints, Ints]:
+        """The sequences and the path without noise, and each time's place in them."""
+        return self, path, np.arange(len(self))
+
+    def cost_of_noise(self, path: Ints) -> float:
+        """The nats that it takes to list what `corrected` changes."""
+        return 0.0
+
 
 class Blocks:
     """Where the transitions and messages of some sequences lie in flat arrays; see `kernels`."""
@@ -161,6 +173,15 @@ class ClonedHMM:
     def transitions(self) -> Floats:
         return self.blocks.normalise(self.counts, self.pseudocount)
 
+    @cached_property
+    def evidence(self) -> Floats | None:
+        """P(what was seen | clone) for each entry of each message, unless it is always 1."""
+        return None
+
+    def counted(self, path: Ints, pseudocount: float) -> Self:
+        """The model with the same clones that counts along a path."""
+        return replace(self, counts=self.blocks.count(path), pseudocount=pseudocount)
+
     def bits_per_step(self) -> float:
         """−log₂ P(symbols | actions, first symbols), over the number of steps."""
         from tolman_agents.cscg import kernels
@@ -172,7 +193,7 @@ class ClonedHMM:
         """The likeliest path."""
         from tolman_agents.cscg import kernels
 
-        return kernels.viterbi(*self._chain, NEGLIGIBLE)
+        return kernels.viterbi(*self._chain, NEGLIGIBLE, self.evidence)
 
     def after_em(self, iterations: int, beam: float = 0.0) -> Self:
         """The model after this many iterations of EM, which ignores beliefs below `beam`."""
@@ -185,9 +206,8 @@ class ClonedHMM:
         """The model after counting along its likeliest path until that no longer changes."""
         model = self
         for _ in range(iterations):
-            before, counts = model.counts, self.blocks.count(model.decode())
-            model = replace(model, counts=counts, pseudocount=pseudocount)
-            if np.array_equal(before, counts):
+            before, model = model.counts, model.counted(model.decode(), pseudocount)
+            if np.array_equal(before, model.counts):
                 break
         return model
 

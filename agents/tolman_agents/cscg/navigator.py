@@ -7,7 +7,7 @@ import numpy as np
 
 from tolman_agents.actions import open_actions
 from tolman_agents.base import Step
-from tolman_agents.cscg.experience import bumped, view_of
+from tolman_agents.cscg.experience import bumped, exit_features, view_of
 from tolman_agents.cscg.graph import BUMP, LOST, Bools, Floats, Graph
 from tolman_agents.cscg.model import Ints
 
@@ -62,19 +62,27 @@ class Navigator:
     def begin(self, observation: Any) -> None:
         self._arrive(self.graph.prior, LOST, *self._compare(observation))
 
-    def follow(self, step: Step) -> Event:
-        """Move the belief along a step."""
+    def follow(self, step: Step, chosen: bool = False) -> Event:
+        """Move the belief along a step. One that the agent has `chosen` may well meet a wall."""
         graph = self.graph
-        if bumped(step, graph.actions):
+        if bumped(step, graph.actions, graph.noise is not None):
             return Event.NONE
         predicted = graph.predict(self.belief, step.action)
-        differences, missing = self._compare(step.next_observation)
+        differences, misread, missing = self._compare(step.next_observation)
         stranded = self.belief * ~graph.known[:, step.action]
-        stayed = BUMP * stranded * (view_of(step.observation) == view_of(step.next_observation))
+        same = view_of(step.observation) == view_of(step.next_observation)
+        stayed = BUMP * stranded * same
+        if (noise := graph.noise) and not step.terminated:
+            repeat = np.where(self.seen, 1, noise.repeat(same, graph.variety) * graph.variety)
+            slipped = noise.slip * repeat * (self.belief - stranded)
+            predicted = (1 - noise.slip) * predicted + slipped
+            stayed = (1 if chosen else BUMP * noise.slip) * repeat * stranded
         # A schema is taken to be whole, so a move that it lacks speaks against being there.
         lost = LOST if graph.borrowed else max(stranded.sum(), LOST)
         empty = (graph.rewards != 0) & (step.reward == 0) & (not step.terminated)
-        self._arrive(predicted + stayed, lost, differences + (empty & ~self.empty), missing)
+        self._arrive(
+            predicted + stayed, lost, differences + (empty & ~self.empty), misread, missing
+        )
         self._note(self.empty, empty)
         if not self.seen[state := self.state] and self.belief[state] > CERTAIN:
             self.views[state], self.seen[state] = view_of(step.next_observation), True
@@ -88,22 +96,37 @@ class Navigator:
         return Event.SURPRISE
 
     def values(self) -> Floats:
-        """The value of each action, averaged over the belief."""
+        """The value of each action, averaged over the belief.
+
+        Noise can leave two states likely for long, whose average goes to and fro. So there it is
+        the value in the likeliest state, which the next steps then confirm or refute.
+        """
         if self._plan is None:
             self._plan = self.graph.plan(self.blocked, self.empty, self.discount)
-        values: Floats = self.belief @ self._plan
+        values: Floats = self._plan[self.state] if self.graph.noise else self.belief @ self._plan
         return values
 
-    def _compare(self, observation: Any) -> tuple[Ints, Bools]:
-        """For each state: how many features differ from these, and its edges with no exit here."""
+    def _compare(self, observation: Any) -> tuple[Ints, Bools, Bools]:
+        """For each state: features changed, whether it is misread, and edges with no exit here.
+
+        Under noise only exits count as changed, and any other difference is a misreading.
+        """
         missing = self.graph.known.copy()
         missing[:, open_actions(observation, self.graph.actions)] = False
-        return (self.views != view_of(observation)).sum(axis=1) * self.seen, missing
+        differs = (self.views != view_of(observation)) & self.seen[:, None]
+        if not self.graph.noise:
+            return differs.sum(axis=1), np.zeros_like(self.seen), missing
+        exits = np.array(exit_features(observation), dtype=bool)
+        return differs[:, exits].sum(axis=1), differs[:, ~exits].any(axis=1), missing
 
-    def _arrive(self, predicted: Floats, lost: float, differences: Ints, missing: Bools) -> None:
+    def _arrive(
+        self, predicted: Floats, lost: float, differences: Ints, misread: Bools, missing: Bools
+    ) -> None:
         """Bayes' rule. The share `lost` may be anywhere, and a state not seen may have any view."""
         graph = self.graph
         fit = np.where(self.seen, CHANGED ** (differences - differences.min()), 1 / graph.variety)
+        if graph.noise:
+            fit[misread] *= graph.noise.odds(graph.looks)
         belief = (predicted + lost / graph.size) * fit
         self.belief = belief / belief.sum()
         self._note(self.blocked, missing)

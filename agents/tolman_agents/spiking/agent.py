@@ -14,6 +14,7 @@ from tolman_agents.settings import Count, Fraction, NonNegative, aliases
 from tolman_agents.spiking.places import PlaceCells
 from tolman_agents.spiking.synapses import Rule, Synapses
 from tolman_agents.spiking.wave import Wave, spread
+from tolman_agents.tabular.faults import Landmarks
 
 
 @aliases(rate="learning_rate")
@@ -61,11 +62,12 @@ class Spiking(FiniteAgent):
         self.fan_out = fan_out
         self.threshold, self.retention = threshold, retention
         self.fatigue, self.epsilon = fatigue, epsilon
-        self.place = 0
+        self.place, self.landmarks = 0, Landmarks()
         self.wave: Wave | None = None
         self._remap()
 
     def learn(self, episodes: Sequence[Episode]) -> None:
+        self.landmarks = self.landmarks if self.landmarks.noticed else Landmarks(episodes)
         super().learn(episodes)
         self._consolidate()
 
@@ -125,7 +127,7 @@ class Spiking(FiniteAgent):
         self.wave = None
 
     def _arrive(self, observation: Any) -> None:
-        self.place = self.cells.see(observation)
+        self.place = self.cells.see(self.landmarks.recognised(observation), self.landmarks.noticed)
         if self.place == len(self.exits):
             self.exits.append(())
             self.place_drive.append(0.0)

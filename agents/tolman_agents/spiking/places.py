@@ -20,17 +20,20 @@ class PlaceCells:
         self._by_symbol: dict[Hashable, list[int]] = {}
         self._visits: list[int] = []
 
-    def see(self, observation: Any) -> int:
-        """The cell that this observation fires. Cells are numbered in order of recruitment."""
+    def see(self, observation: Any, noisy: bool = False) -> int:
+        """The cell that this observation fires. Cells are numbered in order of recruitment.
+
+        If symbols are `noisy`, new exits may be another place's, and so get a new cell.
+        """
         key = as_key(observation)
         if key not in self._cells:
-            self._cells[key] = self._assign(observation)
+            self._cells[key] = self._assign(observation, noisy)
         self._visits[self._cells[key]] += 1
         return self._cells[key]
 
-    def _assign(self, observation: Any) -> int:
+    def _assign(self, observation: Any, noisy: bool) -> int:
         alike = self._by_symbol.setdefault(symbol_of(observation), [])
-        if len(alike) != 1 or self._visits[alike[0]] < FAMILIAR:
+        if noisy or len(alike) != 1 or self._visits[alike[0]] < FAMILIAR:
             alike.append(len(self._visits))
             self._visits.append(0)
         return alike[-1]

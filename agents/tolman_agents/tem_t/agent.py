@@ -12,6 +12,7 @@ from gymnasium import Space
 from tolman_agents.actions import FiniteAgent, highest, lowest, open_actions
 from tolman_agents.base import Context, Episode, Step
 from tolman_agents.settings import Discount, NonNegative, Positive, aliases
+from tolman_agents.tabular.faults import Slips, misreading
 from tolman_agents.tabular.observations import symbol_of
 from tolman_agents.tem_t.localisation import Move
 from tolman_agents.tem_t.memory import UNKNOWN, Memory, View
@@ -35,6 +36,7 @@ class TEMt(FiniteAgent):
 
     The agent's own steps extend its memory, but do not train the network. Each call of `learn`
     trains from scratch and rebuilds the memory, from all recordings so far and nothing else.
+    If they show slips among landmarks, a step that changes nothing is not integrated.
 
     Args:
         width: The size of the position code.
@@ -77,20 +79,23 @@ class TEMt(FiniteAgent):
         self.recordings: list[Episode] = []
         self.looks: dict[Hashable, int] = {}
         self.tried: Counter[tuple[View, int]] = Counter()
-        self.chose = False
+        self.chose, self.slips = False, Slips()
         self._start_memory(self._untrained())
 
     def learn(self, episodes: Sequence[Episode]) -> None:
         self.recordings += [episode for episode in episodes if len(episode)]
+        self.slips = Slips(self.recordings)
         worlds: list[list[Route]] = []
         for episode in self.recordings:
             if episode.new_world or not worlds:
                 worlds.append([])
             steps = list(episode.steps())
-            worlds[-1].append((self._view(steps[0].observation), [self._move(s) for s in steps]))
+            first = self._view(steps[0].observation)
+            worlds[-1].append((first, [self._move(s) for s in steps if not self._slipped(s)]))
         if not worlds:
             return
-        self._start_memory(self._trained(worlds))
+        misread = 0.0 if self.slips.noticed else misreading(self.recordings)
+        self._start_memory(self._trained(worlds), misread)
         for routes in worlds:
             self.memory.enter_world()
             memorise(self.memory, routes)
@@ -119,9 +124,16 @@ class TEMt(FiniteAgent):
         return self.action_set.action(action)
 
     def observe(self, step: Step) -> None:
-        if self.navigator:
+        if self._slipped(step, self.chose):
+            self.tried[self._view(step.observation), self.action_set.index(step.action)] -= (
+                self.chose
+            )
+        elif self.navigator:
             self.navigator.follow([self._move(step, guided=not self.chose)])
         self.chose = False
+
+    def _slipped(self, step: Step, chosen: bool = False) -> bool:
+        return self.slips.failed(self.action_set.indexed(step), chosen=chosen)
 
     def _untrained(self) -> "Network":
         from tolman_agents.tem_t.network import Network
@@ -148,8 +160,8 @@ class TEMt(FiniteAgent):
             self.updates += updates
         return network
 
-    def _start_memory(self, network: "Network") -> None:
-        self.network, self.memory = network, Memory(network.code())
+    def _start_memory(self, network: "Network", misread: float = 0.0) -> None:
+        self.network, self.memory = network, Memory(network.code(), misread)
         self.navigator = None
         self.values = np.empty((0, self.actions))
         self.planned = None

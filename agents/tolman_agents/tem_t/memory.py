@@ -1,5 +1,6 @@
 """The stored (position, observation) pairs, and the passages that were walked between them."""
 
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,11 +29,12 @@ class Memory:
     """One row for each place: a pair is stored only if attention finds none like it.
 
     Positions and passages outlast a world; views and rewards do not. A walk that fits nowhere
-    starts a new `chart` at the origin, and positions are compared only within a chart.
+    starts a new `chart` at the origin, and positions are compared only within a chart. Where
+    a share of looks is `misread`, a place has its commonest, as attention over all visits would.
     """
 
-    def __init__(self, code: PositionCode) -> None:
-        self.code = code
+    def __init__(self, code: PositionCode, misread: float = 0.0) -> None:
+        self.code, self.misread = code, misread
         self.actions, width, _ = code.moves.shape
         self.positions: Floats = np.empty((0, width))
         self.charts: Ints = np.empty(0, dtype=np.int64)
@@ -48,6 +50,7 @@ class Memory:
         """Forget how places look and their rewards."""
         self.looks: Ints = np.full(len(self), UNKNOWN)
         self.exits: Ints = np.full(len(self), UNKNOWN)
+        self.votes: dict[int, Counter[int]] = defaultdict(Counter)
         self.rewards: dict[int, float] = {}
         self.endings: dict[tuple[int, int], float] = {}
         self.exits_shown = False
@@ -62,6 +65,9 @@ class Memory:
 
     def bind(self, place: int, view: View) -> None:
         """Note how a place looks now."""
+        if self.misread:
+            self.votes[place][view.look] += 1
+            view = View(self.votes[place].most_common(1)[0][0], view.exits)
         if (self.looks[place], self.exits[place]) != (view.look, view.exits):
             self.looks[place], self.exits[place] = view.look, view.exits
             self.exits_shown |= view.exits != 2**self.actions - 1
@@ -73,7 +79,7 @@ class Memory:
         if there < 0:
             there = self.passages[place, action] = self._recognise(place, action, view)
             self.revision += 1
-        elif self.looks[there] not in (UNKNOWN, view.look):
+        elif self.looks[there] not in (UNKNOWN, view.look) and not self.misread:
             return None
         self.departures[place] += 1
         self.bind(there, view)
@@ -105,6 +111,7 @@ class Memory:
         looks, exits = set(self.looks[seen].tolist()), set(self.exits[seen].tolist())
         rarity = 1 / OTHER_LOOK if self.landmarks else len(looks) + 1
         by_look = np.where(self.looks == view.look, rarity, OTHER_LOOK)
+        by_look = (1 - self.misread) * by_look + self.misread
         by_exits = np.where(self.exits == view.exits, 1, OTHER_EXITS) * len(exits)
         return np.where(seen, by_look * by_exits, 1.0)
 
@@ -128,7 +135,7 @@ class Memory:
         (position,), (matches,) = self.attend(np.array([place]), np.array([action]))
         if self.landmarks and (named := (self.looks == view.look) & np.isfinite(matches)).any():
             return int(named.argmax())
-        fits = (matches > 0) & np.isin(self.looks, (UNKNOWN, view.look))
+        fits = (matches > 0) & (np.isin(self.looks, (UNKNOWN, view.look)) | bool(self.misread))
         if not fits.any():
             return self._store(position, self.charts[place])
         return int(np.where(fits, matches + np.log(self.evidence(view)), -np.inf).argmax())

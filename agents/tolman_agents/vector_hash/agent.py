@@ -10,6 +10,7 @@ from gymnasium import Space
 from tolman_agents.actions import FiniteAgent, open_actions
 from tolman_agents.base import Context, Episode, Step
 from tolman_agents.settings import Count, NonNegative
+from tolman_agents.tabular.faults import Slips, misreading
 from tolman_agents.tabular.observations import symbol_of
 from tolman_agents.vector_hash.lesions import SCRAMBLED_SHIFTS, Lesion, ScrambledScaffold
 from tolman_agents.vector_hash.path import BLOCKED, MOVES, OPEN, UNKNOWN, Path, Point, View
@@ -25,6 +26,8 @@ class VectorHaSH(FiniteAgent):
     An episode's grid state is known only up to its origin, which the agent infers by comparing what
     it sees with what each origin recalls. A finished episode is stored at that origin, or at a
     random one if it fits nowhere. A new world starts an empty memory, so no layout carries over.
+    If the recordings show misreadings, a place keeps its commonest symbol. If they show slips among
+    landmarks, a step that changes nothing is not integrated.
 
     Args:
         periods: The periods of the grid modules, which must be coprime.
@@ -60,6 +63,7 @@ class VectorHaSH(FiniteAgent):
         self.scaffold = kind(periods, neurons, density, threshold, self.rng)
         self.doubt, self.caution, self.lesion = doubt, caution, lesion
         self.shifts = SCRAMBLED_SHIFTS if lesion == "velocity" else MOVES
+        self.noisy, self.slips = False, Slips()
         self.path = Path(self.shifts)
         self.route: Route = {}
         self.origin: Point = (0, 0)
@@ -67,6 +71,8 @@ class VectorHaSH(FiniteAgent):
         self._remap()
 
     def learn(self, episodes: Sequence[Episode]) -> None:
+        self.slips = self.slips if self.slips.noticed else Slips(episodes)
+        self.noisy |= misreading(episodes) > 0
         super().learn(episodes)
         self._store()
 
@@ -93,7 +99,10 @@ class VectorHaSH(FiniteAgent):
     def observe(self, step: Step) -> None:
         if not self.spatial:
             return
-        action, view = self.action_set.index(step.action), self._view(step.next_observation)
+        step = self.action_set.indexed(step)
+        if self.slips.failed(step, chosen=self.in_control):
+            return
+        action, view = step.action, self._view(step.next_observation)
         if self._moved(action, view):
             self.path.move(action, view, step.reward > 0)
         else:
@@ -156,4 +165,4 @@ class VectorHaSH(FiniteAgent):
             if any(self.path.rewarded.values()):
                 self.searched.clear()
             self.updates += len(self.path.views)
-        self.path = Path(self.shifts)
+        self.path = Path(self.shifts, self.noisy)

@@ -1,5 +1,6 @@
 """One episode's places, laid out by path integration from wherever it began."""
 
+from collections import Counter, defaultdict
 from typing import NamedTuple, Self
 
 Point = tuple[int, int]
@@ -27,18 +28,29 @@ class View(NamedTuple):
         exits = zip(self.exits, earlier.exits, strict=True)
         return View(self.symbol, tuple(new or old for new, old in exits))
 
+    def by_majority(self, votes: Counter[int]) -> "View":
+        """This view, with the symbol that has the most votes."""
+        return self._replace(symbol=votes.most_common(1)[0][0])
+
 
 class Path:
-    """The latest view of each place passed, and whether the latest arrival there was rewarded."""
+    """The latest view of each place passed, and whether the latest arrival there was rewarded.
 
-    def __init__(self, shifts: tuple[Point, ...] = MOVES) -> None:
-        self.shifts = shifts
+    If symbols are `noisy`, a place has the one with the most `votes`.
+    """
+
+    def __init__(self, shifts: tuple[Point, ...] = MOVES, noisy: bool = False) -> None:
+        self.shifts, self.noisy = shifts, noisy
+        self.votes: dict[Point, Counter[int]] = defaultdict(Counter)
         self.here: Point = (0, 0)
         self.views: dict[Point, View] = {}
         self.rewarded: dict[Point, bool] = {}
 
     def see(self, view: View) -> None:
         """Record the view of the place where the path now ends."""
+        if self.noisy:
+            self.votes[self.here][view.symbol] += 1
+            view = view.by_majority(self.votes[self.here])
         self.views[self.here] = view.filled_from(self.views.get(self.here))
 
     def move(self, action: int, view: View, rewarded: bool) -> None:

@@ -1,5 +1,6 @@
 """The places of one world in a Vector-HaSH memory, and where among them a path lies."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping
 
 import numpy as np
@@ -31,9 +32,10 @@ class PlaceMap(Immutable):
         stored: Mapping[Point, View],
         goals: Collection[Point] = (),
         lesion: Lesion = "none",
+        votes: Mapping[Point, Counter[int]] | None = None,
     ) -> None:
         self.scaffold, self._stored, self.goals = scaffold, stored, frozenset(goals)
-        self.lesion = lesion
+        self.lesion, self._votes = lesion, votes or {}
         self.recalled: dict[Point, View] = {}
         if stored:
             self._states = np.array(list(stored))
@@ -53,15 +55,18 @@ class PlaceMap(Immutable):
 
     def including(self, path: Path, origin: Point) -> "PlaceMap":
         """The map that also holds this path, begun in the grid state `origin`."""
-        stored, goals = dict(self._stored), set(self.goals)
+        stored, goals, votes = dict(self._stored), set(self.goals), dict(self._votes)
         for offset, view in path.views.items():
             state = self.state(origin, offset)
             stored[state] = view.filled_from(stored.get(state))
+            if path.noisy:
+                votes[state] = votes.get(state, Counter()) + path.votes[offset]
+                stored[state] = stored[state].by_majority(votes[state])
         for offset, rewarded in path.rewarded.items():
             (goals.add if rewarded else goals.discard)(self.state(origin, offset))
-        if stored == self._stored and goals == self.goals:
+        if stored == self._stored and goals == self.goals and not path.noisy:
             return self
-        return PlaceMap(self.scaffold, stored, goals, self.lesion)
+        return PlaceMap(self.scaffold, stored, goals, self.lesion, votes)
 
     def locate(self, path: Path, doubt: float, last: Point | None = None) -> tuple[Point, float]:
         """The grid state in which the path most likely began, and the evidence for it in nats.
