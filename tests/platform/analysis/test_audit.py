@@ -203,11 +203,9 @@ def test_an_inconclusive_says_what_would_settle_it(fair, monkeypatch, passes, se
 
 def test_a_withheld_agent_is_compared_with_no_one(fair):
     def compared(finished):
-        results = tabulate(finished)["results"]
-        summary = summarise(fair[0], finished, results, audit(fair[0], finished))
-        table = compare(
-            {**tabulate(fair[1]), "results": results, "summary": summary}, as_plain(fair[0].config)
-        )
+        tables = tabulate(finished)
+        summary = summarise(fair[0], finished, tables["results"], audit(fair[0], finished))
+        table = compare(tables | {"summary": summary}, as_plain(fair[0].config))
         return set(zip(table.agent, table.other_agent, strict=True))
 
     finished = copy.deepcopy(fair[1])

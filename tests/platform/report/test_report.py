@@ -37,7 +37,7 @@ def test_the_report_is_whole_and_a_name_stays_text(odd_study):
     assert NAME in html.unescape(page)
     assert "Exploratory: not pre-registered. It passed its audit." in re.sub("<[^>]*>", "", page)
     sources = re.findall(r'<img [^>]*src="([^"]*)"', page)
-    assert len(sources) == len(list(study.path.glob("figures/*.pdf"))) == 5
+    assert len(sources) == len(list(study.path.glob("figures/*.pdf"))) == 7
     assert all(source.startswith("data:image/") for source in sources)
 
 
@@ -65,7 +65,7 @@ def test_the_report_in_a_browser(odd_study):
     assert verdicts[1:] == ["0.00\nfail", "1.00\nupper bound"]
     assert label == "Exploratory: not pre-registered. It passed its audit."
     assert {"Paired differences in score", "The first route entered", "Recovery"} < set(captions)
-    assert len(drawn) == len(list(study.path.glob("figures/*.pdf"))) == 5
+    assert len(drawn) == len(list(study.path.glob("figures/*.pdf"))) == 7
     assert all(drawn)
     assert "split_apart: passed." in audit
     assert requests == [study.report.as_uri()]
