@@ -183,6 +183,12 @@ class Client:
                     nested.add(stored.data.tags[STUDY])
         return [member for member in members if member.id not in nested]
 
+    def abandon(self, member: Address) -> None:
+        """Mark as killed what still runs of a study that has no writer."""
+        query = f"tags.{STUDY} = '{member.id}' and attributes.status = 'RUNNING'"
+        for stored in self.store.search(member.experiment, query):
+            self._set_status(stored, "KILLED")
+
     def prune(self, wanted: Collection[object]) -> None:
         """Delete the children that have none of these identities."""
         for own in self.runs.keys() - wanted:

@@ -14,9 +14,9 @@ from multiprocessing.connection import Connection
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
-from tolman.tracking.runs import End, Progress, Run, Start, View, identity
+from tolman.tracking.runs import Address, End, Progress, Run, Start, View, identity
 
 if TYPE_CHECKING:
     from tolman.tracking.client import Client
@@ -124,8 +124,18 @@ class Session:
             client.prune(self.written)
             for path in client.attach(end.folder, end):
                 _allow(path.stat().st_size / SLOWEST_UPLOAD)
+        if end.status != "FINISHED":  # joblib kills its jobs together with their writers.
+            for member in self.start.members:
+                _allow()
+                with suppress(Timeout), _lock(member).acquire(blocking=False):
+                    client.abandon(member)
         _allow()
         client.close(end)
+
+
+def _lock(address: Address) -> FileLock:
+    """Held by the writer of a study or sweep."""
+    return FileLock(address.output_dir / ".locks" / f"tracking-{address.id}")
 
 
 def _allow(seconds: float = 0) -> None:
@@ -178,8 +188,7 @@ def _serve(driver: Connection) -> None:
         os.environ.clear()
         os.environ.update(start.variables)
         # The writer of a study that was killed may still be at work.
-        lock = FileLock(start.address.output_dir / ".locks" / f"tracking-{start.address.id}")
-        with chdir(start.working_dir), lock:
+        with chdir(start.working_dir), _lock(start.address):
             import tolman.tracking.client  # noqa: F401  (Its seconds are not the store's.)
 
             _reply(driver, LOADED)

@@ -6,7 +6,8 @@ import pytest
 from mlflow import MlflowClient
 
 from tolman.cli.ui import find_study, pages_of
-from tolman.tracking import tracker
+from tolman.tracking import tracker, writer
+from tolman.tracking.client import Client
 from tolman.tracking.runs import Address, End, Progress, Run
 from tolman.tracking.tracker import Tracker
 
@@ -28,6 +29,18 @@ def test_a_sweep_nests_its_studies_and_the_ui_opens_it(home, tracked, write):
     assert [file.path for file in client.list_artifacts(parents[0])] == ["sweep.csv"]
     assert find_study(folder) == find_study(home / "runs") == sweep
     assert parents[0] in pages_of(sweep)["The sweep"]
+
+
+def test_an_interrupted_sweep_ends_the_studies_that_lost_their_writers(home, tracked):
+    sweep, *studies = (Address(None, home / "runs", "t2_detour", n) for n in ("s", "a", "b"))
+    for study in studies:
+        Client(study, STUDY).write(Run("seed", {"stage": "test"}, {}))
+    parent = Run("sweep", {"stage": "sweep"}, {})
+    with writer._lock(studies[1]), Tracker(sweep, parent, pytest.fail, studies) as own:
+        own.finish(End("KILLED"))
+    runs = MlflowClient(f"sqlite:///{home}/runs/mlflow.db").search_runs(["1"])
+    statuses = {(run.data.tags["study"], run.info.status) for run in runs}
+    assert statuses == {("s", "KILLED"), ("a", "KILLED"), ("b", "RUNNING")}
 
 
 @pytest.mark.parametrize("timeout", ["1", "600"])
