@@ -91,6 +91,12 @@ def join_files(
     if not config.hydra.runtime.choices.experiment:
         names = options(folder, "experiment")
         raise InputError(f"choose an experiment, as in experiment=NAME. {suggest('', names)}")
+    for group in ("experiment", "profile"):
+        if OmegaConf.is_dict(lost := config.get(group)) and lost:
+            raise InputError(
+                f"{group}={config.hydra.runtime.choices[group]}: start its file with the line "
+                f"'# @package _global_', or these have no effect: {', '.join(map(str, lost))}"
+            )
     own = _block(config, "profiles", config.hydra.runtime.choices.profile)
     final = {g: own[g] for g in LIST_GROUPS if isinstance(own.get(g), list)} | choices
     for group, names in added.items():

@@ -43,7 +43,10 @@ def plan_in(
         from tolman.planning.plan import build_plan
 
         plan = build_plan(config, registration, overrides, folder)
-        return replace(plan, notices=tuple(_replaced_by_search(plan, overrides)))
+        given = {o.key_or_group: o.value() for o in parse(overrides) if not o.is_delete()}
+        keys = [key for key, _ in leaves(given)]
+        notices = (*_replaced_by_search(plan, keys), *_replaced_by_levels(config, keys))
+        return replace(plan, notices=notices)
 
 
 def values_in_force(
@@ -112,12 +115,19 @@ def _any_experiment() -> str:
     return f"experiment={config_files.options(config_files.BUILT_IN, 'experiment')[0]}"
 
 
-def _replaced_by_search(plan: "Plan", overrides: Sequence[str]) -> Iterator[str]:
+def _replaced_by_levels(config: Config, keys: Sequence[str]) -> Iterator[str]:
+    """A notice for each family's setting that the overrides set, and `difficulty` varies."""
+    if difficulty := config.difficulty:
+        for env in config.envs:
+            if (key := f"envs.{env}.settings.{difficulty.setting}") in keys:
+                yield f"{key} has no effect: difficulty.levels replaces it"
+
+
+def _replaced_by_search(plan: "Plan", keys: Sequence[str]) -> Iterator[str]:
     """A notice for each hyperparameter that the overrides set, and tuning may set again."""
     from tolman.core.constructors import aliases, class_of
 
-    given = {o.key_or_group: o.value() for o in parse(overrides) if not o.is_delete()}
-    for key, _ in leaves(given) if plan.config.search.candidates > 1 else ():
+    for key in keys if plan.config.search.candidates > 1 else ():
         if not (found := _SETTING.match(key)):
             continue
         agent, setting = found.groups()

@@ -63,7 +63,8 @@ class Entry:
 
     def name(self, variant: str, condition: str, *rest: str) -> str:
         """Under `main`, a measure goes by its bare name."""
-        return self.prefix + key(variant, "" if condition == "main" else condition, *rest)
+        level = variant.split(".")  # Cleaning would mangle 0.2.
+        return self.prefix + key(*level, "" if condition == "main" else condition, *rest)
 
     def tuned(self, job: Job) -> str:
         """The values of those that are tuned, to be read at a glance."""

@@ -131,12 +131,16 @@ def test_bad_input_is_refused_with_one_message_before_any_work(command, write, h
     [
         (["experiment=mine"], "--config-dir conf"),
         (["experiment=mine", "--config-dir", "conf"], "# @package _global_"),
+        (["experiment=heir", "-cd", "conf"], "_global_', or these have no effect: seeds"),
+        ([T2, "profile=heir", "-cd", "conf"], "_global_', or these have no effect: worlds"),
         ([T2, "+agents=[mine]", "--config-dir", "conf"], "the file that names my_module.MyAgent"),
         (["-cd", "conf", "-cn", "bare"], "defaults: [config, _self_]"),
     ],
 )
 def test_a_slip_with_a_file_of_ones_own_is_named(command, write, words, named):
     write("conf/experiment/mine.yaml", "defaults:\n  - override /envs: [landmark_grid]")
+    write("conf/experiment/heir.yaml", "defaults: [t2_detour, _self_]\nseeds: 7")
+    write("conf/profile/heir.yaml", "defaults: [quick, _self_]\nworlds: 7")
     write("conf/bare.yaml", "seeds: 7")
     write("conf/agents/mine.yaml", "_target_: my_module.MyAgent")
     result = command("run", *words)

@@ -103,6 +103,14 @@ def test_a_setting_that_the_search_would_replace_gets_a_notice(command, words, n
     assert (noticed or "") in out
 
 
+def test_a_setting_that_the_levels_would_replace_gets_a_notice(command):
+    small = ["experiment=t2_detour", "profile=smoke", "agents=[]", "dry_run=true"]
+    own = ["envs.aliased_grid.settings={slip:0.1,noise:0.1}", "difficulty.levels=[0,0.2]"]
+    out = command("run", *small, "difficulty=slip", *own).out
+    assert "settings.slip has no effect" in out
+    assert "settings.noise" not in out
+
+
 def test_an_experiment_that_inherits_another_and_keeps_its_test_is_that_test(write, home):
     write("my_module.py", MODULE)
     write("conf/agents/mine.yaml", MINE)

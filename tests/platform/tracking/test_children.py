@@ -11,6 +11,9 @@ import tolman
 from tolman.cli.ui import find_study, pages_of
 from tolman.report.curves import learning_curves, logged_curves
 from tolman.report.style import styles
+from tolman.tracking import views
+from tolman.tracking.children import Entry
+from tolman.tracking.runs import Run
 
 AGENT = """
     import math
@@ -179,3 +182,12 @@ def test_a_study_is_live_and_ends_as_killed(command, write, home, tracked):
     client = MlflowClient(f"sqlite:///{home}/runs/mlflow.db")
     ended = [client.get_run(run.info.run_id).info.status for run in (parent, *children)]
     assert sorted(ended) == ["FINISHED", "KILLED", "KILLED"]
+
+
+def test_the_agents_view_shows_every_level_of_difficulty():
+    entry, levels = Entry("", 1, []), ("0", "0.2")
+    tags = {entry.name(level, "main", "result"): "1.00" for level in levels}
+    scores = [(entry.name(level, "main", "score"), 1.0, 0) for level in levels]
+    state = views.agents("study", [Run("sr", tags, {}, scores)]).state
+    assert state["selectedColumns"] == ["tags.`0.result`", "tags.`0.2.result`"]
+    assert [chart["metricKey"] for chart in state["compareRunCharts"]] == ["0.score", "0.2.score"]
