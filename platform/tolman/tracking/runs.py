@@ -118,7 +118,7 @@ def key(*parts: object) -> str:
 
 def params(settings: Mapping[str, Any]) -> dict[str, str]:
     """Return settings as MLflow parameters: with valid names, and text within its limit."""
-    return {key(name): str(value)[:6000] for name, value in settings.items()}
+    return {key(*name.split(".")): str(value)[:6000] for name, value in settings.items()}
 
 
 def short_hash(content: object) -> str:

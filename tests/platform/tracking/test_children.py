@@ -13,7 +13,7 @@ from tolman.report.curves import learning_curves, logged_curves
 from tolman.report.style import styles
 from tolman.tracking import views
 from tolman.tracking.children import Entry
-from tolman.tracking.runs import Run
+from tolman.tracking.runs import Run, params
 
 AGENT = """
     import math
@@ -191,3 +191,7 @@ def test_the_agents_view_shows_every_level_of_difficulty():
     state = views.agents("study", [Run("sr", tags, {}, scores)]).state
     assert state["selectedColumns"] == ["tags.`0.result`", "tags.`0.2.result`"]
     assert [chart["metricKey"] for chart in state["compareRunCharts"]] == ["0.score", "0.2.score"]
+
+
+def test_a_swept_key_keeps_its_name():
+    assert params({"test.settings.exploration": "5,10"}) == {"test.settings.exploration": "5,10"}
