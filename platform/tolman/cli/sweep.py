@@ -34,7 +34,7 @@ def sweep(app: App, sources: Sources, jobs: Sequence[Job], plans: Sequence[Plan]
         key: ",".join(dict.fromkeys(as_text(job.swept[key]) for job in jobs))
         for key in jobs[0].swept
     }
-    with SweepRun(own, plans, values, partial(console.print, style="yellow")) as run:
+    with SweepRun(own, plans, labels, values, partial(console.print, style="yellow")) as run:
         logs = next(iter(asked), folder.with_name(f"{own}-jobs"))
         endings = run_jobs(app, sources, jobs, plans, logs, console)
         answer, faults = _collect(jobs, plans, endings)

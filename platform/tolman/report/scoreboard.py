@@ -189,7 +189,8 @@ def boards(study: Study) -> Iterator[Board]:
                 if (rows.agent == name).any()
             ]
             suffix = [] if condition == "main" else [condition]
-            names = [pairing["experiment"], pairing["env"], variant, *suffix]
+            level = f"{pairing['varied']} {variant}" if pairing.get("difficulty") else variant
+            names = [pairing["experiment"], pairing["env"], level, *suffix]
             column = tuple(dict.fromkeys(filter(None, names)))
             notes = pairing["notes"] if last and not suffix else []
             title = ", ".join([part, *suffix])

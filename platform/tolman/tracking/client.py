@@ -176,11 +176,13 @@ class Client:
         """Nest these studies' parent runs under this one. Return those that have none yet."""
         nested = set()
         for name in {member.experiment for member in members}:
-            own = {member.id for member in members if member.experiment == name}
+            own = {member.id: member.swept[:200] for member in members if member.experiment == name}
             for stored in self.store.search(name, "tags.stage = 'study'"):
-                if stored.data.tags.get(STUDY) in own:
+                if (study := stored.data.tags.get(STUDY)) in own:
                     self._log(stored, [], {}, {PARENT: self.parent.info.run_id})
-                    nested.add(stored.data.tags[STUDY])
+                    if own[study]:
+                        self.mlflow.update_run(stored.info.run_id, name=f"{own[study]} {study}")
+                    nested.add(study)
         return [member for member in members if member.id not in nested]
 
     def abandon(self, member: Address) -> None:

@@ -24,12 +24,16 @@ _IDENTITY = ("stage", "experiment", "env", "agent", "candidate", "seed")
 
 @dataclass(frozen=True)
 class Address:
-    """Where the parent run of the study or sweep `id` is. A `uri` of None is the default store."""
+    """Where the parent run of the study or sweep `id` is. A `uri` of None is the default store.
+
+    `swept` has the values that tell a study from the others of its sweep.
+    """
 
     uri: str | None
     output_dir: Path
     experiment: str
     id: str
+    swept: str = ""
 
 
 @dataclass(frozen=True)

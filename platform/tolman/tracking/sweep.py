@@ -28,12 +28,23 @@ def in_one_experiment(plans: Sequence[Plan]) -> list[Plan]:
 
 
 class SweepRun(Tracker):
-    """The run is in the first study's store. `swept` has the values of each key, as text."""
+    """The run is in the first study's store. `swept` has the values of each key, as text.
+
+    Each study's run is named by its entry in `labels`.
+    """
 
     def __init__(
-        self, id: str, plans: Sequence[Plan], swept: Mapping[str, str], warn: Callable[[str], None]
+        self,
+        id: str,
+        plans: Sequence[Plan],
+        labels: Sequence[str],
+        swept: Mapping[str, str],
+        warn: Callable[[str], None],
     ) -> None:
-        first, *_ = addresses = [study_address(plan) for plan in plans]
+        first, *_ = addresses = [
+            replace(study_address(plan), swept=label)
+            for plan, label in zip(plans, labels, strict=True)
+        ]
         store = first.uri or first.output_dir
         members = [each for each in addresses if (each.uri or each.output_dir) == store]
         parent = Run(" ".join(["sweep", *swept, id]), {"stage": "sweep"}, params(swept))

@@ -50,6 +50,7 @@ def nesting(home, experiment):
     (run,) = client.search_runs(ids, "tags.stage = 'sweep'")
     below = client.search_runs(ids, f"tags.`mlflow.parentRunId` = '{run.info.run_id}'")
     files = {file.path for file in client.list_artifacts(run.info.run_id)}
+    assert all("=" in study.info.run_name for study in below), "each is named by its swept values"
     return run, files, {study.data.tags["study"] for study in below}
 
 
