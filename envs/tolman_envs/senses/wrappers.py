@@ -20,6 +20,10 @@ _FACING = [np.roll(range(4), AHEAD - heading) for heading in range(4)]
 Transition = tuple[Any, Any, bool, bool, Info]
 
 
+class Turns(spaces.Discrete[np.int64]):
+    """The action space of the egocentric view. Its class tells an agent what its actions do."""
+
+
 class _Sense(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     """Has a random stream of its own, so that no other wrapper or level changes what it draws."""
 
@@ -87,7 +91,7 @@ class Egocentric(_Sense):
 
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
         super().__init__(env)
-        self.heading = 0
+        self.action_space, self.heading = Turns(4), 0
 
     def action_for(self, action: int) -> int:
         """Return the action that moves in the compass direction `action`."""
