@@ -11,10 +11,12 @@ search:
   candidates: 128  # for each impostor with a search space, and at most 16 per hyperparameter
   cells: 2  # in the first round of successive halving
 includes:  # Each takes those of the envs that suit it, or those that it lists.
-  t1_latent: {envs: [aliased_grid, landmark_grid]}
-  t2_detour: {}
-  t3_shortcut: {}
-  t4_transfer: {envs: [aliased_grid, landmark_grid]}
+  t1_latent:
+    envs: [aliased_grid, landmark_grid]
+    senses: &senses [{noise: 0.1}, {slip: 0.1}, {view: egocentric}, {view: pixels}]  # each in turn, too
+  t2_detour: {senses: *senses}
+  t3_shortcut: {senses: *senses}
+  t4_transfer: {envs: [aliased_grid, landmark_grid], senses: *senses}
   t5_transitive: {}
   c1_habit: {envs: [landmark_grid]}
   c2_memory: {envs: [landmark_grid]}
@@ -28,10 +30,10 @@ profiles:
     worlds: 4
     search: {candidates: 12, cells: 1}
     includes:
-      t1_latent: {profile: quick, worlds: 40}  # warmth_seeker comes near, and takes 800 cells to settle.
-      t2_detour: {profile: quick, worlds: 8}
-      t3_shortcut: {profile: quick}
-      t4_transfer: {profile: quick}
+      t1_latent: {profile: quick, worlds: 40, senses: []}  # warmth_seeker comes near, and takes 800 cells to settle.
+      t2_detour: {profile: quick, worlds: 8, senses: []}
+      t3_shortcut: {profile: quick, senses: []}
+      t4_transfer: {profile: quick, senses: []}
       t5_transitive: {profile: quick, worlds: 10, conditions: main}
       c1_habit: {profile: quick}
       c2_memory: {profile: quick}
@@ -45,6 +47,11 @@ agents:
   surveyor:
     _target_: tolman_experiments.validation.surveyor.Surveyor
     solves: [t1_latent, t2_detour, t3_shortcut, t4_transfer, c1_habit]
+    needs: [perfect_senses]
+  cartographer:
+    _target_: tolman_experiments.validation.cartographer.Cartographer
+    solves: [t1_latent, t2_detour, t3_shortcut, t4_transfer]
+    needs: [senses]
   orderer:
     _target_: tolman_experiments.validation.orders.Orderer
     solves: [t5_transitive]

@@ -13,6 +13,7 @@ SHAPE = (SIDE, SIDE, 3)
 
 _GREY = 128
 _BITS = np.arange(3 * TILES**2)
+PATTERNS = 2 ** len(_BITS)
 _SCRAMBLE = 82_951_117
 """Odd, so multiplying by it permutes the patterns. Successive symbols then look unrelated."""
 
@@ -36,6 +37,6 @@ def read(pictures: NDArray[np.uint8]) -> tuple[NDArray[np.int64], NDArray[np.int
     """Return the symbols and the exits that a picture, or a stack of them, shows."""
     tiles = pictures[..., WALL:-WALL:TILE, WALL:-WALL:TILE, :] > 0
     patterns = tiles.reshape(*pictures.shape[:-3], -1) @ (1 << _BITS)
-    count, middle = 2 ** len(_BITS), SIDE // 2
+    middle = SIDE // 2
     sides = pictures[..., [middle, 0, middle, -1], [0, middle, -1, middle], 0]
-    return patterns * pow(_SCRAMBLE, -1, count) % count - 1, (sides != _GREY).astype(np.int8)
+    return patterns * pow(_SCRAMBLE, -1, PATTERNS) % PATTERNS - 1, (sides != _GREY).astype(np.int8)

@@ -62,6 +62,10 @@ class Senses:
         """The settings that are not at their defaults."""
         return {name: v for name, v in vars(self).items() if v != getattr(Senses, name)}
 
+    def __str__(self) -> str:
+        named = self.changes | ({"wrapper": self.wrapper["_target_"]} if self.wrapper else {})
+        return ", ".join(f"{name}={value}" for name, value in named.items())
+
     def around(self, env: gymnasium.Env[Any, Any]) -> gymnasium.Env[Any, Any]:
         """Return `env`, a `Navigation` on a grid, inside the wrappers."""
         if self.slip:

@@ -14,7 +14,7 @@ from tolman_envs.senses import pixels
 LEFT, AHEAD, RIGHT, BACK = range(4)
 """The egocentric actions. Each is a turn, and then a step."""
 
-_FACING = [np.roll(range(4), AHEAD - heading) for heading in range(4)]
+FACING = [np.roll(range(4), AHEAD - heading) for heading in range(4)]
 """For each heading, the compass direction of each egocentric action."""
 
 Transition = tuple[Any, Any, bool, bool, Info]
@@ -100,14 +100,14 @@ class Egocentric(_Sense):
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         observation, info = super().reset(seed=seed, options=options)
         self.heading = int(4 * self.stream.random())
-        observation["exits"] = observation["exits"][_FACING[self.heading]]
+        observation["exits"] = observation["exits"][FACING[self.heading]]
         return observation, info
 
     def step(self, action: int) -> Transition:
         self.task.check(action)
         self.heading = (self.heading + int(action) - AHEAD) % 4
         transition = self.env.step(self.heading)
-        transition[0]["exits"] = transition[0]["exits"][_FACING[self.heading]]
+        transition[0]["exits"] = transition[0]["exits"][FACING[self.heading]]
         return transition
 
 

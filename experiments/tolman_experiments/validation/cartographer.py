@@ -28,7 +28,7 @@ SURPRISE = 0.02
 """The probability that an exit has opened or closed, or that a step leaves the chart."""
 
 RIVALS, UNLIKELY = 6, 0.01
-"""The most hypotheses about the goal or the way, and the least weight of one relative to the best."""
+"""The most hypotheses about the goal or the way, and the least relative weight of one."""
 
 
 class Cartographer(Diagnostic):
@@ -65,8 +65,9 @@ class Cartographer(Diagnostic):
             self.endings = [h._replace(goal=h.tile) for h in _likeliest(tracker)]
 
     def begin(self, observation: Any, context: Context) -> None:
-        self.heading, self.tracker = AHEAD, None
-        self.sights, self.directions = [self._sight(*_read(observation), AHEAD)], []
+        self.heading, self.sights = AHEAD, [self._sight(*_read(observation), AHEAD)]
+        self.directions: list[int] = []
+        self.tracker: Tracker | None = None
 
     def observe(self, step: Step) -> None:
         direction = (step.action + self.heading - AHEAD) % 4

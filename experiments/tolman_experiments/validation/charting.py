@@ -29,8 +29,10 @@ CLASH = 3
 """How many shared tiles it takes to outweigh one whose symbols differ."""
 
 PHANTOM = 0.25
-"""Where a walk turns back, a slip each way looks like a further tile. So a tile is dropped if it has
-less than this share of the visits of a neighbour that looks the same."""
+"""Where a walk turns back at an open exit, a slip each way looks like a further tile.
+
+So a tile is dropped if it has less than this share of the visits of a neighbour that looks alike.
+"""
 
 ORIGIN = (0, 0)
 
@@ -94,12 +96,15 @@ def _by_majority(trail: Trail, tiles: list[Tile]) -> Chart:
     phantoms = {
         here
         for here, there in passages
-        if usual[here] == usual[there] and seen[here].total() < PHANTOM * seen[there].total()
+        if usual[here].exits
+        and usual[here] == usual[there]
+        and seen[here].total() < PHANTOM * seen[there].total()
     }
     taken: dict[Tile, int] = defaultdict(int)
     for here, there in passages:
-        if there not in phantoms:
-            taken[here] |= 1 << MOVES.index((there[0] - here[0], there[1] - here[1]))
+        direction = MOVES.index((there[0] - here[0], there[1] - here[1]))
+        taken[here] |= 1 << direction
+        taken[there] |= 1 << (direction + 2) % 4
     return {
         tile: Mark(sight.symbol, sight.exits or taken[tile], VOTES)
         for tile, sight in usual.items()

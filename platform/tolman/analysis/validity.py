@@ -5,6 +5,7 @@ import math
 import re
 import shlex
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -23,6 +24,7 @@ from tolman.errors import InputError
 from tolman.planning.pairings import Pairing
 from tolman.planning.plan import Plan
 from tolman.planning.protocols import built_in_protocols
+from tolman.planning.senses import senses, unimpaired, with_senses
 from tolman.planning.validation import Validation, is_built_in
 from tolman.storage.files import json_text, write_atomically
 from tolman_envs.senses.settings import Senses
@@ -31,6 +33,9 @@ RECORD = BUILT_IN / "validation.json"
 
 _CLEARANCE = 0.05
 """How far a changed threshold must stay above the best impostor's mean: about its error."""
+
+SHIPPED_LEVEL = 0.1
+"""The noise, or slip, that the shipped record covers. It also stands for any that is lower."""
 
 _ENTRIES = TypeAdapter(dict[str, ValidationEntry])
 
@@ -120,7 +125,7 @@ def _entry(finding: Finding, profile: str) -> ValidationEntry:
     solver, pairing = finding.solver, finding.target.pairing
     entry: ValidationEntry = {
         "protocol": pairing.protocol,
-        "env": f"{pairing.env} {finding.target.variant}".strip(),
+        "env": finding.target.where,
         "profile": profile,
         "condition": finding.condition,
         "variant": finding.variant,
@@ -128,6 +133,8 @@ def _entry(finding: Finding, profile: str) -> ValidationEntry:
         "solver": None,
         "best": {},
     }
+    if finding.faults:
+        entry["faults"] = {who: why.partition("\n")[0] for who, why in finding.faults.items()}
     if solver and solver.estimates:
         score = round(solver.mean, 3)
         entry["solver"] = {"agent": solver.agent, "score": score, "cells": solver.cells}
@@ -145,10 +152,47 @@ def _entry(finding: Finding, profile: str) -> ValidationEntry:
 def standing(plan: Plan, pairing: Pairing, variant: str, condition: str) -> Standing:
     """Whether the study may give `pass` for one condition and variant, and on what evidence.
 
-    What was found in the study's own `output_dir` wins over the shipped record.
+    What was found in the study's own `output_dir` wins over the shipped record. Under noise, slips
+    or a view, the test must also be valid with perfect senses, where impostors are at their best.
     """
     own_variant = variant if variant in pairing.families else next(iter(pairing.families))
-    family, probed = pairing.families[own_variant], "" if variant == own_variant else variant
+    family = pairing.families[own_variant]
+
+    def under(other: Component) -> Standing:
+        changed = replace(pairing, families={own_variant: other})
+        return _standing(plan, changed, variant, condition)
+
+    own = under(family)
+    if not (perfect := unimpaired(family)):
+        return own
+    if not own["entry"] and (harder := under(raised := _raised(family)))["allows_pass"]:
+        between = f"It was validated with perfect senses and at {senses(raised)}, not in between."
+        own = harder if not harder["entry"] else _noting(harder, between)
+    if not own["allows_pass"] or not (entry := own["entry"]):
+        return own
+    if not (bound := under(perfect))["allows_pass"]:
+        return _noting(bound, "Under senses, a pass needs a valid test with perfect senses too.")
+    best = dict(entry["best"])
+    for name, rival in bound["entry"]["best"].items() if bound["entry"] else ():
+        best[name] = max(best.get(name, rival), rival, key=lambda found: found["score"])
+    return {**own, "entry": {**entry, "best": best}}
+
+
+def _raised(family: Component) -> Component:
+    """The family with any noise or slip under `SHIPPED_LEVEL` raised to it."""
+    own = senses(family).changes
+    levels = {name: max(own[name], SHIPPED_LEVEL) for name in ("noise", "slip") if name in own}
+    return with_senses(family, own | levels)
+
+
+def _noting(found: Standing, text: str) -> Standing:
+    return {**found, "note": f"{text} {found['note']}".strip()}
+
+
+def _standing(plan: Plan, pairing: Pairing, variant: str, condition: str) -> Standing:
+    """The standing by the entry of the pairing's one family alone."""
+    ((own_variant, family),) = pairing.families.items()
+    probed = "" if variant == own_variant else variant
     entries = read(RECORD) | read(local_record(plan.output_dir))
     profile = pairing.own_config["profile"]
     where = (pairing, family, profile, condition, probed)
@@ -181,6 +225,8 @@ def standing(plan: Plan, pairing: Pairing, variant: str, condition: str) -> Stan
     if profile == "smoke":
         return found(not is_built_in(pairing), "No validation covers the profile smoke.")
     state = "failed its validation" if entry else "has not been validated"
+    if faults := entry and entry.get("faults"):
+        state += f" ({'; '.join(f'{who}: {why}' for who, why in faults.items())})"
     command = _command(plan, pairing, own_variant)
     if not is_built_in(pairing):
         return found(
@@ -221,7 +267,8 @@ def _command(plan: Plan, pairing: Pairing, variant: str) -> str:
         k: v for k, v in settings.items() if k != pairing.varied and given.get(k, ...) != v
     }
     if pairing.varied:
-        values["variants"] = {pairing.varied: [settings[pairing.varied]]}
+        usual_value = getattr(Senses, pairing.varied, None)
+        values["variants"] = {pairing.varied: [settings.get(pairing.varied, usual_value)]}
     words = [
         f"experiment={name}",
         f"envs=[{pairing.env if usual else ''}]",

@@ -38,6 +38,7 @@ class ValidationEntry(TypedDict):
     valid: bool
     solver: DiagnosticScore | None
     best: dict[str, DiagnosticScore]
+    faults: NotRequired[dict[str, str]]
 
 
 class Standing(TypedDict):

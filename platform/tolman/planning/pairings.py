@@ -140,7 +140,7 @@ def _pair(config: Config, name: str, env: EnvConfig) -> Pairing:
                 if ignores_senses(built, arms):
                     raise ValueError(_NO_SENSES)
                 families[variant] = family
-                offers.append(_capabilities(arms))
+                offers.append(capabilities(arms))
         except ValueError as error:
             where = f"{name} {variant}".strip()
             message = f"{config.experiment} cannot run on {where}: {error}"
@@ -189,7 +189,8 @@ def _fractions(test: Test, arms: Mapping[str, Arm]) -> set[str]:
     return {name for name, _ in scorers} - others
 
 
-def _capabilities(arms: Mapping[str, Arm]) -> tuple[str, ...]:
+def capabilities(arms: Mapping[str, Arm]) -> tuple[str, ...]:
+    """What these arms offer to an agent's `needs`."""
     for task in (p.task for arm in arms.values() for p in arm.phases if isinstance(p, Probe)):
         space = task.observation_space
         keys, parts = (space, space.values()) if isinstance(space, Dict) else ((), [space])

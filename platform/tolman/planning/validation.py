@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +15,18 @@ from tolman.config.schema import AgentConfig, Config, EnvConfig, Overlay, parse_
 from tolman.core.cell import RUNNER, Component, hash_of
 from tolman.core.constructors import build
 from tolman.core.identity import source_id
+from tolman.core.imports import is_built_in as is_ours
 from tolman.errors import InputError
 from tolman.planning.components import AgentSpec, agent_spec, check_targets
-from tolman.planning.pairings import Pairing, UnsupportedError, pair_up
+from tolman.planning.pairings import Pairing, UnsupportedError, capabilities, pair_up
 from tolman.planning.plan import Plan
 from tolman.planning.protocols import built_in_protocols
 from tolman.planning.request import checked_config
+from tolman.planning.senses import senses, unimpaired, with_senses
 from tolman_envs.sampling import ExhaustedError, Split
 from tolman_experiments.phases import Arm, Probe, Test
 from tolman_experiments.seeds import Seeds
+from tolman_experiments.sensing import senses_of
 
 PROFILES = ("quick", "full")
 
@@ -32,6 +35,11 @@ MIN_CELLS, MIN_SEEDS, MIN_CANDIDATES = 100, 5, 128
 
 CLOSING_PRACTICE = "recovery"
 """The setting of built-in tests for the practice after the last probe, which no verdict reads."""
+
+FRONT_END = {"_target_": "tolman_experiments.validation.front_end.FrontEnd"}
+"""The wrapper through which impostors take a view other than the allocentric one."""
+
+_RESTORED = ("symbol", "exits", "discrete_observations", "compass")
 
 _TEST_KEYS = ("protocol", "test", "criteria", "mastery")
 
@@ -45,7 +53,8 @@ class Target:
         cells: The number on which a tuned impostor is scored.
         split: `dev`, unless the family's test split is one fixed world.
         references: The conditions in which the test brings its own agent.
-        tuned_on: The same test in another profile, if impostors take their hyperparameters from it.
+        tuned_on: The same test in another profile or with perfect senses, if impostors take their
+            hyperparameters from it.
         doubt: Why its findings vouch for nothing; empty if they do.
     """
 
@@ -69,9 +78,33 @@ class Target:
         return self.pairing.families[self.variant]
 
     @property
+    def where(self) -> str:
+        return " ".join(filter(None, [self.pairing.env, self.variant, str(senses(self.family))]))
+
+    @property
     def title(self) -> str:
-        where = f"{self.pairing.env} {self.variant}".strip()
-        return f"{self.pairing.experiment} on {where} ({', '.join(self.pairings)})"
+        return f"{self.pairing.experiment} on {self.where} ({', '.join(self.pairings)})"
+
+    @cached_property
+    def impaired(self) -> bool:
+        """Whether its senses only take information away. No shortcut can then be any stronger."""
+        return unimpaired(self.family) is not None
+
+    @cached_property
+    def decoded(self) -> "Target | None":
+        """The same cells behind the front end, if there is a view to decode."""
+        if not self.impaired or "view" not in (own := senses(self.family).changes):
+            return None
+        return self.with_family(with_senses(self.family, own | {"wrapper": FRONT_END}), *_RESTORED)
+
+    def with_family(self, family: Component, *offers: str) -> "Target":
+        changes: Any = {"families": {self.variant: family}, "offers": self.pairing.offers + offers}
+        return replace(self, pairings={n: replace(p, **changes) for n, p in self.pairings.items()})
+
+    def taken_by(self, spec: AgentSpec) -> "Target":
+        """Impostors get the front end, except a user's own that can do without it."""
+        wanted = is_ours(spec.component.module) or self.pairing.lacks(spec.config.needs)
+        return self.decoded if self.decoded and wanted and role(spec) == "impostor" else self
 
 
 @dataclass(frozen=True)
@@ -89,9 +122,14 @@ def role(spec: AgentSpec) -> str:
     return "oracle" if config.bound == "upper" else "solver" if config.solves else "impostor"
 
 
-def entered(plan: Plan, pairing: Pairing) -> dict[str, AgentSpec]:
+def entered(plan: Plan, target: Target) -> dict[str, AgentSpec]:
     """The agents that have something to say. A user's test meets all that it supports."""
-    specs, names = plan.entered(pairing), _names(pairing)
+    pairing, names = target.pairing, _names(target.pairing)
+    specs = {
+        name: spec
+        for name, spec in plan.entered((target.decoded or target).pairing).items()
+        if not target.taken_by(spec).pairing.lacks(spec.config.needs)
+    }
     if not is_built_in(pairing) and not has_solver(plan, pairing):
         return specs
     return {
@@ -104,8 +142,8 @@ def entered(plan: Plan, pairing: Pairing) -> dict[str, AgentSpec]:
 
 
 def has_solver(plan: Plan, pairing: Pairing) -> bool:
-    """Whether some agent is declared to solve the test."""
-    return any(_names(pairing) & set(spec.config.solves) for spec in plan.agents.values())
+    """Whether some agent is declared to solve the test, and can take it in these worlds."""
+    return any(_names(pairing) & set(spec.config.solves) for spec in plan.entered(pairing).values())
 
 
 def _names(pairing: Pairing) -> set[str]:
@@ -192,7 +230,7 @@ def _request(overrides: Sequence[str], folder: Path) -> _Request:
 
 def _targets_of(name: str, request: _Request, folder: Path) -> Iterator[Target]:
     values = dict(request.includes[name])
-    listed = values.pop("envs", None)
+    listed, further = values.pop("envs", None), values.pop("senses", ())
     envs = request.source.envs | request.source.overlays.get(name, Overlay()).envs
     envs = {n: env for n, env in envs.items() if request.chosen or not listed or n in listed}
     parts = _parts(name, values, request.changes, request.config, folder)
@@ -202,11 +240,20 @@ def _targets_of(name: str, request: _Request, folder: Path) -> Iterator[Target]:
             _parts(name, values | {"envs": listed}, [], request.config, folder) if listed else parts
         )
         pairs = list(_pair(parts, next(iter(own.values())).envs, folder, strict=True))
+    if not request.chosen:
+        pairs += [_under(changes, by_profile) for by_profile in pairs for changes in further]
     for by_profile in pairs:
         try:
             yield from _targets(by_profile, request.config, values.get("worlds"))
         except ExhaustedError as error:
             raise InputError(f"{name} cannot be scripted in every cell: {error}") from None
+
+
+def _under(changes: dict[str, Any], pairings: dict[str, Pairing]) -> dict[str, Pairing]:
+    return {
+        profile: replace(p, families={v: with_senses(f, changes) for v, f in p.families.items()})
+        for profile, p in pairings.items()
+    }
 
 
 def _parts(
@@ -261,8 +308,12 @@ def _targets(pairings: dict[str, Pairing], config: Config, worlds: int | None) -
         fixed = _has_one_world(test, family, "test") and not _has_one_world(test, family, "dev")
         split: Split = "test" if fixed else "dev"
         doubt = _doubt(config, cells >= (MIN_SEEDS if single else MIN_CELLS), set(group))
+        offers = (*capabilities(arms), "senses" if senses_of(family) else "perfect_senses")
+        group = {profile: replace(p, offers=offers) for profile, p in group.items()}
         target = Target(group, cells, split, frozenset(references), first, doubt)
-        first = first or target
+        if not first and (perfect := unimpaired(target.family)):
+            target = replace(target, tuned_on=target.with_family(perfect))
+        first = target.tuned_on or target
         yield target
 
 
@@ -309,7 +360,9 @@ def _usual_impostors() -> dict[str, AgentConfig]:
 def _plan(config: Config, targets: list[Target]) -> Plan:
     return Plan(
         config=config,
-        pairings=tuple(t.pairing for target in targets for t in (target, target.tuned_on) if t),
+        pairings=tuple(
+            t.pairing for target in targets for t in (target, target.tuned_on, target.decoded) if t
+        ),
         agents={name: agent_spec(name, agent) for name, agent in config.agents.items()},
         overlays={
             (experiment, name): agent_spec(name, agent)

@@ -105,4 +105,5 @@ class Trials:
 
 def _script(job: Job) -> tuple[object, ...]:
     """Jobs with one script go together, since a worker keeps the latest."""
-    return job.experiment, job.env, job.variant, repr(job.cell.test.settings), job.cell.seeds.seed
+    settings = repr((job.cell.test.settings, job.cell.family.settings))
+    return job.experiment, job.env, job.variant, settings, job.cell.seeds.seed

@@ -23,7 +23,7 @@ from tolman.study.trials import OpenProgress, Trial, Trials, seeds_for
 from tolman_envs.sampling import ExhaustedError
 
 FEWEST_CELLS = 20
-"""The oracle is scored on this many. An impostor with nothing to tune starts with them."""
+"""The oracle is scored on this many. An impostor starts with them unless it was tuned there."""
 
 MOST_CELLS = 4
 """An inconclusive agent's cells are doubled, up to this multiple of the usual number."""
@@ -38,7 +38,7 @@ def run_validation(validation: Validation, progress: OpenProgress) -> list[Findi
         entrants = [
             (number, _entrant(plan, question, name, progress))
             for number, question in enumerate(questions)
-            for name in entered(plan, question.target.pairing)
+            for name in entered(plan, question.target)
         ]
         results = _score(plan, trials, _tune(plan, trials, [trial for _, trial in entrants]))
     grouped: list[list[Result]] = [[] for _ in questions]
@@ -74,12 +74,15 @@ def _entrant(plan: Plan, question: Trial, name: str, progress: OpenProgress) -> 
     cells = question.target.cells
     if role(spec) == "solver":
         cells = max(question.cells, cells // 2)
-    elif not spec.config.search and not spec.config.training_cells:
+    elif question.target.impaired or not (spec.config.search or spec.config.training_cells):
         cells = question.cells
-    trial = replace(question, agent=name, cells=cells, controls=True)
+    target = question.target.taken_by(spec)
+    trial = replace(question, target=target, agent=name, cells=cells, controls=True)
     if spec.config.training_cells:
         progress.stage(f"Training {name}")
-        return replace(trial, settings=_trained(plan, trial, spec))
+        source = question.target.impaired and target.tuned_on
+        taught = replace(trial, target=source or target)
+        return replace(trial, settings=_trained(plan, taught, spec))
     return trial
 
 
