@@ -41,6 +41,13 @@ def _print_finding(finding: Finding, console: Console) -> None:
             console.print(f"{result.agent} was tuned to {tuned}.", style="dim")
     if not finding.solver:
         console.print("There is no solver here. Only the oracle shows that it can be solved.")
+    if finding.target.impaired:
+        console.print(
+            "Impostors are at their best with perfect senses, so a pass needs that validation too.",
+            style="dim",
+        )
+    if finding.target.lossless:
+        console.print("Tuned impostors would repeat it exactly, and were left out.", style="dim")
     if finding.target.split == "test":
         console.print("Its test split is one fixed world, so it was validated there.", style="dim")
 

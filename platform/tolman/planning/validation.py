@@ -79,7 +79,9 @@ class Target:
 
     @property
     def where(self) -> str:
-        return " ".join(filter(None, [self.pairing.env, self.variant, str(senses(self.family))]))
+        own = senses(self.family)
+        variant = "" if self.pairing.varied in own.changes else self.variant
+        return " ".join(filter(None, [self.pairing.env, variant, str(own)]))
 
     @property
     def title(self) -> str:
@@ -89,6 +91,11 @@ class Target:
     def impaired(self) -> bool:
         """Whether its senses only take information away. No shortcut can then be any stronger."""
         return unimpaired(self.family) is not None
+
+    @property
+    def lossless(self) -> bool:
+        """Whether the front end gives back exactly the cells of perfect senses."""
+        return senses(self.family).changes == {"view": "pixels"}
 
     @cached_property
     def decoded(self) -> "Target | None":
@@ -129,6 +136,7 @@ def entered(plan: Plan, target: Target) -> dict[str, AgentSpec]:
         name: spec
         for name, spec in plan.entered((target.decoded or target).pairing).items()
         if not target.taken_by(spec).pairing.lacks(spec.config.needs)
+        and not (target.lossless and _is_searched_for(spec))
     }
     if not is_built_in(pairing) and not has_solver(plan, pairing):
         return specs
@@ -139,6 +147,11 @@ def entered(plan: Plan, target: Target) -> dict[str, AgentSpec]:
         or names & set(listed)
         or not (is_built_in(pairing) or spec.config.solves)
     }
+
+
+def _is_searched_for(spec: AgentSpec) -> bool:
+    """Whether it is a built-in impostor that is tuned or trained, and so takes many cells."""
+    return is_ours(spec.component.module) and bool(spec.config.search or spec.config.training_cells)
 
 
 def has_solver(plan: Plan, pairing: Pairing) -> bool:
