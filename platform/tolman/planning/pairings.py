@@ -21,10 +21,11 @@ from tolman.planning.criteria import Criterion, check_attainable, choose_conditi
 from tolman.planning.difficulty import Difficulty, difficulty_of, with_levels
 from tolman.planning.protocols import protocol_name
 from tolman.planning.sizes import check_size
+from tolman.planning.senses import senses
 from tolman_envs.sampling import ExhaustedError
 from tolman_experiments.phases import Arm, Probe, Test
 from tolman_experiments.seeds import Seeds
-from tolman_experiments.sensing import ignores_senses
+from tolman_experiments.sensing import Sensed, ignores_senses
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Pairing:
     varied: str | None
     difficulty: Difficulty | None
     offers: tuple[str, ...]
-    """For agents' `needs`: the keys of an observation, the kinds of the spaces, and `compass`."""
+    """For agents' `needs`: the keys of an observation, and the kinds of spaces and senses."""
     own_config: dict[str, Any]
     """The keys from which this pairing alone can be planned again."""
 
@@ -154,6 +155,8 @@ def _pair(config: Config, name: str, env: EnvConfig) -> Pairing:
         f"Not run on {', '.join(v for v in reasons if reasons[v] == why)}: {why}."
         for why in dict.fromkeys(reasons.values())
     ]
+    sensed = {str(senses(family)) for family in families.values()}
+    shared = [f"Senses: {text}." for text in sensed if text and len(sensed) == 1]
     own = definition(vars(component), config.criteria, config.mastery)
     return Pairing(
         experiment=config.same_test_as or config.experiment,
@@ -166,7 +169,7 @@ def _pair(config: Config, name: str, env: EnvConfig) -> Pairing:
         conditions=conditions,
         criteria=criteria,
         mastery=config.mastery,
-        notes=tuple(filter(None, (config.note, *left_out))),
+        notes=tuple(filter(None, (config.note, *shared, *left_out))),
         figure=config.figure,
         columns=tuple(config.columns),
         offers=tuple(offer for offer in offers[0] if all(offer in own for own in offers)),
@@ -196,7 +199,8 @@ def capabilities(arms: Mapping[str, Arm]) -> tuple[str, ...]:
         keys, parts = (space, space.values()) if isinstance(space, Dict) else ((), [space])
         kinds = [name for name, kind in _ACTIONS.items() if isinstance(task.action_space, kind)]
         kinds += [] if any(isinstance(part, Box) for part in parts) else ["discrete_observations"]
-        return (*keys, *kinds, *(["compass"] if task.compass else []))
+        kinds += ["compass"] if task.compass else []
+        return (*keys, *kinds, "senses" if isinstance(task, Sensed) else "perfect_senses")
     return ()
 
 

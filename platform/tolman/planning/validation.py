@@ -26,7 +26,6 @@ from tolman.planning.senses import senses, unimpaired, with_senses
 from tolman_envs.sampling import ExhaustedError, Split
 from tolman_experiments.phases import Arm, Probe, Test
 from tolman_experiments.seeds import Seeds
-from tolman_experiments.sensing import senses_of
 
 PROFILES = ("quick", "full")
 
@@ -321,9 +320,8 @@ def _targets(pairings: dict[str, Pairing], config: Config, worlds: int | None) -
         fixed = _has_one_world(test, family, "test") and not _has_one_world(test, family, "dev")
         split: Split = "test" if fixed else "dev"
         doubt = _doubt(config, cells >= (MIN_SEEDS if single else MIN_CELLS), set(group))
-        offers = (*capabilities(arms), "senses" if senses_of(family) else "perfect_senses")
-        group = {profile: replace(p, offers=offers) for profile, p in group.items()}
-        target = Target(group, cells, split, frozenset(references), first, doubt)
+        own = {profile: replace(p, offers=capabilities(arms)) for profile, p in group.items()}
+        target = Target(own, cells, split, frozenset(references), first, doubt)
         if not first and (perfect := unimpaired(target.family)):
             target = replace(target, tuned_on=target.with_family(perfect))
         first = target.tuned_on or target

@@ -79,6 +79,40 @@ def test_an_entry_covers_its_own_family_and_profiles_alone(nothing_shipped):
     assert not standing(test, "envs=[aliased_grid]", "criteria.main=0.1")["allows_pass"]
 
 
+@pytest.mark.slow
+def test_under_senses_a_pass_needs_their_entry_and_that_of_perfect_senses(nothing_shipped):
+    test, key = ["experiment=c1_habit", "envs=[landmark_grid]"], "envs.landmark_grid.settings"
+
+    def under(*settings):
+        return standing(*test, *(f"{key}.{setting}" for setting in settings))
+
+    vouch(*command_in(under("noise=0.1")["note"]))
+    half = under("noise=0.1")
+    assert not half["allows_pass"]
+    vouch(*command_in(half["note"]))
+    assert under("noise=0.1")["allows_pass"]
+    assert under("noise=0")["allows_pass"]
+    lower = under("noise=0.05")
+    assert lower["allows_pass"]
+    assert "at noise=0.1, not in between" in lower["note"]
+    for others in (["noise=0.11"], ["slip=0.05"], ["noise=0.1", "view=pixels"]):
+        assert not under(*others)["allows_pass"]
+
+    vouch(*test, f"{key}.noise=0.05", faults={"solver": "c1_habit has no solver"})
+    failed = under("noise=0.05")
+    assert not failed["allows_pass"]
+    assert "c1_habit has no solver" in failed["note"]
+
+
+@pytest.mark.parametrize("word", ["noise=0.1", "slip=0.1", "view=egocentric", "view=pixels"])
+def test_the_shipped_record_covers_the_senses_and_gives_the_stronger_impostor(home, word):
+    plain = standing("experiment=t3_shortcut")["entry"]
+    found = standing("experiment=t3_shortcut", f"envs.aliased_grid.settings.{word}")
+    assert found["allows_pass"]
+    assert found["entry"]["solver"]["agent"] == "cartographer"
+    assert found["entry"]["best"]["main"]["score"] >= plain["best"]["main"]["score"]
+
+
 def test_a_superseded_protocol_gives_pass_only_to_its_registrations(nothing_shipped, monkeypatch):
     vouch("experiment=c2_memory")
     plan = make_plan(["experiment=c2_memory", "agents=[]"])

@@ -41,6 +41,39 @@ def test_a_solver_that_fails_makes_it_fail(command, write):
     assert re.search(r"solver on t2_detour .*: a solver must pass", result.out)
 
 
+@pytest.mark.slow
+def test_under_senses_the_solver_takes_the_view_and_impostors_the_front_end(command, write):
+    write(
+        "conf/experiment/validation.yaml",
+        """
+        # @package _global_
+        seeds: 6
+        search: {candidates: 2, cells: 1}
+        includes: {t3_shortcut: {profile: quick, worlds: 1, senses: [{slip: 0.1, view: pixels}]}}
+        agents:
+          surveyor:
+            _target_: tolman_experiments.validation.surveyor.Surveyor
+            solves: [t3_shortcut]
+            needs: [perfect_senses]
+          cartographer:
+            _target_: tolman_experiments.validation.cartographer.Cartographer
+            solves: [t3_shortcut]
+            needs: [senses]
+          headings:
+            _target_: tolman_experiments.validation.headings.Heading
+            needs: [symbol, exits]
+            settings: {heading: first}
+            search: {opposite: {choice: [false, true]}}
+        """,
+    )
+    result = command("validate", "--config-dir", "conf", "cluster=inline")
+    assert result.status == 0, result.out
+    plain, sensed = result.out.split("t3_shortcut on aliased_grid slip=0.1, view=pixels")[:2]
+    assert re.search(r"surveyor +solver +1\.00 pass", plain)
+    assert re.search(r"cartographer +solver +[\d.]+ pass", sensed)
+    assert re.search(r"headings +impostor +0\.\d\d fail", sensed)
+
+
 NEEDLE = """
     from tolman_experiments.validation.cues import CueKeeper
 
