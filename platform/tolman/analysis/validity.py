@@ -152,8 +152,8 @@ def _entry(finding: Finding, profile: str) -> ValidationEntry:
 def standing(plan: Plan, pairing: Pairing, variant: str, condition: str) -> Standing:
     """Whether the study may give `pass` for one condition and variant, and on what evidence.
 
-    What was found in the study's own `output_dir` wins over the shipped record. Under noise, slips
-    or a view, the test must also be valid with perfect senses, where impostors are at their best.
+    What was found in the study's own `output_dir` wins over the shipped record. Under any senses,
+    the test must also be valid with perfect senses, for which impostors were written.
     """
     own_variant = variant if variant in pairing.families else next(iter(pairing.families))
     family = pairing.families[own_variant]
@@ -163,14 +163,16 @@ def standing(plan: Plan, pairing: Pairing, variant: str, condition: str) -> Stan
         return _standing(plan, changed, variant, condition)
 
     own = under(family)
-    if not (perfect := unimpaired(family)):
+    if not senses(family):
         return own
-    if not own["entry"] and (harder := under(raised := _raised(family)))["allows_pass"]:
-        between = f"It was validated with perfect senses and at {senses(raised)}, not in between."
-        own = harder if not harder["entry"] else _noting(harder, between)
+    if not own["entry"] and unimpaired(family):
+        harder = under(raised := _raised(family))
+        if harder["entry"] and harder["allows_pass"]:
+            ends = f"with perfect senses and at {senses(raised)}"
+            own = _noting(harder, f"It was validated {ends}, not in between.")
     if not own["allows_pass"] or not (entry := own["entry"]):
         return own
-    if not (bound := under(perfect))["allows_pass"]:
+    if not (bound := under(with_senses(family, {})))["allows_pass"]:
         return _noting(bound, "Under senses, a pass needs a valid test with perfect senses too.")
     best = dict(entry["best"])
     for name, rival in bound["entry"]["best"].items() if bound["entry"] else ():

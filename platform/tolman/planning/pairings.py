@@ -20,8 +20,8 @@ from tolman.planning.components import identify, with_settings
 from tolman.planning.criteria import Criterion, check_attainable, choose_conditions
 from tolman.planning.difficulty import Difficulty, difficulty_of, with_levels
 from tolman.planning.protocols import protocol_name
-from tolman.planning.sizes import check_size
 from tolman.planning.senses import senses
+from tolman.planning.sizes import check_size
 from tolman_envs.sampling import ExhaustedError
 from tolman_experiments.phases import Arm, Probe, Test
 from tolman_experiments.seeds import Seeds

@@ -16,7 +16,7 @@ def senses(family: Component) -> Senses:
 
 
 def with_senses(family: Component, changes: dict[str, Any]) -> Component:
-    """The family with these values of `noise`, `slip`, `view` and `wrapper`, and no others."""
+    """The family with these settings of `Senses`, and the others at their defaults."""
     kept = {name: v for name, v in family.settings.items() if name not in vars(Senses())}
     family = replace(family, settings=kept | changes)
     return replace(family, source=source_id(family.target, family.depends_on, family.wrappers))
@@ -25,7 +25,7 @@ def with_senses(family: Component, changes: dict[str, Any]) -> Component:
 def unimpaired(family: Component) -> Component | None:
     """The family with perfect senses, if its own only take information away from those.
 
-    That is so for noise, slips and views. A user's wrapper might add some.
+    That is so for noise, slips and views. Landmarks add some, and a user's wrapper might.
     """
-    own = senses(family)
-    return with_senses(family, {}) if own and not own.wrapper else None
+    own = senses(family).changes.keys()
+    return with_senses(family, {}) if own and own <= {"noise", "slip", "view"} else None
