@@ -28,10 +28,11 @@ LAYOUTS, MARGIN = 30, 8
 CLASH = 3
 """How many shared tiles it takes to outweigh one whose symbols differ."""
 
-PHANTOM = 0.25
+PHANTOM = 0.2
 """Where a walk turns back at an open exit, a slip each way looks like a further tile.
 
-So a tile is dropped if it has less than this share of the visits of a neighbour that looks alike.
+So a tile is dropped if it has less than this share of the visits of another in a connected
+group that all look alike.
 """
 
 ORIGIN = (0, 0)
@@ -93,13 +94,12 @@ def _by_majority(trail: Trail, tiles: list[Tile]) -> Chart:
         seen[tile][sight] = count
     usual = {tile: counts.most_common(1)[0][0] for tile, counts in seen.items()}
     passages = {(here, there) for here, there in pairwise(tiles) if here != there}
-    phantoms = {
-        here
-        for here, there in passages
-        if usual[here].exits
-        and usual[here] == usual[there]
-        and seen[here].total() < PHANTOM * seen[there].total()
-    }
+    twins = [(a, b) for a, b in passages if usual[a].exits and usual[a] == usual[b]]
+    busiest = {tile: counts.total() for tile, counts in seen.items()}
+    while uneven := [(a, b) for a, b in twins if busiest[a] != busiest[b]]:
+        for a, b in uneven:
+            busiest[a] = busiest[b] = max(busiest[a], busiest[b])
+    phantoms = {tile for tile in seen if seen[tile].total() < PHANTOM * busiest[tile]}
     taken: dict[Tile, int] = defaultdict(int)
     for here, there in passages:
         direction = MOVES.index((there[0] - here[0], there[1] - here[1]))
