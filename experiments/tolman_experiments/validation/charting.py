@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from tolman_envs.grid import MOVES, Tile
+from tolman_envs.grid import MOVES, Tile, moved
 from tolman_experiments.validation.tracking import (
     TURNED,
     VOTES,
@@ -115,7 +115,8 @@ def _by_majority(trail: Trail, tiles: list[Tile]) -> Chart:
 def join(pieces: Sequence[Chart], turns: Sequence[int]) -> Chart:
     """Return the chart in which the pieces, each given one of the `turns`, overlap most.
 
-    An overlap may fit in several ways, and only later pieces tell which is right.
+    An overlap may fit in several ways, and only later pieces tell which is right. Of the layouts
+    that overlap well, it takes the one with the fewest exits that lead off the chart.
     """
     layouts = [(0, pieces[0])]
     for piece in pieces[1:]:
@@ -127,7 +128,12 @@ def join(pieces: Sequence[Chart], turns: Sequence[int]) -> Chart:
         ]
         grown.sort(key=lambda layout: -layout[0])
         layouts = [layout for layout in grown[:LAYOUTS] if layout[0] >= grown[0][0] - MARGIN]
-    return layouts[0][1]
+    return min((chart for _, chart in layouts), key=_loose_ends)
+
+
+def _loose_ends(chart: Chart) -> int:
+    exits = ((tile, way) for tile in chart for way in range(4) if chart[tile].exits >> way & 1)
+    return sum(moved(tile, way) not in chart for tile, way in exits)
 
 
 def _placings(forms: list[Chart], chart: Chart) -> Iterator[tuple[int, Chart]]:
