@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +15,12 @@ WALL, FLOOR = "#", "."
 MAX_SIDE = 83
 """The most rows or columns: a 41 × 41 maze with its walls drawn has this many."""
 
-_MOVING_AI = re.compile(r"\s*type \w+\nheight \d+\nwidth \d+\nmap\n")
+_MOVING_AI = re.compile(r"\s*type \w+\nheight (\d+)\nwidth \d+\nmap\n")
 _TERRAIN = str.maketrans("@OTWGS", "####..")
 """MovingAI's out of bounds, trees and water; and its ground and swamp, which can be walked on."""
+
+_BIT = re.compile(r"([01])(\.0*)?(e\+0+)?")
+"""A 0 or a 1, as spreadsheets and NumPy write them."""
 
 _Rows = list[tuple[int, str]]
 """Each row with the number of its line."""
@@ -62,8 +66,11 @@ def _rows(path: Path, walls: str | None, floor: str) -> _Rows:
     text = read_text(path)
     if header := _MOVING_AI.match(text):
         text = "\n" * header[0].count("\n") + text[header.end() :].translate(_TERRAIN)
-    elif path.suffix.lower() == ".csv" and re.fullmatch(r"\s*[01](\s*[,;\n]\s*[01])+\s*", text):
-        text, walls = re.sub(r"[,; \t]", "", text), "1" if walls is None else walls
+        if (height := len(text.split())) != int(header[1]):
+            raise ValueError(f"{path} has {height} rows, but its header says {header[1]}")
+    elif _is_table(text):
+        text = re.sub(r"[,; \t]", "", _BIT.sub(r"\1", text))
+        walls = "1" if walls is None and path.suffix.lower() in (".csv", ".tsv") else walls
     if walls and len(others := set(text) - set(f"\n{walls}")) == 1:
         floor += others.pop()  # In a map of two characters, the other is the floor.
     text = text if " " in floor else textwrap.dedent(text)
@@ -74,15 +81,23 @@ def _rows(path: Path, walls: str | None, floor: str) -> _Rows:
     return [(number, line.ljust(width).translate(plain)) for number, line in lines]
 
 
+def _is_table(text: str) -> bool:
+    """Whether it holds only 0s and 1s, with commas, semicolons, tabs or spaces between them."""
+    values = re.split(r"\s*[,;\s]\s*", text.strip())
+    return all(map(_BIT.fullmatch, values))
+
+
 def _likely_wall(rows: list[str]) -> str | None:
-    """In a map without `#`, the letter or digit that encloses it, or the 1 among 0s and 1s."""
-    used = set("".join(rows))
+    """In a map without `#`, what encloses it, a usual letter for walls, or the 1 among 0s."""
+    used = Counter("".join(rows))
     if WALL in used or len(used) < 2:
         return None
     border = set(rows[0] + rows[-1] + "".join(row[0] + row[-1] for row in rows))
     if len(border) == 1 and FLOOR not in border:
         return border.pop()
-    return "1" if used == {"0", "1"} else None
+    if used["0"] and used["1"] and used["0"] + used["1"] >= 0.8 * used.total():
+        return "1"
+    return next((letter for letter in "XxWH" if used[letter] >= used.total() / 5), None)
 
 
 def _row_error(index: int, row: str, line: int, width: int) -> str | None:

@@ -11,6 +11,8 @@ from tolman_envs.world import World
 from tolman_experiments.phases import Arm, Phase, Practice, Probe, Recording, Replay
 from tolman_experiments.seeds import Seeds
 
+MAX_SYMBOLS = 10**6
+
 
 def less_explored(arms: dict[str, Arm], share: float) -> dict[str, Arm]:
     """Return the arms with only the first `share` of each recording that has no goal.
@@ -44,16 +46,25 @@ def less_explored(arms: dict[str, Arm], share: float) -> dict[str, Arm]:
     return {n: a if a.reference else Arm([*map(shortened, a.phases)]) for n, a in arms.items()}
 
 
-def less_aliased(arms: dict[str, Arm], aliasing: float, seeds: Seeds) -> dict[str, Arm]:
+def less_aliased(arms: dict[str, Arm], aliasing: float, side: int, seeds: Seeds) -> dict[str, Arm]:
     """Return the arms with tasks in which only this share of the places still share symbols.
 
-    A recording's episode is not changed: it must be recorded anew in its task.
+    A recording's episode is not changed: it must be recorded anew in its task. All worlds get one
+    alphabet, with room for twice the places of a grid of this `side`, or for the largest of them.
+
+    Raises:
+        ValueError: If that would be more than `MAX_SYMBOLS`, or a task is no `Navigation`.
     """
+    replays = (p for arm in arms.values() for p in arm.phases if isinstance(p, Replay))
+    recorded = (r.task for replay in replays for r in replay.recordings)
+    most = max([2 * side**2, *(t.world.places for t in recorded if isinstance(t, Navigation))])
 
     @cache
     def marked(world: World) -> World:
+        if world.symbol_count * most > MAX_SYMBOLS:
+            raise ValueError(f"aliasing would need over {MAX_SYMBOLS:,} symbols. Lower `symbols`")
         ranks = seeds.rng(f"landmarks in {world.layout.fingerprint}").permutation(world.places)
-        world = add_landmarks(world, ranks, 1 - aliasing)
+        world = add_landmarks(world, ranks, 1 - aliasing, max(most, world.places))
         # Shuffled, or a symbol's number would tell its place.
         shuffled = seeds.rng("landmarks").permutation(world.symbol_count)
         return replace(world, symbols=np.take(shuffled, world.symbols))

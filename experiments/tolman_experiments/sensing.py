@@ -41,7 +41,7 @@ def through_senses(arms: Arms[T]) -> Arms[T]:
         if senses.aliasing < 1:
             if family.symbols is None:
                 raise ValueError("aliasing needs places that share symbols, as in aliased_grid")
-            plain = less_aliased(plain, senses.aliasing, seeds)
+            plain = less_aliased(plain, senses.aliasing, getattr(family, "side", 0), seeds)
         return {name: _arm(arm, senses, seeds) for name, arm in plain.items()}
 
     return sensed

@@ -20,7 +20,7 @@ from tolman_experiments.navigation import DETOUR_RATIO, MASTERY_STEPS, record, r
 from tolman_experiments.phases import Arm, Phase, Recording, Replay, Test
 from tolman_experiments.references import reference_arm
 from tolman_experiments.seeds import Seeds
-from tolman_experiments.sensing import through_senses
+from tolman_experiments.sensing import senses_of, through_senses
 from tolman_experiments.t1_patches import MIN_STARTS, recall_policy, sample_patched
 
 
@@ -77,6 +77,11 @@ class LatentLearning(Test):
         return ("main", "other_world", "fresh", "mapless", *recall, "rewarded")
 
     def objection(self, family: Any) -> str | None:
+        if self.patches and senses_of(family).aliasing < 1:
+            return (
+                "landmarks that are added afterwards let an agent without a map pass, by heading "
+                "for the places recorded near the goal. Compare landmark_grid with aliased_grid"
+            )
         return navigation.why_not_navigable(family)
 
     @through_senses

@@ -61,6 +61,8 @@ BINARY = PLAIN.replace("#", "1").replace(".", "0")
     ("saved", "name", "settings"),
     [
         (BINARY, "maze.txt", {"walls": 1}),
+        ("\n".join(map("\t".join, BINARY.split())), "maze.tsv", {}),
+        ("\n".join(" ".join(f"{int(c):.18e}" for c in r) for r in BINARY.split()), "np.csv", {}),
         ("\n".join(map(", ".join, BINARY.splitlines())), "maze.csv", {}),
         (
             "type octile\nheight 9\nwidth 13\nmap\n"
@@ -71,7 +73,7 @@ BINARY = PLAIN.replace("#", "1").replace(".", "0")
         (PLAIN.replace(".", " "), "maze.txt", {"floor": " "}),
         (PLAIN, "maze.map", {}),
     ],
-    ids=["1 and 0", "CSV", "MovingAI", "spaces", "our own, named .map"],
+    ids=["1 and 0", "TSV", "NumPy", "CSV", "MovingAI", "spaces", "our own, named .map"],
 )
 def test_a_map_in_another_format_is_the_same_world(home, saved, name, settings):
     clean, found = world_of(home, PLAIN), world_of(home, saved, name, **settings)
@@ -106,6 +108,10 @@ def test_a_corridor_that_wraps_round_is_refused_by_its_tiles():
     ("drawn", "named"),
     [
         (BINARY, "settings.walls=1"),
+        ("S001\n0101\n0000", "settings.walls=1"),
+        ("0 0 1\n0 0 0", "settings.walls=1"),
+        ("XXXX\n....\nX.XX", "settings.walls=X"),
+        ("type octile\nheight 3\nwidth 2\nmap\n..\n.@\n", "2 rows, but its header says 3"),
         (PLAIN.replace("#", "X"), "settings.walls=X"),
         ("type octile\nheight 2\nwidth 2\nmap\n..\n.", "line 6: the map is ragged"),
         ("\n####\n#...#\n####", "line 3: the map is ragged"),

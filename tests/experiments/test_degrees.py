@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from cells import configured, phases
 from tolman.errors import InputError
+from tolman_envs.drawn import Drawn
 from tolman_experiments.phases import Probe, Replay
 from tolman_experiments.runner.cell import run_cell
 from tolman_experiments.runner.handle import AgentFactory
@@ -15,6 +17,7 @@ from tolman_experiments.seeds import Seeds
 from tolman_experiments.subject import Oracle
 
 SEEDS = Seeds("dev", 0, 0)
+MAP = Path(__file__).parents[1] / "release/map.txt"
 TESTS = ["t1_latent", "t2_detour", "t3_shortcut", "t4_transfer"]
 
 
@@ -53,6 +56,19 @@ def test_landmarks_are_added_to_the_same_world(experiment):
     assert record.scores[0].measures["score"] == 1
 
 
+def test_every_world_has_one_space_that_holds_its_symbols():
+    test, family = configured("t2_detour", "aliased_grid", None, "profile=smoke")
+    eased = replace(family, aliasing=0.5)
+    cells = [test.arms(eased, Seeds("dev", seed, 0))["main"] for seed in range(3)]
+    assert len({phases(arm, Probe)[0].task.observation_space["symbol"].n for arm in cells}) == 1
+
+    test, _ = configured("t4_transfer", "aliased_grid", None, "profile=smoke")
+    for arm in test.arms(Drawn(str(MAP), aliasing=0.5), Seeds("test", 0, 0)).values():
+        size = phases(arm, Probe)[0].task.observation_space["symbol"].n
+        for replay in phases(arm, Replay):
+            assert all(r.episode.observations["symbol"].max() < size for r in replay.recordings)
+
+
 def test_the_new_world_of_t4_has_no_landmark_of_the_earlier_one():
     earlier, new = episodes("t4_transfer", aliasing=0.5)[0]
     assert set(earlier.observations["symbol"]).isdisjoint(new.observations["symbol"])
@@ -60,7 +76,7 @@ def test_the_new_world_of_t4_has_no_landmark_of_the_earlier_one():
 
 @pytest.mark.parametrize(
     ("experiment", "setting", "message"),
-    [("t1_latent", "aliasing", "share symbols"), ("c1_habit", "explored", "no reward-free")],
+    [("t2_detour", "aliasing", "share symbols"), ("c1_habit", "explored", "no reward-free")],
 )
 def test_a_setting_that_would_change_nothing_is_refused(experiment, setting, message):
     with pytest.raises(InputError, match=message):

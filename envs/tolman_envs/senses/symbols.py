@@ -34,17 +34,16 @@ def assign_landmarks(world: World, count: int, rng: np.random.Generator) -> Worl
     return replace(world, symbols=rng.permutation(count)[: world.places], symbol_count=count)
 
 
-def add_landmarks(world: World, ranks: Ints, share: float) -> World:
+def add_landmarks(world: World, ranks: Ints, share: float, most_places: int) -> World:
     """Return the world with a symbol of its own at this share of its places, the first by rank.
 
     A landmark stands for a place together with its former symbol, so two worlds that had no symbol
-    in common still have none. The alphabet grows by a factor of `places + 1`.
+    in common still have none. The alphabet grows by a factor of `most_places + 1`.
     """
     marks = np.where(ranks < round(share * world.places), 1 + ranks, 0)
     count = world.symbol_count
-    return replace(
-        world, symbols=world.symbols + count * marks, symbol_count=count * (world.places + 1)
-    )
+    symbols = world.symbols + count * marks
+    return replace(world, symbols=symbols, symbol_count=count * (most_places + 1))
 
 
 def distinguishing(

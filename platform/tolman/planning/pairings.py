@@ -148,8 +148,9 @@ def _pair(config: Config, name: str, env: EnvConfig) -> Pairing:
             if isinstance(error, ExhaustedError):
                 message += f". See test.settings and envs.{name}"
             raise InputError(message) from None
-    if not families:
-        raise UnsupportedError(f"{config.experiment} cannot run on {name}: {objection}")
+    if len(families) < (2 if config.difficulty and config.difficulty.levels else 1):
+        reason = [*reasons.values()][-1]
+        raise UnsupportedError(f"{config.experiment} cannot run on {name}: {reason}")
     check_attainable(config.criteria, config.mastery, _fractions(test, arms))
     left_out = [
         f"Not run on {', '.join(v for v in reasons if reasons[v] == why)}: {why}."

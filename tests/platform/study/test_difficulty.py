@@ -134,6 +134,7 @@ def test_the_battery_grades_the_tests_that_can_be():
         ("difficulty=noise difficulty.levels=[0.1]", "two or more different"),
         ("difficulty=noise difficulty.levels=[0,2]", "less than or equal to 1"),
         ("difficulty=noise envs=[growing_maze]", "already varies 'side'"),
+        ("difficulty=aliasing", "let an agent without a map pass"),
         ("difficulty=size envs=[relational]", "has no setting 'side'"),
         ("difficulty=noise experiment=c1_habit ~criteria", "no criterion"),
         ("difficulty.levels=[0,0.1]", "difficulty=noise"),
