@@ -23,6 +23,9 @@ from tolman.execution.on_ray.nodes import check_resources, check_software
 from tolman.execution.shipping import Shipment, pack
 
 _RAY_VARIABLES = {
+    # Tune imports MLflow, which would start its telemetry and replace the user's log handlers.
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_CONFIGURE_LOGGING": "false",
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_AIR_NEW_OUTPUT": "0",
     "RAY_OVERRIDE_JOB_RUNTIME_ENV": "1",  # In a Ray job, what we ship replaces what it did.
