@@ -16,7 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tolman
-from launches import ROOT, program
+from launches import LAUNCH, ROOT, program
 from tolman.config.app import App
 from tolman.config.files import BUILT_IN, PRIMARY
 from tolman.config.overrides import as_overrides, parse
@@ -124,7 +124,7 @@ def test_a_launcher_that_is_not_installed_gets_its_command(command, monkeypatch,
     assert f"pip install '.[{extra}]'" in result.err
 
 
-def test_hydras_settings_hold_for_a_single_study(command, write, home):
+def test_hydras_settings_hold_for_a_single_study(write, home):
     write(
         "my_module.py",
         """
@@ -140,9 +140,10 @@ def test_hydras_settings_hold_for_a_single_study(command, write, home):
     )
     own = ["hydra/job_logging=default", "hydra.run.dir=logs", "+hydra.job.env_set.GREETING=hello"]
     mine = ["+agents.mine._target_=my_module.Mine", "cell=test/c2_memory/landmark_grid/mine/c0/0.0"]
-    result = command("run", *C2, *mine, *own)
-    assert result.status == 0
-    assert f"The study goes to {home / 'runs'}" in result.out
+    # In a process of its own, since configuring `logging` closes every handler's stream.
+    done = subprocess.run([*LAUNCH, *C2, *mine, *own], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert f"The study goes to {home / 'runs'}" in done.stdout
     assert "hello" in next(home.glob("logs/*.log")).read_text()
 
 
