@@ -93,8 +93,11 @@ def pair_up(config: Config, folder: Path) -> list[Pairing]:
     for experiment, changes in config.includes.items():
         if changes and changes.get("envs") == []:
             continue
+        values = shared | (changes or {})
+        if config.experiment == "validation":
+            values.pop("senses", None)  # Only `tolman validate` reads them.
         try:
-            part = _included_config(experiment, shared | (changes or {}), folder)
+            part = _included_config(experiment, values, folder)
             pairings += _pair_included(part, config, folder)
         except InputError as error:
             raise InputError(f"includes.{experiment}: {error}") from None
