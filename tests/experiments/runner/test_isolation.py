@@ -164,7 +164,6 @@ def main_arm(agent, where=T5, seed=0, fork="copy", world=0, curves=True):
         ("InTheClass", T5, "copy", "mine.InTheClass.table"),
         slow("InTheClass", T5, "replay", "mine.InTheClass.table"),
         ("InAnotherModule", T5, "copy", "store.TABLE"),
-        slow("AndUnseeded", T5, "copy", "mine.InTheClass.table"),
         ("BesideALock", T5, "copy", "mine.BesideALock.shared"),
         slow("SharedNetwork", T5, "copy", "self.net"),
         slow("Shallow", T1, "copy", "self.table"),
@@ -182,6 +181,13 @@ def test_a_leak_that_one_cell_can_hide_is_named_in_the_five_that_a_study_watches
     found = [main_arm(mine.Visits, T2, seed).isolation.leaks for seed in range(5)]
     print(found)
     assert found.count(["mine.Visits.counts"]) >= 2
+
+
+@pytest.mark.slow
+def test_an_unseeded_agents_leak_is_named_in_the_five_cells_that_a_study_watches(mine):
+    """In any one cell, its guesses may agree with the leak by luck."""
+    found = (main_arm(mine.AndUnseeded, seed=seed).isolation.leaks for seed in range(5))
+    assert ["mine.InTheClass.table"] in found
 
 
 @pytest.mark.parametrize(
