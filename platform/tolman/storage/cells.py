@@ -13,6 +13,9 @@ from tolman.storage.files import write_atomically
 FORMAT = 1
 _OUTCOME = TypeAdapter(Outcome)
 
+SYNC_SECONDS = 0.05
+"""A quicker cell is not flushed to the disk. If a power cut damages it, it is run again."""
+
 
 def read_cell(path: Path) -> Outcome | None:
     """None if the file is damaged."""
@@ -45,8 +48,9 @@ class Store:
     def put(self, cell: Cell, outcome: Outcome) -> None:
         """Store a result. Failures are not stored, so their cells run again next time."""
         if not outcome.failed:
-            stored = {"format": FORMAT, "cell": asdict(cell), "outcome": asdict(outcome)}
-            write_atomically(self._path(cell), json.dumps(stored))
+            stored = {"format": FORMAT, "cell": asdict(cell), "outcome": outcome}
+            text = json.dumps(stored, default=vars)
+            write_atomically(self._path(cell), text, sync=outcome.seconds > SYNC_SECONDS)
 
     def _path(self, cell: Cell) -> Path:
         return self.root / cell.key[:2] / f"{cell.key}.json"

@@ -32,21 +32,25 @@ def json_text(content: object) -> str:
     return json.dumps(content, indent=2, ensure_ascii=False) + "\n"
 
 
-def write_atomically(path: Path, content: str | bytes) -> None:
-    with atomically(path) as file:
+def write_atomically(path: Path, content: str | bytes, *, sync: bool = True) -> None:
+    with atomically(path, sync=sync) as file:
         file.write(content.encode() if isinstance(content, str) else content)
 
 
 @contextmanager
-def atomically(path: Path) -> Iterator[BinaryIO]:
-    """Open a temporary file, which replaces `path` once it is fully written."""
+def atomically(path: Path, *, sync: bool = True) -> Iterator[BinaryIO]:
+    """Open a temporary file, which replaces `path` once it is fully written.
+
+    Without `sync`, it survives the end of this process, but may be damaged by a power cut.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
     try:
         with partial.open("wb") as file:
             yield file
             file.flush()
-            os.fsync(file.fileno())
+            if sync:
+                os.fsync(file.fileno())
         partial.replace(path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
