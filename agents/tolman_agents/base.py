@@ -12,6 +12,10 @@ from gymnasium import Space
 from numpy.typing import ArrayLike, NDArray
 
 
+class ContractError(Exception):
+    """An agent broke the interface. The message says all, so no traceback is shown."""
+
+
 @dataclass(frozen=True, slots=True)
 class Step:
     """One transition, recorded or live.

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from tolman_agents.base import Context, Episode, logging_to
+from tolman_agents.base import Context, ContractError, Episode, logging_to
 from tolman_experiments.phases import (
     RESULT_COLUMNS,
     Arm,
@@ -24,7 +24,7 @@ from tolman_experiments.phases import (
     Test,
     check_names,
 )
-from tolman_experiments.runner.handle import AgentFactory, AgentHandle, ContractError
+from tolman_experiments.runner.handle import AgentFactory, AgentHandle
 from tolman_experiments.runner.isolation import examine
 from tolman_experiments.runner.logbook import Logbook
 from tolman_experiments.runner.records import ArmRecord, CellRecord, CurvePoint, PhaseRecord, Score

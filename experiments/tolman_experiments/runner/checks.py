@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from tolman_agents.base import Context, Episode, logging_to
+from tolman_agents.base import Context, ContractError, Episode, logging_to
 from tolman_experiments.phases import Arm, Probe, Replay
-from tolman_experiments.runner.handle import AgentFactory, AgentHandle, ContractError
+from tolman_experiments.runner.handle import AgentFactory, AgentHandle
 from tolman_experiments.runner.isolation import ADVICE, examine
 from tolman_experiments.runner.logbook import Logbook
 from tolman_experiments.runner.rollout import rollout

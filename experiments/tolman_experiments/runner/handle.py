@@ -9,17 +9,13 @@ from typing import Any, Literal
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
-from tolman_agents.base import Agent, Context, Episode, Step
+from tolman_agents.base import Agent, Context, ContractError, Episode, Step
 from tolman_envs.env import Task
 from tolman_experiments.phases import AgentConstructor
 from tolman_experiments.seeds import seed_global_generators
 from tolman_experiments.subject import Oracle
 
 ForkMethod = Literal["copy", "replay"]
-
-
-class ContractError(Exception):
-    """An agent broke the interface. The message says all that there is to say."""
 
 
 @dataclass(frozen=True)

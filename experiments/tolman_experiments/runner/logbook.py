@@ -7,7 +7,8 @@ from contextlib import contextmanager, suppress
 from numbers import Real
 from typing import Any
 
-from tolman_experiments.runner.handle import AgentHandle, ContractError
+from tolman_agents.base import ContractError
+from tolman_experiments.runner.handle import AgentHandle
 from tolman_experiments.runner.records import Bin
 
 BINS = 64

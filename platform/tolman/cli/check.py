@@ -7,8 +7,9 @@ from tolman.cli.printing import plain_console
 from tolman.core.constructors import arms_of, build
 from tolman.execution.worker import threads
 from tolman.planning.plan import Plan
+from tolman_agents.base import ContractError
 from tolman_experiments.runner import checks
-from tolman_experiments.runner.handle import AgentFactory, ContractError
+from tolman_experiments.runner.handle import AgentFactory
 
 
 def check(plan: Plan, name: str, agent: str) -> bool:

@@ -18,8 +18,9 @@ from tolman.core.constructors import build, class_of
 from tolman.core.env_vars import variables
 from tolman.core.identity import is_unchanged
 from tolman.execution.scripts import with_kept_script
+from tolman_agents.base import ContractError
 from tolman_experiments.runner.cell import run_cell
-from tolman_experiments.runner.handle import AgentFactory, ContractError
+from tolman_experiments.runner.handle import AgentFactory
 from tolman_experiments.runner.records import CellRecord
 
 _RECORD = TypeAdapter(CellRecord)

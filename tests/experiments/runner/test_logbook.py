@@ -14,9 +14,10 @@ from cells import configured
 from tolman import log
 from tolman.core.constructors import class_of
 from tolman.planning.request import make_plan
+from tolman_agents.base import ContractError
 from tolman_agents.q_learning import QLearning
 from tolman_experiments.runner.cell import run_cell
-from tolman_experiments.runner.handle import AgentFactory, ContractError
+from tolman_experiments.runner.handle import AgentFactory
 from tolman_experiments.runner.logbook import BINS, MAX_NAMES, Logbook
 from tolman_experiments.seeds import Seeds
 

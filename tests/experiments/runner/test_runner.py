@@ -11,11 +11,12 @@ import pytest
 
 from cells import arms, configured, phases, run_arm
 from tolman import Agent
+from tolman_agents.base import ContractError
 from tolman_agents.q_learning import QLearning
 from tolman_agents.random import RandomAgent
 from tolman_experiments.phases import Arm, Practice, Probe, Replay, reward
 from tolman_experiments.runner.cell import run_cell
-from tolman_experiments.runner.handle import AgentFactory, ContractError
+from tolman_experiments.runner.handle import AgentFactory
 from tolman_experiments.seeds import Seeds
 
 SEEDS = Seeds("dev", 0, 0)

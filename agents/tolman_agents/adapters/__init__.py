@@ -1,0 +1,1 @@
+"""Agents that live elsewhere: in a training loop, another process or a language model."""
