@@ -4,8 +4,8 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, Literal, Self, SupportsFloat
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, Self, SupportsFloat
 
 import numpy as np
 from gymnasium import Space
@@ -47,11 +47,14 @@ class Context:
         new_world: Whether the episode takes place in a different world from the previous one.
         steps_left: The length of a recorded episode, what remains of a practice phase, or the steps
             that the agent may take in a probe after its scripted lead-in.
+        practice_left: In practice, what remains of this phase and of all later ones, for schedules
+            such as a decay of epsilon. Otherwise 0.
     """
 
     mode: Literal["recorded", "practice", "probe"]
     new_world: bool
     steps_left: int
+    practice_left: int = field(default=0, repr=False, compare=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +113,11 @@ class Agent(ABC):
         observation_space: The Gymnasium space of the observations.
         action_space: The Gymnasium space of the actions.
         rng: A seeded generator. Take all randomness from it, so that results are reproducible.
+        needs_practice: Set it in a class that ignores recordings. A probe that comes before any
+            practice then gives no verdict, and a study says so before it starts.
     """
+
+    needs_practice: ClassVar[bool] = False
 
     def __init__(self, observation_space: Space[Any], action_space: Space[Any], seed: int) -> None:
         """Store the spaces and seed `rng`.

@@ -63,9 +63,10 @@ def run_cell(
             own = AgentFactory(arm.reference) if arm.reference else factory
             had_torch = "torch" in sys.modules
             watch = curves and not arm.reference and seeds.world % WATCH_EVERY == 0
-            arms[name] = _run_arm(name, phases, own, seeds, watch)
+            practice = sum(phase.steps for phase in arm.phases if isinstance(phase, Practice))
+            arms[name] = _run_arm(name, phases, own, seeds, watch, practice)
             if not had_torch and "torch" in sys.modules:  # It drew from an unseeded generator.
-                arms[name] = _run_arm(name, phases, own, seeds, watch)
+                arms[name] = _run_arm(name, phases, own, seeds, watch, practice)
             if not curves:
                 arms[name].training.clear()
             groups = defaultdict(list)
@@ -102,8 +103,14 @@ def _needed(name: str, arm: Arm, conditions: Collection[str], curves: bool) -> d
 
 
 def _run_arm(
-    name: str, phases: dict[str, Phase], factory: AgentFactory, seeds: Seeds, watch: bool
+    name: str,
+    phases: dict[str, Phase],
+    factory: AgentFactory,
+    seeds: Seeds,
+    watch: bool,
+    practice: int,
 ) -> ArmRecord:
+    """`practice` is the whole arm's, so that an agent is told the same if tuning cuts it short."""
     task = next(phase.task for phase in phases.values() if isinstance(phase, Probe))
     record, logbook = ArmRecord(facts=task.facts()), Logbook()
     with (
@@ -123,7 +130,8 @@ def _run_arm(
                     with logbook.spreading():
                         _replay(phase, handle, record)
                 case Practice():
-                    _practise(phase, handle, seeds.rng(f"resets in {purpose}"), record)
+                    practice -= phase.steps
+                    _practise(phase, handle, seeds.rng(f"resets in {purpose}"), record, practice)
                 case Probe():
                     seed = seeds.integer(f"fork in {purpose}")
                     with logging_to(None), closing(handle.fork(seed)) as clone:
@@ -181,15 +189,16 @@ def _replay(phase: Replay, handle: AgentHandle, record: ArmRecord) -> None:
 
 
 def _practise(
-    phase: Practice, handle: AgentHandle, resets: np.random.Generator, record: ArmRecord
+    phase: Practice, handle: AgentHandle, resets: np.random.Generator, record: ArmRecord, later: int
 ) -> None:
+    """`later` is the steps of practice in the phases to come."""
     before, used, episode = handle.steps, 0, 0
     while (left := phase.steps - used) > 0:
         task = phase.tasks[episode % len(phase.tasks)]
         start = task.reset(seed=int(resets.integers(2**31)))
         new_world = task.fingerprint != record.fingerprints[-1] if episode else phase.new_world
         record.fingerprints.append(task.fingerprint)
-        context = Context("practice", new_world, left)
+        context = Context("practice", new_world, left, left + later)
         attempt, ended, _ = rollout(handle, task, start, context, min(phase.limit, left))
         used += len(attempt.actions)
         episode += 1

@@ -18,6 +18,8 @@ from tolman_experiments.runner.shared_state import Snapshot, title_of
 
 STEPS = 20
 """Of the agent's own, in each episode."""
+PRACTICE = 3000
+"""The steps of practice that it is told to expect: as many as in a study, for its schedules."""
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,8 @@ def _play(
 ) -> list[Any]:
     """The actions of one episode. A `guided` one is led all the way to the reward."""
     lead_in, limit = probe.lead_in if mode == "probe" else [], probe.limit if guided else STEPS
-    start, context = probe.task.reset(seed=0), Context(mode, False, limit)
+    context = Context(mode, False, limit, PRACTICE if mode == "practice" else 0)
+    start = probe.task.reset(seed=0)
     handle.reseed(0)
     attempt = rollout(handle, probe.task, start, context, limit, lead_in, guided=guided).attempt
     return [np.asarray(action).tolist() for action in attempt.actions]

@@ -12,6 +12,9 @@ from pathlib import Path
 
 OUR_PACKAGES = ("tolman_agents", "tolman_envs", "tolman_experiments")
 
+ADAPTERS = {"TrainingLoop": "tolman_agents.adapters.training_loop"}
+"""The module of each base class that `tolman` exports, other than `Agent`."""
+
 _PICTURES = "tolman_envs.render"
 """It draws for people. No built-in test shows its pictures to an agent."""
 
@@ -28,8 +31,10 @@ def imported_by(module: str) -> tuple[dict[str, Path], set[str]]:
     seen = {_PICTURES} if is_built_in(module) else set()
 
     def visit(name: str) -> None:
-        top = name.partition(".")[0]
-        # Agents import the interface from `tolman`, but nothing else there decides a result.
+        top, _, rest = name.partition(".")
+        # Agents import the interface from `tolman`. Only the adapters there decide a result.
+        if top == "tolman" and rest in ADAPTERS:
+            visit(ADAPTERS[rest])
         if name in seen or top == "tolman" or top in sys.stdlib_module_names:
             return
         seen.add(name)
@@ -89,6 +94,8 @@ def _named_by(node: ast.AST, package: str) -> Iterator[str]:
     elif isinstance(node, ast.ImportFrom) and node.level <= len(package.split(".")) * bool(package):
         base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
         yield from (base, *(f"{base}.{alias.name}" for alias in node.names))
+    elif isinstance(node, ast.ClassDef):
+        yield from (name for name in map(ast.unparse, node.bases) if name.startswith("tolman."))
     for child in ast.iter_child_nodes(node):
         if not isinstance(child, ast.expr):  # Expressions are most of a tree, and hold no import.
             yield from _named_by(child, package)

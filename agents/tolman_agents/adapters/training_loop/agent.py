@@ -1,0 +1,127 @@
+"""The agent whose practice is a training loop, and whose probes are a frozen policy."""
+
+import logging
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any, Self
+
+import gymnasium
+import numpy as np
+
+from tolman_agents.adapters.training_loop.copying import snapshot
+from tolman_agents.adapters.training_loop.env import Loop, LoopEnv
+from tolman_agents.base import Agent, Context, Episode, Step
+
+UNUSED_SHARE = 0.1
+"""Of the budget. A loop that rounds down to whole rollouts leaves less, and gets no warning."""
+
+
+class TrainingLoop(Agent):
+    """The base class of agents that step a Gymnasium environment themselves.
+
+    Build the model in `__init__`, on `self.env`, and implement `train` and `predict`. The agent
+    learns in practice only. In a probe nothing changes but the state that `predict` returns.
+
+    It ignores recordings, and so has `needs_practice`, unless the subclass overrides `learn`.
+
+    Attributes:
+        env: The environment. Only `train` may reset or step it.
+    """
+
+    needs_practice = True
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        inherited = [base.learn for base in cls.__bases__ if issubclass(base, TrainingLoop)]
+        if cls.learn not in inherited and "needs_practice" not in vars(cls):
+            cls.needs_practice = False
+
+    def __init__(
+        self, observation_space: gymnasium.Space[Any], action_space: gymnasium.Space[Any], seed: int
+    ) -> None:
+        super().__init__(observation_space, action_space, seed)
+        self.__loop = Loop()
+        self.env: gymnasium.Env[Any, Any] = LoopEnv(observation_space, action_space, self.__loop)
+        self.__training = self.__predicted = False
+        self.__state: Any = None
+
+    @abstractmethod
+    def train(self, steps: int) -> None:
+        """Run the training loop on `self.env`. This is called once, as the first practice starts.
+
+        The loop waits during probes and recordings, and then goes on. If it asks for more than
+        `steps`, that call of `env.step` does not return. If it returns early, `predict` takes the
+        remaining steps.
+
+        Args:
+            steps: The budget: all the steps of practice that this agent will get.
+        """
+
+    @abstractmethod
+    def predict(self, observation: Any, state: Any) -> tuple[Any, Any]:
+        """The policy that probes measure. It may be called before `train`.
+
+        It is called on every observation of an episode. In a lead-in its action is dropped.
+
+        Args:
+            observation: An element of `observation_space`, which no wrapper of `env` has changed.
+            state: None as an episode starts, and then what the previous call returned.
+
+        Returns:
+            An action, and the next state: a recurrent policy's memory, or None.
+        """
+
+    def learn(self, episodes: Sequence[Episode]) -> None:
+        """Ignore the recordings. Override this to use them, as by filling a replay buffer."""
+
+    def begin(self, observation: Any, context: Context) -> None:
+        self.__state = None
+        self.__training = context.mode == "practice" and not self.__loop.ended
+        if self.__training:
+            self.__loop.begin(observation, self.train, context.practice_left or context.steps_left)
+            self.__check_progress()
+
+    def act(self, observation: Any) -> Any:
+        if self.__training:
+            return self.__loop.action
+        action, self.__state = self.predict(observation, self.__state)
+        self.__predicted = True
+        return action
+
+    def observe(self, step: Step) -> None:
+        if self.__training:
+            self.__loop.observe(step)
+            self.__check_progress()
+        elif not self.__predicted:
+            _, self.__state = self.predict(step.observation, self.__state)
+        self.__predicted = False
+
+    def fork(self, seed: int) -> Self:
+        """Copy the agent without its loop. Large NumPy arrays are shared, and read-only."""
+        try:
+            clone = snapshot(self)
+        except Exception as error:
+            error.add_note(
+                "A probe needs a copy of the agent's attributes. Make what cannot be copied, such "
+                "as a log writer, a local variable of train(), or write a fork() method."
+            )
+            raise
+        clone.rng = np.random.default_rng(seed)
+        clone.action_space.seed(seed)
+        return clone
+
+    def close(self) -> None:
+        self.__loop.stop()
+
+    def __check_progress(self) -> None:
+        """Hand over to `predict` once the loop has ended."""
+        loop = self.__loop
+        self.__training = not loop.ended
+        if loop.ended and loop.taken < (1 - UNUSED_SHARE) * loop.budget:
+            logging.getLogger(__name__).warning(
+                "%s.train() returned after %d of its %d steps. predict() takes the rest, and "
+                "nothing is learned from them",
+                type(self).__name__,
+                loop.taken,
+                loop.budget,
+            )
