@@ -8,7 +8,7 @@ import threading
 import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 
@@ -175,7 +175,7 @@ def test_no_loop_outlives_its_agent(fails):
     def predict(self, observation, state):
         return "illegal" if fails else 0, None
 
-    with pytest.raises(ContractError, match="illegal") if fails else suppress():
+    with pytest.raises(ContractError, match="illegal") if fails else nullcontext():
         run(train, practice(20), PROBE, practice(20), predict=predict)
     assert (loops[0].dead, loops[1:]) == (True, ["cleaned up"])
     assert threading.active_count() == threads
@@ -266,7 +266,9 @@ def test_a_probes_state_starts_empty_and_follows_the_lead_in(method):
     symbols = [probe.task.reset()[0]["symbol"]]
     symbols += [probe.task.step(action)[0]["symbol"] for action in probe.lead_in]
     assert len(symbols) > 1
-    assert histories[: 2 * len(symbols)] == 2 * [tuple(symbols[: n + 1]) for n in range(len(symbols))]
+    assert histories[: 2 * len(symbols)] == 2 * [
+        tuple(symbols[: n + 1]) for n in range(len(symbols))
+    ]
 
 
 def test_a_fork_copies_what_is_small_and_cannot_write_to_what_is_large():
