@@ -48,14 +48,26 @@ BRIEF = {"updates_per_step": 0.01, "epochs": 2, "update_every": 16}
 """So few updates that rounding, which differs between processors, changes no action."""
 
 
-PROFILES = files.options(files.BUILT_IN, "profile")
 PROTOCOLS = list(built_in_protocols())
+SHORT = {
+    "t1_latent-v2": GRIDS,
+    "t2_detour-v2": ["landmark_grid"],
+    "t3_shortcut-v2": GRIDS,
+    "t5_transitive-v2": ["relational"],
+}
+"""The protocols that have a short form, with its families."""
+
+
+def profiles_of(protocol):
+    names = files.options(files.BUILT_IN, "profile")
+    return [name for name in names if name != "short" or protocol in SHORT]
 
 
 @cache
 def plan_of(protocol, profile="smoke"):
     experiment = protocol.rpartition("-")[0]
     envs = ENVS[experiment] if profile == "smoke" else ENVS[experiment][:1]
+    envs = SHORT[protocol] if profile == "short" else envs
     words = [f"experiment={experiment}", f"protocol={protocol}", f"profile={profile}"]
     if "drawn" in envs:
         words.append(f"envs.drawn.settings.path={GOLDEN.with_name('map.txt')}")
@@ -86,7 +98,7 @@ def digest(record, *more):
 def protocol_digests(protocol):
     """Its definition in each profile, and what an agent is told and scores in each family."""
     found, runner = {}, f"runner-v{version_of(RUNNER)}"
-    for profile in PROFILES:
+    for profile in profiles_of(protocol):
         pairing = plan_of(protocol, profile).pairings[0]
         criteria = [asdict(criterion) for criterion in pairing.criteria]
         parts = [named(pairing.test).partition(":")[2], criteria, pairing.mastery]
@@ -103,6 +115,12 @@ def protocol_digests(protocol):
             behaviour = [played(replace(cell, seeds=Seeds(split, seed, 0))) for seed in seeds]
             for name in (protocol, named(pairing.test)):
                 found[f"{name} on {named(family)}, {runner}"] = hash_of(behaviour)[:16]
+    if protocol in SHORT:
+        plan = plan_of(protocol, "short")
+        for pairing in plan.pairings:
+            cell = plan.test_jobs(pairing, "oracle", 0, {})[0].cell
+            behaviour = played(replace(cell, seeds=Seeds("dev", 0, 0)))
+            found[f"{protocol}+short on {named(cell.family)}, {runner}"] = hash_of(behaviour)[:16]
     return found
 
 
@@ -149,7 +167,7 @@ def release():
     agents = built_in_agents().values()
     targets = {RUNNER, *(agent.target for agent in agents)}
     targets |= {f"{agent.reproduction}.quick" for agent in agents if agent.reproduction}
-    protocols = {name: {p: defined(name, p) for p in PROFILES} for name in PROTOCOLS}
+    protocols = {name: {p: defined(name, p) for p in profiles_of(name)} for name in PROTOCOLS}
     targets |= {profiles["quick"]["test._target_"] for profiles in protocols.values()}
     for path in files.BUILT_IN.glob("envs/*.yaml"):
         targets.add(yaml.safe_load(path.read_text())[path.stem]["_target_"])

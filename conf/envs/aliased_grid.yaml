@@ -4,3 +4,5 @@ aliased_grid:
   settings:
     side: 7  # places
     symbols: 2  # With more, a symbol and the exits give most places away.
+  profiles:
+    short: {settings: {side: 6}}

@@ -4,3 +4,5 @@ landmark_grid:
   settings:
     side: 7  # places
     symbols: null
+  profiles:
+    short: {settings: {side: 6}}

@@ -13,4 +13,10 @@ includes:
   t5_transitive: {}
 
 profiles:
+  short:
+    envs: [landmark_grid]
+    includes: {t4_transfer: {envs: []}}
+    note: >-
+      T4 is left out of the profile short. It hides the exits and makes places look alike, so an
+      earlier layout takes a long walk to learn.
   full: {envs: [aliased_grid, landmark_grid]}

@@ -22,6 +22,9 @@ mastery: 0.5
 
 profiles:
   smoke: {test: {settings: {exploration: 30, probes: 2, recovery: 100}}}
+  short:
+    envs: [landmark_grid]
+    test: {settings: {exploration: tour, brief: true, probes: 3, recovery: 0}}
   full: {envs: [aliased_grid, landmark_grid], test: {settings: {recovery: 2000}}}
 
 protocols:

@@ -22,6 +22,9 @@ note: This needs geometry. An agent that learns only a graph should be at chance
 
 profiles:
   smoke: {test: {settings: {exploration: 30, probes: 2, recovery: 100}}}
+  short:
+    envs: [landmark_grid]
+    test: {settings: {exploration: tour, brief: true, runs: 2, probes: 2, recovery: 0}}
   full: {envs: [aliased_grid, landmark_grid], test: {settings: {recovery: 2000}}}
 
 protocols:

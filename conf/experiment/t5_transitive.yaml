@@ -29,3 +29,6 @@ mastery: 0.75
 note: >-
   One learned value per item is an order too, and passes. Values learned trial by trial fail
   list_linking, but values replayed until they fit every pair pass that as well.
+
+profiles:
+  short: {test: {settings: {repeats: 4, recovery: 0}}}

@@ -39,6 +39,17 @@ profiles:
       c2_memory: {profile: quick}
       halma: {envs: []}
       conan: {envs: []}
+  short:  # A run of all that is included takes these too.
+    envs: [aliased_grid, landmark_grid, relational]
+    includes:
+      t1_latent: {senses: []}
+      t2_detour: {envs: [landmark_grid], senses: []}
+      t3_shortcut: {senses: []}
+      t4_transfer: {envs: []}
+      c1_habit: {envs: []}
+      c2_memory: {envs: []}
+      halma: {envs: []}
+      conan: {envs: []}
 
 split: dev
 audited: false

@@ -6,7 +6,7 @@ import numpy as np
 
 from tolman_envs.families import Family
 from tolman_envs.sampling import shuffled
-from tolman_envs.walks import Walk
+from tolman_envs.walks import Walk, tour
 from tolman_envs.world import Layout, World
 
 PATCH_SIZES = (16, 60)
@@ -80,6 +80,13 @@ def explore_patches(
         for walk in family.explore(part, share, rng):
             walks.append(Walk(np.array(patch)[walk.places], walk.actions, walk.probabilities))
     return walks
+
+
+def tour_patches(
+    world: World, patches: Sequence[Sequence[int]], rng: np.random.Generator
+) -> list[Walk]:
+    """Take each passage of each patch once each way."""
+    return [tour(world, rng, avoid=set(range(world.places)) - set(patch)) for patch in patches]
 
 
 def _overlap(world: World) -> int:

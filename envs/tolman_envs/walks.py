@@ -4,7 +4,7 @@ A lead-in is the scripted walk that starts a probe. It lets the agent infer wher
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -100,6 +100,29 @@ def explore(
         return None if missing.any() else walk
 
     return rejection_sample(attempt, f"walk of {steps} steps that takes every passage", tries)
+
+
+def tour(
+    world: World, rng: np.random.Generator, *, avoid: Collection[int] = (), start: int | None = None
+) -> Walk:
+    """Sample a walk that takes every passage exactly once each way, and so ends where it began.
+
+    This is Tarry's algorithm: it leaves a place by the way that it first came only when no other is
+    left. Otherwise it chooses at random, and turns back only if it must. The places in use outside
+    `avoid` must be connected.
+    """
+    untaken = [[there for there in row if there not in avoid] for row in world.neighbours]
+    if start is None:
+        start = int(rng.choice([p for p, ways in enumerate(untaken) if ways and p not in avoid]))
+    places, probabilities, came_from = [start], [], {start: -1}
+    while left := untaken[here := places[-1]]:
+        ways = [there for there in left if there != came_from[here]] or left
+        ways = [there for there in ways if there not in places[-2:]] or ways
+        probabilities.append(1 / len(ways))
+        left.remove(there := ways[rng.integers(len(ways))])
+        came_from.setdefault(there, here)
+        places.append(there)
+    return replace(along(world, places), probabilities=np.array(probabilities))
 
 
 def forage(world: World, goal: int, steps: int, rng: np.random.Generator) -> list[Walk]:

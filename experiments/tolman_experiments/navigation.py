@@ -3,9 +3,10 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from annotated_types import Ge
 
 from tolman_agents.base import Episode
 from tolman_envs.env import Navigation
@@ -22,6 +23,20 @@ DETOUR_RATIO = 2.5
 
 MASTERY_STEPS = 3
 """A demonstration ends with this many steps of a shortest path, which mastery probes repeat."""
+
+BRIEF_LEAD_IN = 2
+"""The minimum length of a lead-in where a test is `brief`."""
+
+BRIEF_LIMIT_FACTOR = 2
+"""A `brief` probe that may need a long route has this many times its steps."""
+
+Exploration = Annotated[int, Ge(1)] | Literal["tour"]
+"""Recorded steps per place, in random walks; or walks that take each passage once each way."""
+
+
+def lead_in_steps(brief: bool) -> int:
+    """Return the minimum length of a test's lead-ins."""
+    return BRIEF_LEAD_IN if brief else LEAD_IN
 
 
 def why_not_navigable(family: Any) -> str | None:
@@ -85,10 +100,12 @@ def run_to(
     return along(world, lead_in(world, ending, rng, avoid={goal}, steps=steps))
 
 
-def mastery_probes(run: Walk, world: World, rng: np.random.Generator) -> list[Probe]:
+def mastery_probes(
+    run: Walk, world: World, rng: np.random.Generator, steps: int = LEAD_IN
+) -> list[Probe]:
     """Return probes of whether the agent can repeat the last steps of the demonstration `run`."""
     near, goal = run.places[[-1 - MASTERY_STEPS, -1]].tolist()
-    return probes_from([near] * 2, world, goal, rng, measure="mastery")
+    return probes_from([near] * 2, world, goal, rng, measure="mastery", steps=steps)
 
 
 def probes_from(
@@ -99,6 +116,7 @@ def probes_from(
     *,
     measure: str = "score",
     avoid: Collection[int] = (),
+    steps: int = LEAD_IN,
 ) -> list[Probe]:
     """Build probes that score path efficiency: shortest path length ÷ steps taken.
 
@@ -112,6 +130,7 @@ def probes_from(
         rng: The source of randomness for the lead-ins.
         measure: The name under which the efficiency is reported.
         avoid: Further places that the lead-ins avoid.
+        steps: The minimum length of a lead-in.
 
     Returns:
         The probes, in the order of `starts`.
@@ -120,7 +139,7 @@ def probes_from(
         ExhaustedError: If no lead-in identifies a start.
     """
     limit = step_limit(world, goal)
-    leads = (lead_in(world, [start], rng, avoid={goal, *avoid}) for start in starts)
+    leads = (lead_in(world, [start], rng, avoid={goal, *avoid}, steps=steps) for start in starts)
     return [probe(world, goal, lead, limit, {measure: efficiency}) for lead in leads]
 
 

@@ -42,7 +42,7 @@ class Scaling(LatentLearning):
     @through_senses
     def arms(self, family: Family, seeds: Seeds) -> dict[str, Arm]:
         script = self.script(family, seeds)
-        steps = self.exploration * script.world.places
+        steps = self._steps(script.world)
         return {
             name: script.after(record_series(script.world, [*_first(script.walks, steps * share)]))
             for name, share in SHARES.items()
@@ -54,7 +54,7 @@ class Scaling(LatentLearning):
         sufficient = [SHARES[name] for name in SHARES if conditions[name]["score"] >= self.enough]
         if not sufficient:
             return {"solved": 0.0}
-        return {"solved": 1.0, "exploration_needed": self.exploration * min(sufficient)}
+        return {"solved": 1.0, "exploration_needed": int(self.exploration) * min(sufficient)}
 
 
 def _first(walks: Sequence[Walk], steps: float) -> Iterator[Walk]:

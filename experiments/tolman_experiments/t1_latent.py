@@ -16,7 +16,13 @@ from tolman_envs.walks import Walk, forage
 from tolman_envs.world import World
 from tolman_experiments import navigation
 from tolman_experiments.mapless import mapless_arm
-from tolman_experiments.navigation import DETOUR_RATIO, MASTERY_STEPS, record, record_series
+from tolman_experiments.navigation import (
+    DETOUR_RATIO,
+    MASTERY_STEPS,
+    Exploration,
+    record,
+    record_series,
+)
 from tolman_experiments.phases import Arm, Phase, Recording, Replay, Test
 from tolman_experiments.references import reference_arm
 from tolman_experiments.seeds import Seeds
@@ -56,20 +62,23 @@ class LatentLearning(Test):
     the last steps of the demonstration.
 
     Attributes:
-        exploration: Recorded steps per place.
+        exploration: Recorded steps per place, or `tour` for each passage of each patch once each
+            way.
         probes: The number of scored evaluation episodes.
         recovery: Steps of online practice after the probes, for a learning curve.
         patches: Whether to explore in overlapping patches, so that no recording links a start with
             the goal, and to add the arm `recall`. Otherwise one walk covers the world, and links
             them by long detours.
+        brief: Whether lead-ins are as short as they can be, from two steps.
     """
 
     version = 1
 
-    exploration: Annotated[int, Ge(1)]
+    exploration: Exploration
     probes: Annotated[int, Ge(1)]
     recovery: Annotated[int, Ge(0)]
     patches: bool = field(default=False, kw_only=True)
+    brief: bool = field(default=False, kw_only=True)
 
     @property
     def conditions(self) -> tuple[str, ...]:
@@ -77,6 +86,8 @@ class LatentLearning(Test):
         return ("main", "other_world", "fresh", "mapless", *recall, "rewarded")
 
     def objection(self, family: Any) -> str | None:
+        if self.exploration == "tour" and not self.patches:
+            return "only patches can be toured, and this protocol has none"
         if self.patches and senses_of(family).aliasing < 1:
             return (
                 "landmarks that are added afterwards let an agent without a map pass, by heading "
@@ -88,10 +99,12 @@ class LatentLearning(Test):
     def arms(self, family: Family, seeds: Seeds) -> dict[str, Arm]:
         script, rng = self.script(family, seeds), seeds.rng("t1 controls")
         world, goal = script.world, int(script.run.places[-1])
-        steps = self.exploration * world.places
+        toured = self.exploration == "tour"
+        steps = sum(map(len, script.walks)) if toured else self._steps(world)
         if self.patches:
             elsewhere = partial(family.another, world, rng, seeds.split)
-            other, walks, *_ = sample_patched(family, elsewhere, lambda _: steps, rng)
+            budget = None if toured else lambda _: steps
+            other, walks, *_ = sample_patched(family, elsewhere, budget, rng, self._lead)
         else:
             other = family.another(world, rng, seeds.split)
             walks = family.explore(other, steps, rng)
@@ -112,8 +125,9 @@ class LatentLearning(Test):
         world_rng, rng = seeds.rng("t1 world"), seeds.rng("t1")
         if self.patches:
             worlds = partial(family.world, world_rng, seeds.split)
+            steps = None if self.exploration == "tour" else self._steps
             world, walks, run, distant, patch = sample_patched(
-                family, worlds, lambda world: self.exploration * world.places, rng
+                family, worlds, steps, rng, self._lead
             )
         else:
             patch = set()
@@ -123,25 +137,35 @@ class LatentLearning(Test):
             )
         goal, starts = int(run.places[-1]), _round_robin(distant, self.probes, rng)
         afterwards: list[Phase] = [
-            *navigation.mastery_probes(run, world, rng),
-            *navigation.probes_from(starts, world, goal, rng, avoid=patch),
+            *navigation.mastery_probes(run, world, rng, self._lead),
+            *navigation.probes_from(starts, world, goal, rng, avoid=patch, steps=self._lead),
             navigation.practice("recovery", world, goal, starts, self.recovery),
         ]
         return Script(world, walks, run, afterwards, starts)
+
+    @property
+    def _lead(self) -> int:
+        return navigation.lead_in_steps(self.brief)
+
+    def _steps(self, world: World) -> int:
+        """The length of a world's exploration in random walks."""
+        return int(self.exploration) * world.places
 
     def _sample(
         self, family: Family, split: Split, rng: np.random.Generator
     ) -> tuple[World, list[Walk], Walk, list[list[int]]] | None:
         """Sample a world, its exploration, a demonstration, and the starts on each side."""
         world = family.world(rng, split)
-        walks = family.explore(world, self.exploration * world.places, rng)
+        walks = family.explore(world, self._steps(world), rng)
         own = rng.spawn(1)[0]  # Separate stream: the symbols must not affect later layouts.
         for goal in rng.permutation(world.places)[:50].tolist():
             fewest = world.distances(goal)
             distant = fewest >= max(2 * MASTERY_STEPS, fewest.max() / 2)
             distant &= _fewest_recorded(world, walks, goal) >= DETOUR_RATIO * fewest
             if distant.sum() >= MIN_STARTS:
-                run = navigation.run_to(goal, own.choice(distant.nonzero()[0]), world, own)
+                run = navigation.run_to(
+                    goal, own.choice(distant.nonzero()[0]), world, own, self._lead
+                )
                 distant &= _fewest_recorded(world, [run], goal) >= DETOUR_RATIO * fewest
                 sides = navigation.by_side(world, distant.nonzero()[0].tolist(), goal)
                 # On a chain, use both sides, or repeating the rewarded action is always correct.

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tolman_envs.families import Family
-from tolman_envs.patches import around, divide, explore_patches, patch_around
+from tolman_envs.patches import around, divide, explore_patches, patch_around, tour_patches
 from tolman_envs.sampling import ExhaustedError, rejection_sample
-from tolman_envs.walks import Walk, along, lead_in
+from tolman_envs.walks import LEAD_IN, Walk, along, lead_in
 from tolman_envs.world import World
 from tolman_experiments.navigation import MASTERY_STEPS, by_side
 from tolman_experiments.references import (
@@ -37,6 +37,9 @@ GOALS, STARTS, TRIALS = 15, 12, 3
 KEPT = 3
 """How many starts are kept, of those from which recall does worst."""
 
+TOURED = 8
+"""Tours of a world's patches have at most this many steps per place, between them."""
+
 
 class Choice(NamedTuple):
     """A goal with its starts by side, and the mean efficiency of `Recall` from them."""
@@ -51,8 +54,9 @@ class Choice(NamedTuple):
 def sample_patched(
     family: Family,
     worlds: Callable[[], World],
-    steps: Callable[[World], int],
+    steps: Callable[[World], int] | None,
     rng: np.random.Generator,
+    lead: int = LEAD_IN,
 ) -> tuple[World, list[Walk], Walk, list[list[int]], set[int]]:
     """Sample a world, its exploration, a demonstration, and the starts on each side of the goal.
 
@@ -63,8 +67,10 @@ def sample_patched(
     Args:
         family: Explores each patch.
         worlds: Samples a world.
-        steps: Gives the total length of a world's exploration.
+        steps: Gives the total length of a world's exploration. With None each patch is toured, and
+            the demonstration has at most `LEAD_IN` steps.
         rng: The source of all other randomness.
+        lead: The minimum length of the demonstration.
 
     Raises:
         ExhaustedError: If the worlds are too small for that, or the exploration too short.
@@ -75,18 +81,26 @@ def sample_patched(
         for choice in _choices(world, family.one_layout, rng):
             goal, outside = choice.ending[-1], set(range(world.places)) - choice.core
             try:
-                run = along(world, lead_in(world, choice.ending, rng, avoid={goal, *outside}))
+                shown = lead_in(world, choice.ending, rng, avoid={goal, *outside}, steps=lead)
                 lead_in(world, choice.ending[:1], rng, avoid={goal})
                 for start in chain(*choice.sides):
                     lead_in(world, [start], rng, avoid=patch_around(world, choice.core))
             except ExhaustedError:
                 continue  # The core, or a side of the goal, looks just like another part.
-            return world, run, choice
+            run = along(world, shown)
+            if steps or (
+                len(run) <= LEAD_IN
+                and sum(_expected_visits(world, choice.patches)) <= TOURED * world.places
+            ):
+                return world, run, choice
         return None
 
     wanted = "starts that lie far from every recording that comes near the goal"
     world, run, choice = rejection_sample(attempt, wanted, tries=100)
-    walks = explore_patches(family, world, choice.patches, steps(world), rng)
+    if steps:
+        walks = explore_patches(family, world, choice.patches, steps(world), rng)
+    else:
+        walks = tour_patches(world, choice.patches, rng)
     return world, walks, run, choice.sides, patch_around(world, choice.core)
 
 

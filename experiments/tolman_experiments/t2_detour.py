@@ -13,14 +13,21 @@ from annotated_types import Ge
 
 from tolman_envs.env import Navigation
 from tolman_envs.families import Grids
-from tolman_envs.mazes.crossroads import crossroads_maze, most_places
+from tolman_envs.mazes.crossroads import COMPACT_SIDE, LEAST_SIDE, crossroads_maze, most_places
 from tolman_envs.mazes.detour import DetourMaze, detour_maze
 from tolman_envs.sampling import rejection_sample, shuffled
 from tolman_envs.senses.symbols import assign_landmarks, distinguishing
-from tolman_envs.walks import Walk, along, explore, lead_in, wander
+from tolman_envs.walks import Walk, along, explore, lead_in, tour, wander
 from tolman_envs.world import World, bare
 from tolman_experiments import navigation
-from tolman_experiments.navigation import STEP_LIMIT_FACTOR, efficiency, entered_first, record
+from tolman_experiments.navigation import (
+    BRIEF_LIMIT_FACTOR,
+    STEP_LIMIT_FACTOR,
+    Exploration,
+    efficiency,
+    entered_first,
+    record,
+)
 from tolman_experiments.phases import Arm, Measures, Probe, ProbeResult, Replay, Scorer, Test
 from tolman_experiments.seeds import Seeds
 from tolman_experiments.sensing import through_senses
@@ -42,44 +49,56 @@ class Detour(Test):
     route entered is correct in all. Mastery is the efficiency from the start with nothing blocked.
 
     Attributes:
-        exploration: Recorded reward-free steps per place.
+        exploration: Recorded reward-free steps per place, or `tour` for each passage of each walk
+            once each way.
         runs: The number of recorded rewarded runs.
         trials: The number of trials.
         recovery: Steps of online practice under block B, for a learning curve.
         maze: `crossroads` has winding routes and three blocks, and no recording follows a side
-            route to its end. `straight` has two blocks, and is explored in one walk.
+            route to its end. `compact` is the smallest such maze, whatever the family's side.
+            `straight` has two blocks, and is explored in one walk.
         meetings: How often the lead-ins of the condition `repeated` go from the fork to the block.
             With 0 there is no such condition.
+        brief: Whether lead-ins are as short as they can be, from two steps, the step limit is
+            halved, and mastery has one probe in place of three.
     """
 
     version = 1
 
-    exploration: Annotated[int, Ge(1)]
+    exploration: Exploration
     runs: Annotated[int, Ge(3)]
     trials: Annotated[int, Ge(1)]
     recovery: Annotated[int, Ge(0)]
-    maze: Literal["straight", "crossroads"] = "straight"
+    maze: Literal["straight", "crossroads", "compact"] = "straight"
     meetings: Annotated[int, Ge(0)] = 0
+    brief: bool = False
 
     @property
     def conditions(self) -> tuple[str, ...]:
         return ("main", "repeated", "classic") if self.meetings else ("main", "classic")
 
     def objection(self, family: Any) -> str | None:
-        return None if isinstance(family, Grids) else "its three routes are built on a grid"
+        if not isinstance(family, Grids):
+            return "its three routes are built on a grid"
+        if self.maze == "compact" and family.symbols is not None:
+            return (
+                "in the compact maze some recordings share just one place, so only landmarks let "
+                "them be joined. Use landmark_grid, or profile=quick"
+            )
+        return None
 
     @through_senses
     def arms(self, family: Grids, seeds: Seeds) -> dict[str, Arm]:
         maze, world = self.world(family, seeds)
         rng = seeds.rng("t2")
-        walks = _exploration(maze, world, self.exploration * world.places, rng)
+        walks = _exploration(maze, world, self.exploration, rng)
         probes = self._probes(maze, world, rng)
         blocked = world.blocked(maze.blocks["b"][0])
         recovery = navigation.practice("recovery", blocked, maze.goal, [maze.start], self.recovery)
 
         def rewarding(routes: Sequence[list[int]]) -> Replay:
             taken = islice(cycle(routes), self.runs)
-            runs = [along(world, _to_fork(maze, world, rng) + route) for route in taken]
+            runs = [along(world, _to_fork(maze, world, self._lead, rng) + way) for way in taken]
             rewarded = [record(world, run, maze.goal) for run in runs]
             return Replay([*navigation.record_series(world, walks), *rewarded])
 
@@ -96,16 +115,18 @@ class Detour(Test):
         """Sample the cell's maze, and return it with its unblocked world."""
         rng = seeds.rng("t2 world")
         sample = detour_maze if self.maze == "straight" else crossroads_maze
+        sides = {"crossroads": max(family.side, LEAST_SIDE), "compact": COMPACT_SIDE}
+        side = sides.get(self.maze, family.side)
 
         def attempt() -> tuple[DetourMaze, World] | None:
-            maze = sample(family.side, rng)
+            maze = sample(side, rng)
             empty = bare(maze.layout)
             if not family.admits(empty, seeds.split):
                 return None
             if self.maze == "straight":
                 return maze, family.furnish(empty, rng)
             if family.symbols is None:
-                return maze, assign_landmarks(empty, most_places(family.side), rng)
+                return maze, assign_landmarks(empty, most_places(side), rng)
             habit = maze.stem[:-1] + maze.routes[0]
             world = distinguishing(family.furnish(empty, rng), _overlaps(maze), habit, rng)
             return (maze, world) if world else None
@@ -120,6 +141,10 @@ class Detour(Test):
                 right[result.labels["trial"]] &= result.measures[f"block_{block}"] == 1
         return {"score": fmean(right.values()), **super().measures(probes)}
 
+    @property
+    def _lead(self) -> int:
+        return navigation.lead_in_steps(self.brief)
+
     def _probes(
         self,
         maze: DetourMaze,
@@ -129,12 +154,17 @@ class Detour(Test):
         pushes: int = 1,
     ) -> list[Probe]:
         """Return the probes of mastery, and then those of the trials."""
-        trials = [
-            probe
-            for trial in range(self.trials)
-            for probe in _trial(trial, maze, world, rng, meetings, pushes)
+        factor = BRIEF_LIMIT_FACTOR if self.brief else STEP_LIMIT_FACTOR
+        limit = factor * (len(maze.routes[2]) - 1)
+        trials: list[Probe] = []
+        for trial in range(self.trials):
+            to_fork = _to_fork(maze, world, self._lead, rng)
+            trials += _trial(trial, maze, world, to_fork, limit, meetings, pushes)
+        leads = [_to_start(maze, world, self._lead, rng) for _ in range(1 if self.brief else 3)]
+        mastery = [
+            navigation.probe(world, maze.goal, lead, limit, {"mastery": efficiency})
+            for lead in leads
         ]
-        mastery = [_mastery(maze, world, rng) for _ in range(3)]
         return mastery + shuffled(trials, rng)  # The order must not reveal the block.
 
 
@@ -149,13 +179,18 @@ def _overlaps(maze: DetourMaze) -> list[list[int]]:
 
 
 def _exploration(
-    maze: DetourMaze, world: World, steps: int, rng: np.random.Generator
+    maze: DetourMaze, world: World, exploration: Exploration, rng: np.random.Generator
 ) -> list[Walk]:
     """Sample the long walk and then one in each piece. These share the hidden places' steps."""
+    unseen, places = {maze.goal, *maze.hidden}, set(range(world.places))
+    if exploration == "tour":
+        walks = [tour(world, rng, avoid=places - {*piece}, start=piece[0]) for piece in maze.pieces]
+        return [tour(world, rng, avoid=unseen), *walks]
+    steps = exploration * world.places
     share, shown = steps * len(maze.hidden) // world.places, sum(map(len, maze.pieces))
     walks = [_pace(world, piece, share * len(piece) // shown, rng) for piece in maze.pieces]
     rest = steps - sum(map(len, walks))
-    return [explore(world, rest, rng, avoid={maze.goal, *maze.hidden}), *walks]
+    return [explore(world, rest, rng, avoid=unseen), *walks]
 
 
 def _pace(world: World, corridor: list[int], steps: int, rng: np.random.Generator) -> Walk:
@@ -169,35 +204,26 @@ def _pace(world: World, corridor: list[int], steps: int, rng: np.random.Generato
     return rejection_sample(attempt, f"walk of {steps} steps that takes every passage")
 
 
-def _to_start(maze: DetourMaze, world: World, rng: np.random.Generator) -> list[int]:
+def _to_start(maze: DetourMaze, world: World, steps: int, rng: np.random.Generator) -> list[int]:
     """Sample a lead-in to the start that sees no block and no hidden place."""
-    return lead_in(world, [maze.start], rng, avoid={*maze.routes[0][1:], *maze.hidden})
+    return lead_in(world, [maze.start], rng, avoid={*maze.routes[0][1:], *maze.hidden}, steps=steps)
 
 
-def _to_fork(maze: DetourMaze, world: World, rng: np.random.Generator) -> list[int]:
+def _to_fork(maze: DetourMaze, world: World, steps: int, rng: np.random.Generator) -> list[int]:
     """Extend that lead-in up the stem, to just before the fork, where each route begins."""
-    return _to_start(maze, world, rng) + maze.stem[1:-1]
-
-
-def _limit(maze: DetourMaze) -> int:
-    return STEP_LIMIT_FACTOR * (len(maze.routes[2]) - 1)
-
-
-def _mastery(maze: DetourMaze, world: World, rng: np.random.Generator) -> Probe:
-    lead = _to_start(maze, world, rng)
-    return navigation.probe(world, maze.goal, lead, _limit(maze), {"mastery": efficiency})
+    return _to_start(maze, world, steps, rng) + maze.stem[1:-1]
 
 
 def _trial(
     trial: int,
     maze: DetourMaze,
     world: World,
-    rng: np.random.Generator,
+    to_fork: list[int],
+    limit: int,
     meetings: int,
     pushes: int,
 ) -> Iterator[Probe]:
     """Yield a probe per block. In each meeting its lead-in walks into it, and back to the fork."""
-    to_fork = _to_fork(maze, world, rng)
     first, entrances = maze.routes[0], [route[1] for route in maze.routes]
     for name, blocks in maze.blocks.items():
         scorers: dict[str, Scorer] = {
@@ -211,4 +237,4 @@ def _trial(
             meeting += world.actions_along(out[::-1])
             actions = world.actions_along([*to_fork, first[0]]) + meeting * meetings
             task = Navigation(world.blocked(block), maze.goal, to_fork[0])
-            yield Probe(task, actions, _limit(maze), scorers, labels)
+            yield Probe(task, actions, limit, scorers, labels)

@@ -12,11 +12,13 @@ from tolman_envs.families import Grids
 from tolman_envs.mazes.sunburst import Sunburst, most_places, sunburst
 from tolman_envs.sampling import rejection_sample
 from tolman_envs.senses.symbols import MIN_ALIASING, assign_landmarks, distinguishing
-from tolman_envs.walks import Walk, along, explore, lead_in
+from tolman_envs.walks import Walk, along, explore, lead_in, tour
 from tolman_envs.world import World, bare
 from tolman_experiments import navigation
 from tolman_experiments.navigation import (
+    BRIEF_LIMIT_FACTOR,
     STEP_LIMIT_FACTOR,
+    Exploration,
     efficiency,
     entered_first,
     probe,
@@ -37,21 +39,25 @@ class Shortcut(Test):
     corridor's length.
 
     Attributes:
-        exploration: Recorded reward-free steps per place.
+        exploration: Recorded reward-free steps per place, or `tour` for each passage of each walk
+            once each way.
         runs: The number of recorded rewarded runs.
         probes: The number of scored evaluation episodes.
         recovery: Steps of online practice after the probes, for a learning curve.
         corridor: Where it leaves the room: at a `corner`, which the runs reach by any shortest way,
             or in the `middle` of a wall.
+        brief: Whether lead-ins to the centre are as short as they can be, from two steps, step
+            limits are tight, and mastery has one probe in place of three.
     """
 
     version = 1
 
-    exploration: Annotated[int, Ge(1)]
+    exploration: Exploration
     runs: Annotated[int, Ge(1)]
     probes: Annotated[int, Ge(1)]
     recovery: Annotated[int, Ge(0)]
     corridor: Literal["middle", "corner"] = "middle"
+    brief: bool = False
 
     conditions = ("main", "stitched")
 
@@ -64,16 +70,19 @@ class Shortcut(Test):
         both = World(maze.layout, before.symbols, before.symbol_count)
         after, rng = both.blocked(*pairwise(maze.corridor)), seeds.rng("t3")
         route = before.route(maze.centre, maze.goal)
-        limit = STEP_LIMIT_FACTOR * len(route)
+        limit = arm_limit = STEP_LIMIT_FACTOR * len(route)
+        if self.brief:
+            limit = BRIEF_LIMIT_FACTOR * len(route)
+            arm_limit = STEP_LIMIT_FACTOR * int(after.distances(maze.goal)[maze.centre])
         entrances = [arm[1] for arm in maze.arms]
         scorers: dict[str, Scorer] = {
             "score": partial(entered_first, entrances, entrances[0]),
             "efficiency": efficiency,
         }
-        tours = [_tour(maze, after, rng) for _ in range(self.probes)]
+        circuits = [_round_the_room(maze, after, rng) for _ in range(self.probes)]
         labels = {"entrances": str(entrances)}
         changed: list[Phase] = [
-            *(probe(after, maze.goal, tour, limit, scorers, labels) for tour in tours),
+            *(probe(after, maze.goal, lead, arm_limit, scorers, labels) for lead in circuits),
             navigation.practice("recovery", after, maze.goal, [maze.centre], self.recovery),
         ]
 
@@ -83,7 +92,8 @@ class Shortcut(Test):
 
         def training(world: World, walks: list[Walk]) -> Arm:
             def to_centre() -> list[int]:
-                return lead_in(world, route[:1], rng, avoid={maze.goal, *entrances})
+                least = navigation.lead_in_steps(self.brief)
+                return lead_in(world, route[:1], rng, avoid={maze.goal, *entrances}, steps=least)
 
             def onward() -> list[int]:
                 straight = self.corridor == "middle"
@@ -91,7 +101,7 @@ class Shortcut(Test):
 
             runs = [along(world, to_centre() + onward()) for _ in range(self.runs)]
             rewarded = [record(world, run, maze.goal) for run in runs]
-            leads = [to_centre() for _ in range(3)]
+            leads = [to_centre() for _ in range(1 if self.brief else 3)]
             mastery = [
                 probe(world, maze.goal, lead, limit, {"mastery": route_efficiency})
                 for lead in leads
@@ -99,10 +109,15 @@ class Shortcut(Test):
             exploration = navigation.record_series(world, walks)
             return Arm([Replay(exploration + rewarded), *mastery, *changed])
 
-        steps = self.exploration * int(before.in_use.sum())
-        halves = [explore(both, steps // 2, rng, avoid=left) for left in self._left_out(maze)]
+        def walk(world: World, avoid: set[int], among: int = 1) -> Walk:
+            if self.exploration == "tour":
+                return tour(world, rng, avoid=avoid)
+            steps = self.exploration * int(before.in_use.sum())
+            return explore(world, steps // among, rng, avoid=avoid)
+
+        halves = [walk(both, left, among=2) for left in self._left_out(maze)]
         return {
-            "main": training(before, [explore(before, steps, rng, avoid={maze.goal})]),
+            "main": training(before, [walk(before, {maze.goal})]),
             "stitched": training(both, halves),
         }
 
@@ -134,6 +149,8 @@ class Shortcut(Test):
             return {maze.goal}, {own[0]}
         # The first sees every arm alike, short of its end. The second sees none of the room.
         ends = {*own[-2:], *(arm[-1] for arm in others)}
+        if self.exploration == "tour":  # To save steps, it leaves the corridor to the second.
+            ends.update(maze.corridor[2:])
         return ends, set(range(maze.layout.places)) - {*maze.corridor[1:], *own[1:]}
 
 
@@ -145,7 +162,7 @@ def _across_room(maze: Sunburst, world: World, rng: np.random.Generator) -> list
     return places[1:]
 
 
-def _tour(maze: Sunburst, world: World, rng: np.random.Generator) -> list[int]:
+def _round_the_room(maze: Sunburst, world: World, rng: np.random.Generator) -> list[int]:
     """Sample a lead-in that goes once around the room, and then to its centre."""
     rim = np.roll(maze.rim[:: rng.choice([1, -1])], rng.integers(len(maze.rim))).tolist()
     return [*rim[:-1], *world.route(rim[-1], maze.centre)]

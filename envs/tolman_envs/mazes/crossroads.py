@@ -21,6 +21,9 @@ from tolman_envs.sampling import rejection_sample
 LEAST_SIDE = 7
 """A smaller family gets the mazes of this side."""
 
+COMPACT_SIDE = 5
+"""The side of the smallest mazes, in which the long walk sees one place of each branch."""
+
 TAIL = 3
 """The last places of a branch that leads back to the first route. The long walk sees none."""
 
@@ -53,7 +56,7 @@ class _Frame:
 
 def most_places(side: int) -> int:
     """Return the number of places that no maze of this side exceeds."""
-    return max(side, LEAST_SIDE) ** 2 + 26  # The five tails, and the ways round them.
+    return max(side**2, 32) + 26  # The five tails, and the ways round them. Few fit in less.
 
 
 def crossroads_maze(side: int, rng: np.random.Generator) -> DetourMaze:
@@ -64,7 +67,7 @@ def crossroads_maze(side: int, rng: np.random.Generator) -> DetourMaze:
     """
 
     def attempt() -> DetourMaze | None:
-        frame = _frame(max(side, LEAST_SIDE), rng)
+        frame = _frame(side, rng)
         return _completed(frame, most_places(side), rng) if frame else None
 
     return rejection_sample(attempt, "maze with two crossroads", tries=20_000)
@@ -178,7 +181,7 @@ def _completed(frame: _Frame, most: int, rng: np.random.Generator) -> DetourMaze
     hidden = [*links[0], *links[1], *(tile for path in branches for tile in path[seen:])]
     # Only the second stretch of a branch shows whether it ends, and the long walk sees none of it.
     series = [[path[:-1], path[seen:]] for path in branches]
-    series += [_cut(route[:-seen], seen + 1) for route in (second, third)]
+    series += [_cut(route[:-seen], max(seen + 1, TAIL)) for route in (second, third)]
     return DetourMaze(
         reoriented(layout, rng),
         places(frame.stem),

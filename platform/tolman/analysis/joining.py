@@ -8,6 +8,7 @@ import pandas as pd
 from tolman.analysis.comparisons import compare
 from tolman.core.manifest import Manifest
 from tolman.errors import InputError
+from tolman.planning.protocols import SHORT
 from tolman.storage.folder import TABLES, Study
 
 ENTRY = ["experiment", "env", "agent"]
@@ -47,6 +48,7 @@ def _must_agree(study: Study) -> Iterator[tuple[str, Any]]:
         yield f"the protocol of {pairing['experiment']}", pairing["protocol"]
     yield "their format. Run the older one's command again", manifest["format_version"]
     yield "whether they give verdicts", config["audited"]
+    yield "whether their profile is short", config["profile"] == SHORT
     yield "their split", config["split"]
     yield "their search budget", config["search"]
     yield "their number of seeds", config["seeds"]

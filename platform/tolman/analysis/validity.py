@@ -23,7 +23,7 @@ from tolman.core.manifest import Standing, ValidationEntry
 from tolman.errors import InputError
 from tolman.planning.pairings import Pairing
 from tolman.planning.plan import Plan
-from tolman.planning.protocols import built_in_protocols
+from tolman.planning.protocols import SHORT, built_in_protocols
 from tolman.planning.senses import senses, unimpaired, with_senses
 from tolman.planning.validation import Validation, is_built_in
 from tolman.storage.files import json_text, write_atomically
@@ -84,7 +84,8 @@ def keep(findings: Iterable[Finding], path: Path, output_dir: Path) -> int:
 
 def is_as_released(pairing: Pairing) -> bool:
     """Whether this is a built-in protocol, with no change to its code, settings or criteria."""
-    return pairing.protocol in built_in_protocols() and not pairing.departures
+    name = pairing.protocol.removesuffix(f"+{SHORT}")
+    return name in built_in_protocols() and not pairing.departures
 
 
 def key(
@@ -108,7 +109,7 @@ def key(
 
 def _size(profile: str) -> str:
     """A user's own profile leaves a test's settings as they are in `quick`."""
-    return profile if profile in ("smoke", "full") else "quick"
+    return profile if profile in ("smoke", SHORT, "full") else "quick"
 
 
 def _describe(part: Component) -> str:
@@ -278,7 +279,7 @@ def _command(plan: Plan, pairing: Pairing, variant: str) -> str:
             re.sub(r'="([\w./-]+\D)"$', r"=\1", w)
             for w in as_overrides(values, f"envs.{pairing.env}.")
         ),
-        f"profile={'full' if pairing.own_config['profile'] == 'full' else 'quick'}",
+        f"profile={_size(pairing.own_config['profile']).replace('smoke', 'quick')}",
     ]
     if plan.output_dir != Path.cwd() / "runs":
         words.append(f"output_dir={plan.output_dir}")

@@ -210,6 +210,7 @@ class Config(Section):
     worlds: Count
     search: Search
     audited: bool
+    max_recorded_steps: Count | None = None
     split: Literal["dev", "test"] = "test"
     dry_run: bool = False
     cell: str | None = None

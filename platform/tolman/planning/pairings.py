@@ -21,7 +21,7 @@ from tolman.planning.criteria import Criterion, check_attainable, choose_conditi
 from tolman.planning.difficulty import Difficulty, difficulty_of, with_levels
 from tolman.planning.protocols import protocol_name
 from tolman.planning.senses import senses
-from tolman.planning.sizes import check_size
+from tolman.planning.sizes import check_recorded_steps, check_size
 from tolman_envs.sampling import ExhaustedError
 from tolman_experiments.phases import Arm, Probe, Test
 from tolman_experiments.seeds import Seeds
@@ -89,6 +89,7 @@ def pair_up(config: Config, folder: Path) -> list[Pairing]:
             raise InputError("envs: name at least one, as in 'envs=[aliased_grid]'")
         return [_pair(config, name, env) for name, env in config.envs.items()]
     shared = config.model_dump(include={"profile", "worlds", "conditions", "dry_run"})
+    shared |= {"max_recorded_steps": config.max_recorded_steps}
     pairings = []
     for experiment, changes in config.includes.items():
         if changes and changes.get("envs") == []:
@@ -141,6 +142,9 @@ def _pair(config: Config, name: str, env: EnvConfig) -> Pairing:
                 check_size(test, built, name, dry_run=config.dry_run)
                 for split in ("dev", "test"):  # Fail now if its worlds cannot be generated.
                     arms = test.miniature().arms(built, Seeds(split, 0, 0))
+                    check_recorded_steps(arms, config)
+                if config.max_recorded_steps and test.miniature() is not test:
+                    check_recorded_steps(test.arms(built, Seeds("dev", 0, 0)), config)
                 if ignores_senses(built, arms):
                     raise ValueError(_NO_SENSES)
                 families[variant] = family

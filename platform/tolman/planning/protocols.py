@@ -9,10 +9,17 @@ from tolman.config.schema import Config
 from tolman.core.cell import Component
 from tolman.core.identity import is_released
 
+SHORT = "short"
+"""The profile in which a protocol has other worlds and walks, and so a name of its own."""
+
 
 def protocol_name(config: Config, test: Component) -> str:
-    """Such as `t2_detour-v1`. A test whose code is not as released also gets that code's hash."""
+    """Such as `t2_detour-v2`, or `t2_detour-v2+short`, so that no table pools the two.
+
+    A test whose code is not as released also gets that code's hash.
+    """
     name = config.protocol or config.experiment
+    name += f"+{SHORT}" if config.profile == SHORT else ""
     return name if is_released(test.source) else f"{name}+{test.source[:8]}"
 
 

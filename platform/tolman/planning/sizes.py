@@ -1,9 +1,11 @@
 """Refuses a cell that is too large, before minutes and gigabytes go into scripting it."""
 
+from collections.abc import Mapping
 from typing import Any
 
+from tolman.config.schema import Config
 from tolman.core.imports import is_built_in
-from tolman_experiments.phases import Test
+from tolman_experiments.phases import Arm, Replay, Test
 from tolman_experiments.seeds import Seeds
 
 MAX_RECORDED_STEPS = 10_000_000
@@ -16,7 +18,7 @@ MAX_PLACES_TO_ESTIMATE = 5_000
 def check_size(test: Test, family: Any, env: str, *, dry_run: bool) -> None:
     """Raise ValueError if a built-in test would explore this family's worlds for too long."""
     per_place = getattr(test, "exploration", 0) if is_built_in(type(test).__module__) else 0
-    if not per_place or not hasattr(family, "layout"):
+    if per_place in (0, "tour") or not hasattr(family, "layout"):
         return
     places = family.layout(Seeds("dev", 0, 0).rng("size")).places
     steps = f"{per_place * places:,} recorded steps, in {places:,} places"
@@ -29,4 +31,21 @@ def check_size(test: Test, family: Any, env: str, *, dry_run: bool) -> None:
         raise ValueError(
             f"dry_run estimates worlds of up to {MAX_PLACES_TO_ESTIMATE:,} places, and each "
             f"exploration here has {steps}. Time it with profile=smoke, or see envs.{env}"
+        )
+
+
+def recorded_steps(arm: Arm) -> int:
+    """Count the steps of all recordings that an agent is given in this arm."""
+    replays = (phase for phase in arm.phases if isinstance(phase, Replay))
+    return sum(len(recording.episode) for replay in replays for recording in replay.recordings)
+
+
+def check_recorded_steps(arms: Mapping[str, Arm], config: Config) -> None:
+    """Raise ValueError if any arm has more recorded steps than the config allows."""
+    most = config.max_recorded_steps
+    if most and (steps := max(map(recorded_steps, arms.values()))) > most:
+        raise ValueError(
+            f"it records {steps:,} steps or more, and profile={config.profile} allows {most:,} "
+            "(max_recorded_steps). Use profile=quick, or one of the tests and worlds that fit, as "
+            "experiment=battery does"
         )

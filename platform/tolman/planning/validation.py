@@ -20,7 +20,7 @@ from tolman.errors import InputError
 from tolman.planning.components import AgentSpec, agent_spec, check_targets
 from tolman.planning.pairings import Pairing, UnsupportedError, capabilities, pair_up
 from tolman.planning.plan import Plan
-from tolman.planning.protocols import built_in_protocols
+from tolman.planning.protocols import SHORT, built_in_protocols
 from tolman.planning.request import checked_config
 from tolman.planning.senses import senses, unimpaired, with_senses
 from tolman_envs.sampling import ExhaustedError, Split
@@ -192,12 +192,15 @@ def plan_validation(overrides: Sequence[str], config_dir: Path | None = None) ->
     found: dict[str, Target] = {}
     with files.merged(config_dir) as folder:
         request = _request(overrides, folder)
-        for name in request.includes:
+        requests = [request]
+        if not {"experiment", "profile", "envs", "includes"} & set(map(_key, overrides)):
+            requests.append(_request([*overrides, f"profile={SHORT}"], folder))
+        for own, name in [(each, name) for each in requests for name in each.includes]:
             try:
-                for target in _targets_of(name, request, folder):
+                for target in _targets_of(name, own, folder):
                     found.setdefault(_identity(target.pairing), target)
             except InputError as error:
-                where = f"includes.{name}: " if len(request.includes) > 1 else ""
+                where = f"includes.{name}: " if len(own.includes) > 1 else ""
                 raise InputError(f"{where}{error}") from None
     targets, profile = list(found.values()), request.config.profile
     if profile in PROFILES and any(_key(word) == "profile" for word in overrides):
@@ -224,7 +227,7 @@ def _request(overrides: Sequence[str], folder: Path) -> _Request:
             "search: validation tunes by successive halving, and takes no algorithm or seed"
         )
     check_targets(config)
-    asked = config.profile in PROFILES and any(_key(word) == "profile" for word in overrides)
+    asked = config.profile in (*PROFILES, SHORT) and "profile" in map(_key, overrides)
     profile = {"profile": config.profile} if asked else {}
     usual = {
         test: (values or {}) | (profile if "profile" in (values or {}) else {})
@@ -233,8 +236,10 @@ def _request(overrides: Sequence[str], folder: Path) -> _Request:
     if name == "validation":
         includes = {test: values for test, values in usual.items() if values.get("envs") != []}
         return _Request(config, includes, [], config, any(w.startswith("envs=") for w in envs))
-    experiment = parse_config(compose([f"experiment={name}", "agents=[]", *taken], folder))
+    short = [f"profile={SHORT}"] if config.profile == SHORT else []  # Its worlds are smaller.
+    experiment = parse_config(compose([f"experiment={name}", "agents=[]", *short, *taken], folder))
     own = experiment.includes or {name: {}}
+    own = {test: values for test, values in own.items() if (values or {}).get("envs") != []}
     includes = {test: usual.get(test, {}) | (values or {}) for test, values in own.items()}
     chosen = bool(envs) or not includes.keys() <= usual.keys()
     return _Request(config, includes, changes, experiment if chosen else config, chosen)
@@ -272,7 +277,7 @@ def _parts(
     test: str, changes: dict[str, Any], words: Sequence[str], config: Config, folder: Path
 ) -> dict[str, Config]:
     """The experiment in each profile, with the conditions that it judges and its own `worlds`."""
-    usual = ["smoke"] if config.profile == "smoke" else PROFILES
+    usual = [config.profile] if config.profile in ("smoke", SHORT) else PROFILES
     parts = {}
     for profile in [changes["profile"]] if "profile" in changes else usual:
         values = {key: value for key, value in changes.items() if key != "worlds"}

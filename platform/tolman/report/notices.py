@@ -6,7 +6,8 @@ from tolman.storage.folder import Study
 
 
 def notices(study: Study) -> list[str]:
-    found = []
+    config = study.manifest["config"]
+    found = [config["note"]] if config.get("includes") and config.get("note") else []
     if failures := study.failures:
         agents = ", ".join(sorted({failure["agent"] for failure in failures}))
         failed = f"Failed cells: {len(failures)} ({agents})."
@@ -21,7 +22,7 @@ def notices(study: Study) -> list[str]:
         )
     if study.manifest["format_version"] == 1:
         found.append("This study is of format 1, and keeps the intervals and verdicts of its day.")
-    if not study.manifest["config"]["audited"]:
+    if not config["audited"]:
         return [*found, "This profile is not held to the audit, and gives no verdicts."]
     for name, check in study.audit["checks"].items():
         if not check["passed"]:
