@@ -1,6 +1,7 @@
 """Runs one cell: each arm's phases in turn, with a record of the steps that they used."""
 
 import hashlib
+import resource
 import sys
 import time
 from collections import defaultdict
@@ -123,7 +124,7 @@ def _run_arm(
         for purpose, phase in phases.items():
             if purpose == first:
                 before = Snapshot.of(handle.agent)
-            started = time.process_time()  # Neither the build nor the watch is the agent's time.
+            started = _cpu_seconds()  # Neither the build nor the watch is the agent's time.
             handle.reseed(seeds.integer(f"generators in {purpose}"))
             match phase:
                 case Replay():
@@ -136,7 +137,7 @@ def _run_arm(
                     seed = seeds.integer(f"fork in {purpose}")
                     with logging_to(None), closing(handle.fork(seed)) as clone:
                         _probe(phase, name, _attempt(phase, purpose, clone, seeds), record)
-            record.cpu_seconds += time.process_time() - started
+            record.cpu_seconds += _cpu_seconds() - started
             if purpose == last:
                 chosen = _telling(watched, record, factory)
                 reruns = [partial(_actions, watched[p], p, handle, seeds) for p in chosen]
@@ -144,8 +145,16 @@ def _run_arm(
                     record.isolation = examine(handle, before, reruns)
         updates = getattr(handle.agent, "updates", None)
         record.updates = updates if isinstance(updates, int) else None
+        started = _cpu_seconds()
+    record.cpu_seconds += _cpu_seconds() - started  # A process is counted once it has ended.
     record.fingerprints, record.training = sorted(set(record.fingerprints)), logbook.bins()
     return record
+
+
+def _cpu_seconds() -> float:
+    """Of this process, and of those that it has started and seen end."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
 
 
 def _longest_series(phases: dict[str, Phase]) -> dict[str, Probe]:

@@ -47,15 +47,17 @@ def identify(
     """
     cls, component = _load(config, key, base)
     untracked = _without_aliases(dict.fromkeys(config.untracked), cls)
-    named = [
-        path
-        for settings in (defaults(cls) | component.settings, choices or {})
+    converted = arguments(cls, component.settings, key)  # An annotation may look a path up.
+    named = {
+        Path(path): path
+        for settings in (converted, defaults(cls) | component.settings, choices or {})
         for name, value in _without_aliases(settings, cls).items()
         for path in _existing_paths(value)
-        if name not in untracked and path not in config.depends_on
-    ]
+        if name not in untracked and Path(path) not in map(Path, config.depends_on)
+    }
+    inputs = {path: files_hash([path]) for path in named.values()}
     source = source_id(config.target, config.depends_on, component.wrappers)
-    return cls, replace(component, source=source, inputs={p: files_hash([p]) for p in named})
+    return cls, replace(component, source=source, inputs=inputs)
 
 
 def with_settings(component: Component, cls: type, more: Mapping[str, Any], key: str) -> Component:
