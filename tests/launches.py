@@ -15,6 +15,7 @@ ROOT = Path(__file__).parents[1]
 LAUNCH = [sys.executable, str(ROOT / "launch.py")]
 PACKAGES = {
     "ip": "iproute2",
+    "node": "nodejs",
     "timeout": "coreutils",
     "unshare": "util-linux",
     "taskset": "util-linux",

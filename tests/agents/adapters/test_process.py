@@ -56,7 +56,7 @@ def test_a_program_hears_each_call_as_documented(home):
     episode = Episode(np.array([0, 2]), np.array([1]), np.array([1.0]), [0.25], True, True)
     with agent(f"tee heard | ({COUNTER})", depth=3, label="café\n") as mine:
         mine.learn([episode])
-        mine.begin(np.int64(3), Context("practice", False, 9))
+        mine.begin(np.int64(3), Context("practice", False, 9, 20))
         assert mine.act(3) == 1
         mine.observe(STEP)
     space = {"type": "Discrete", "n": 4, "start": 0}
@@ -64,11 +64,12 @@ def test_a_program_hears_each_call_as_documented(home):
     assert list(map(json.loads, (home / "heard").read_text().splitlines())) == [
         {"type": "init", "protocol": 1, "observation_space": space, "action_space": space}
         | {"seed": 7, "settings": {"depth": 3, "label": "café\n"}},
-        {"type": "begin", "observation": 0, "mode": "recorded", "new_world": True, "steps_left": 1},
+        {"type": "begin", "observation": 0, "mode": "recorded", "new_world": True}
+        | {"steps_left": 1, "practice_left": 0},
         step | {"reward": 1, "terminated": True, "truncated": False, "action_probability": 0.25},
         {"type": "learn"},
         {"type": "begin", "observation": 3, "mode": "practice"}
-        | {"new_world": False, "steps_left": 9},
+        | {"new_world": False, "steps_left": 9, "practice_left": 20},
         {"type": "act", "id": 1, "observation": 3},
         step | {"reward": 0.5, "terminated": False, "truncated": True},
     ]
@@ -210,7 +211,7 @@ def test_the_example_in_javascript_passes_and_a_broken_program_fails_alone(home,
         TARGET.replace("mine", "broken"),
         "+agents.broken.settings.command=[sh,broken.sh]",
     ]
-    study = tolman.run(["experiment=t1_latent", "profile=short", "agents=[]", *words, *inline])
+    study = tolman.run(["experiment=t2_detour", "profile=short", "agents=[]", *words, *inline])
     scores = study.summary.query("condition == 'main' and measure == 'score'").set_index("agent")
     assert scores.verdict["mine"] == "pass"
     assert {(failure["agent"], failure["error"]) for failure in study.failures} == {
