@@ -16,6 +16,7 @@ experiment: ${hydra.runtime.choices.experiment}
 profile: ${hydra.runtime.choices.profile}
 output_dir: runs  # holds studies, stored cells and, by default, MLflow's store
 split: test  # dev: score on development worlds, and leave the test worlds unseen
+exploration: recorded  # own: the agent takes the steps itself, as an on-policy learner must
 search:
   algorithm: sobol  # how every agent's hyperparameter candidates are drawn; or random, optuna
   seed: 0  # of those draws

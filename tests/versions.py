@@ -18,7 +18,7 @@ from tolman.config import files
 from tolman.config.compose import compose
 from tolman.config.schema import parse_config
 from tolman.core import identity
-from tolman.core.cell import RUNNER, hash_of
+from tolman.core.cell import OWN_EXPLORATION, RUNNER, hash_of
 from tolman.core.constructors import aliases, build, class_of, defaults
 from tolman.core.departures import definition
 from tolman.execution.worker import run_here
@@ -165,7 +165,7 @@ def agent_digests(name):
 def release():
     """What `identity.RELEASE` should hold."""
     agents = built_in_agents().values()
-    targets = {RUNNER, *(agent.target for agent in agents)}
+    targets = {RUNNER, OWN_EXPLORATION, *(agent.target for agent in agents)}
     targets |= {f"{agent.reproduction}.quick" for agent in agents if agent.reproduction}
     protocols = {name: {p: defined(name, p) for p in profiles_of(name)} for name in PROTOCOLS}
     targets |= {profiles["quick"]["test._target_"] for profiles in protocols.values()}

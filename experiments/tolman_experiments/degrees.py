@@ -33,7 +33,7 @@ def less_explored(arms: dict[str, Arm], share: float) -> dict[str, Arm]:
             rewards=episode.rewards[:steps],
             action_probabilities=episode.action_probabilities[:steps],
         )
-        return replace(recording, episode=first)
+        return replace(recording, episode=first, places=recording.places[: steps + 1])
 
     def shortened(phase: Phase) -> Phase:
         if not isinstance(phase, Replay):

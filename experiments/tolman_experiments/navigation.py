@@ -75,7 +75,7 @@ def record(
         new_world=new_world,
     )
     task = Navigation(world, goal, int(walk.places[0]), traps=traps)
-    return Recording(episode, world.layout.fingerprint, task)
+    return Recording(episode, world.layout.fingerprint, task, walk.places.tolist())
 
 
 def record_series(world: World, walks: Sequence[Walk], goal: int | None = None) -> list[Recording]:

@@ -90,12 +90,15 @@ class Recording:
     Attributes:
         episode: What the agent is given.
         fingerprint: That of the world in which it was recorded. Only the audit reads it.
-        task: One in which its actions can be taken again, through a family's senses.
+        task: One in which its actions can be taken again: through a family's senses, or by the
+            agent itself under `exploration=own`.
+        places: Those that it passed through, if the task is navigation.
     """
 
     episode: Episode
     fingerprint: str
     task: Task | None = None
+    places: Sequence[int] = ()
 
 
 @dataclass(frozen=True)
@@ -118,9 +121,10 @@ class Practice:
         tasks: Taken in turn, an episode each.
         steps: The budget of the whole phase.
         limit: The steps after which an episode is truncated.
-        scorer: Scores an episode for the curve.
+        scorer: Scores an episode for the curve. With None there is no curve.
         new_world: What the first episode is told. A later one is in a new world if its task's
             fingerprint differs from the last.
+        summary: Gives measures of all its episodes, which join those of the arm's probes.
 
     Raises:
         ValueError: The budget could never be used up.
@@ -130,8 +134,9 @@ class Practice:
     tasks: Sequence[Task]
     steps: int
     limit: int
-    scorer: Scorer
+    scorer: Scorer | None
     new_world: bool = False
+    summary: Callable[[Sequence[Attempt]], Measures] | None = None
 
     def __post_init__(self) -> None:
         if self.steps < 0 or self.steps % 1 or (self.steps and (self.limit < 1 or not self.tasks)):

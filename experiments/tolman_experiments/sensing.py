@@ -77,7 +77,8 @@ class Sensed(Task):
                 "senses need Navigation tasks on a grid, and recordings from navigation.record"
             )
         super().__init__()
-        self.task, self.env, self.seed = task, senses.around(task), seed
+        self.task, self.senses, self.seed = task, senses, seed
+        self.env = senses.around(task)
         self.observation_space = self.env.observation_space
         self.action_space = self.env.action_space
         self.translators = [w for w in _wrappers(self.env) if hasattr(w, "action_for")][::-1]
@@ -98,7 +99,7 @@ class Sensed(Task):
         return self.task.sketch()
 
     def best_action(self) -> Any:
-        return self._action_for(self.task.best_action())
+        return self.action_for(self.task.best_action())
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         return self.env.reset(seed=seed if self.seed is None else self.seed, options=options)
@@ -116,7 +117,7 @@ class Sensed(Task):
         for move, probability in zip(moves, probabilities, strict=True):
             wanted, slipped = table.item(task.place, move), True
             while slipped:
-                action = self._action_for(move)
+                action = self.action_for(move)
                 seen, reward, terminated, truncated, info = self.env.step(action)
                 # A repeat keeps the move's probability, since a 1 would give the slip away.
                 yield Transition(action, probability, seen, float(reward), terminated, truncated)
@@ -127,7 +128,8 @@ class Sensed(Task):
                     'method action_for, and one that drops them must set info["slipped"]'
                 )
 
-    def _action_for(self, action: Any) -> Any:
+    def action_for(self, action: Any) -> Any:
+        """Return the action that moves in the compass direction `action`."""
         for wrapper in self.translators:
             action = wrapper.action_for(action)
         return action
@@ -167,9 +169,11 @@ def _arm(arm: Arm, senses: Senses, seeds: Seeds) -> Arm:
 def _recording(recording: Recording, senses: Senses, seed: Callable[[str], int]) -> Recording:
     task, episode = Sensed(recording.task, senses), recording.episode
     name = f"recording in {task.fingerprint} from {task.task.start} to {task.task.goal}"
-    first, _ = task.reset(seed=seed(name))
+    task.seed = seed(name)
+    first, _ = task.reset()
     steps = task.follow(episode.actions.tolist(), episode.action_probabilities.tolist())
-    return to_recording(task, first, steps, new_world=episode.new_world)
+    sensed = to_recording(task, first, steps, new_world=episode.new_world)
+    return replace(sensed, task=task, places=recording.places)
 
 
 def _limit(moves: int, slip: float) -> int:

@@ -232,4 +232,5 @@ def _shuffled_blocks(items: Sequence[T], count: int, rng: np.random.Generator) -
 
 
 def _record(task: Comparison, choice: int) -> Recording:
-    return to_recording(task, task.observation(), [play(task, choice, 0.5)], new_world=False)
+    trial = to_recording(task, task.observation(), [play(task, choice, 0.5)], new_world=False)
+    return replace(trial, task=task)

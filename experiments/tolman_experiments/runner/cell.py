@@ -9,6 +9,7 @@ from collections.abc import Collection, Sequence
 from contextlib import closing
 from functools import partial
 from itertools import chain, groupby
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from tolman_agents.base import Context, ContractError, Episode, logging_to
 from tolman_experiments.phases import (
     RESULT_COLUMNS,
     Arm,
+    Measures,
     Phase,
     Practice,
     Probe,
@@ -65,15 +67,15 @@ def run_cell(
             had_torch = "torch" in sys.modules
             watch = curves and not arm.reference and seeds.world % WATCH_EVERY == 0
             practice = sum(phase.steps for phase in arm.phases if isinstance(phase, Practice))
-            arms[name] = _run_arm(name, phases, own, seeds, watch, practice)
+            arms[name], seen = _run_arm(name, phases, own, seeds, watch, practice)
             if not had_torch and "torch" in sys.modules:  # It drew from an unseeded generator.
-                arms[name] = _run_arm(name, phases, own, seeds, watch, practice)
+                arms[name], seen = _run_arm(name, phases, own, seeds, watch, practice)
             if not curves:
                 arms[name].training.clear()
             groups = defaultdict(list)
             for probe in arms[name].probes:
                 groups[probe.condition, probe.variant].append(probe)
-            scores += [Score(name, *key, test.measures(probes)) for key, probes in groups.items()]
+            scores += [Score(name, *key, test.measures(own) | seen) for key, own in groups.items()]
     mains = [score for score in scores if score.condition == "main"]
     mastery = {name: m.measures[name] for m in mains for name in {"mastery"} & m.measures.keys()}
     for main in mains:
@@ -110,8 +112,12 @@ def _run_arm(
     seeds: Seeds,
     watch: bool,
     practice: int,
-) -> ArmRecord:
-    """`practice` is the whole arm's, so that an agent is told the same if tuning cuts it short."""
+) -> tuple[ArmRecord, Measures]:
+    """Return the record, and the means of what the phases of practice measured.
+
+    `practice` is the whole arm's, so that an agent is told the same if tuning cuts it short.
+    """
+    summaries: dict[str, list[float]] = defaultdict(list)
     task = next(phase.task for phase in phases.values() if isinstance(phase, Probe))
     record, logbook = ArmRecord(facts=task.facts()), Logbook()
     with (
@@ -132,7 +138,9 @@ def _run_arm(
                         _replay(phase, handle, record)
                 case Practice():
                     practice -= phase.steps
-                    _practise(phase, handle, seeds.rng(f"resets in {purpose}"), record, practice)
+                    resets = seeds.rng(f"resets in {purpose}")
+                    for measure, value in practise(phase, handle, resets, record, practice).items():
+                        summaries[measure].append(value)
                 case Probe():
                     seed = seeds.integer(f"fork in {purpose}")
                     with logging_to(None), closing(handle.fork(seed)) as clone:
@@ -148,7 +156,7 @@ def _run_arm(
         started = _cpu_seconds()
     record.cpu_seconds += _cpu_seconds() - started  # A process is counted once it has ended.
     record.fingerprints, record.training = sorted(set(record.fingerprints)), logbook.bins()
-    return record
+    return record, {measure: fmean(values) for measure, values in summaries.items()}
 
 
 def _cpu_seconds() -> float:
@@ -197,11 +205,15 @@ def _replay(phase: Replay, handle: AgentHandle, record: ArmRecord) -> None:
     record.fingerprints += [recording.fingerprint for recording in phase.recordings]
 
 
-def _practise(
-    phase: Practice, handle: AgentHandle, resets: np.random.Generator, record: ArmRecord, later: int
-) -> None:
-    """`later` is the steps of practice in the phases to come."""
-    before, used, episode = handle.steps, 0, 0
+def practise(
+    phase: Practice,
+    handle: AgentHandle,
+    resets: np.random.Generator,
+    record: ArmRecord,
+    later: int = 0,
+) -> Measures:
+    """Run the phase, and return its summary. `later` is the steps of practice still to come."""
+    before, used, episode, attempts = handle.steps, 0, 0, []
     while (left := phase.steps - used) > 0:
         task = phase.tasks[episode % len(phase.tasks)]
         start = task.reset(seed=int(resets.integers(2**31)))
@@ -211,9 +223,11 @@ def _practise(
         attempt, ended, _ = rollout(handle, task, start, context, min(phase.limit, left))
         used += len(attempt.actions)
         episode += 1
-        if ended or len(attempt.actions) == phase.limit:
+        attempts += [attempt] if phase.summary else []
+        if phase.scorer and (ended or len(attempt.actions) == phase.limit):
             record.curve.append(CurvePoint(phase.name, episode, used, phase.scorer(attempt)))
     record.phases.append(PhaseRecord("practice", phase.steps, handle.steps - before))
+    return phase.summary(attempts) if phase.summary and attempts else {}
 
 
 def _attempt(phase: Probe, purpose: str, clone: AgentHandle, seeds: Seeds) -> Rollout:

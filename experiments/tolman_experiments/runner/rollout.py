@@ -33,7 +33,8 @@ def rollout(
     """Run one episode from `start`, which `task.reset` returned.
 
     The agent observes the actions of the lead-in, and then acts for at most `limit` steps. In a
-    `guided` episode it observes the task's best actions instead.
+    `guided` episode it observes the task's best actions instead. It also only observes an action
+    that the task names under `info["guided"]`.
     """
     observation, info = start
     attempt, shown = Attempt(task, [], [], [info]), hashlib.sha256(as_bytes(observation))
@@ -49,7 +50,8 @@ def rollout(
                 )
             shown.update(as_bytes(action) + as_bytes(reward) + as_bytes(after))
         else:
-            action = task.best_action() if guided else handle.act(observation, task)
+            if (action := attempt.infos[-1].get("guided")) is None:
+                action = task.best_action() if guided else handle.act(observation, task)
             after, reward, terminated, truncated = attempt.step(action)
         cut_off = not terminated and (truncated or 0 <= t == limit - 1)
         handle.observe(Step(observation, action, float(reward), after, terminated, cut_off))

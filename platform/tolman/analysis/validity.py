@@ -16,14 +16,14 @@ from pydantic import TypeAdapter
 from tolman.analysis.shortcuts import Finding
 from tolman.config.files import BUILT_IN
 from tolman.config.overrides import as_overrides
-from tolman.core.cell import Component, hash_of
+from tolman.core.cell import Component, Explored, hash_of
 from tolman.core.constructors import class_of, defaults
-from tolman.core.identity import files_hash, released
+from tolman.core.identity import files_hash, is_released, released
 from tolman.core.manifest import Standing, ValidationEntry
 from tolman.errors import InputError
 from tolman.planning.pairings import Pairing
 from tolman.planning.plan import Plan
-from tolman.planning.protocols import SHORT, built_in_protocols
+from tolman.planning.protocols import OWN, SHORT, built_in_protocols
 from tolman.planning.senses import senses, unimpaired, with_senses
 from tolman.planning.validation import Validation, is_built_in
 from tolman.storage.files import json_text, write_atomically
@@ -84,7 +84,9 @@ def keep(findings: Iterable[Finding], path: Path, output_dir: Path) -> int:
 
 def is_as_released(pairing: Pairing) -> bool:
     """Whether this is a built-in protocol, with no change to its code, settings or criteria."""
-    name = pairing.protocol.removesuffix(f"+{SHORT}")
+    if isinstance(pairing.test, Explored) and not is_released(pairing.test.explorer_source):
+        return False
+    name = pairing.protocol.removesuffix(f"+{OWN}").removesuffix(f"+{SHORT}")
     return name in built_in_protocols() and not pairing.departures
 
 
@@ -99,6 +101,8 @@ def key(
 ) -> str:
     """An entry's name. Without `changes`, that of the protocol from which the pairing departs."""
     name = pairing.protocol.partition("+")[0]
+    if isinstance(pairing.test, Explored):
+        name += f"+{OWN}-{pairing.test.explorer_source.partition('.')[0]}"
     if changes and not is_as_released(pairing):
         criteria = sorted(
             (c.name, c.threshold) for c in pairing.criteria if c.condition == condition
@@ -208,7 +212,7 @@ def _standing(plan: Plan, pairing: Pairing, variant: str, condition: str) -> Sta
         return cast(Standing, {"variant": variant, "condition": condition, **values})
 
     if built_in_protocols().get(pairing.protocol.partition("+")[0]):
-        if plan.registration:
+        if plan.registration and not isinstance(pairing.test, Explored):
             return found(True, "")
         return found(
             False,
@@ -281,6 +285,8 @@ def _command(plan: Plan, pairing: Pairing, variant: str) -> str:
         ),
         f"profile={_size(pairing.own_config['profile']).replace('smoke', 'quick')}",
     ]
+    if isinstance(pairing.test, Explored):
+        words.append(f"exploration={OWN}")
     if plan.output_dir != Path.cwd() / "runs":
         words.append(f"output_dir={plan.output_dir}")
     return shlex.join(["tolman", "validate", *words])

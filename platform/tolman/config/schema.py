@@ -212,6 +212,7 @@ class Config(Section):
     audited: bool
     max_recorded_steps: Count | None = None
     split: Literal["dev", "test"] = "test"
+    exploration: Literal["recorded", "own"] = "recorded"
     dry_run: bool = False
     cell: str | None = None
     rerun: Names = []

@@ -13,6 +13,8 @@ from tolman_experiments.runner.records import CellRecord
 from tolman_experiments.seeds import Seeds
 
 RUNNER = "tolman_experiments.runner.cell.run_cell"
+OWN_EXPLORATION = "tolman_experiments.exploration.OwnExploration"
+SCOUTED = "tolman_experiments.validation.scout.Scouted"
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,14 @@ class Component:
     @property
     def modules(self) -> list[str]:
         return [target.rpartition(".")[0] for target in (self.target, *self.wrappers)]
+
+
+@dataclass(frozen=True)
+class Explored(Component):
+    """A test under `exploration=own`. It is built inside the class `explorer`, of this source."""
+
+    explorer: str = OWN_EXPLORATION
+    explorer_source: str = ""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
-from tolman.core.cell import Cell, Component
+from tolman.core.cell import Cell, Component, Explored
 from tolman.errors import InputError, describe, suggest
 from tolman_agents.base import Agent
 from tolman_experiments.phases import Arm, Test
@@ -21,7 +21,10 @@ def build(component: Component, *positional: Any) -> Any:
     """An instance. Its constructor gets `positional`, and then its own copy of the settings."""
     cls = class_of(component)
     settings = json.loads(json.dumps(component.settings))
-    return cls(*positional, **arguments(cls, settings, "settings"))
+    built = cls(*positional, **arguments(cls, settings, "settings"))
+    if isinstance(component, Explored):
+        return pkgutil.resolve_name(component.explorer)(built)
+    return built
 
 
 def class_of(component: Component) -> type:

@@ -13,7 +13,7 @@ from functools import partial
 from pydantic import TypeAdapter
 from threadpoolctl import threadpool_limits
 
-from tolman.core.cell import RUNNER, Cell, DiagnosticCell, Outcome
+from tolman.core.cell import RUNNER, Cell, DiagnosticCell, Explored, Outcome
 from tolman.core.constructors import build, class_of
 from tolman.core.env_vars import variables
 from tolman.core.identity import is_unchanged
@@ -65,6 +65,8 @@ def _try_cell(cell: Cell) -> Outcome:
 
 def _check_sources(cell: Cell) -> None:
     parts = [(c.target, c.depends_on, c.wrappers, c.source) for c in cell.components]
+    if isinstance(cell.test, Explored):
+        parts.append((cell.test.explorer, (), (), cell.test.explorer_source))
     for target, files, wrappers, planned in [(RUNNER, (), (), cell.runner), *parts]:
         if not is_unchanged(planned, target, files, wrappers):
             raise ContractError(

@@ -19,11 +19,13 @@ from tolman.errors import InputError
 from tolman.planning.components import identify, with_settings
 from tolman.planning.criteria import Criterion, check_attainable, choose_conditions
 from tolman.planning.difficulty import Difficulty, difficulty_of, with_levels
-from tolman.planning.protocols import protocol_name
+from tolman.planning.exploration import COVERAGE, NOTE, explored
+from tolman.planning.protocols import OWN, protocol_name
 from tolman.planning.senses import senses
 from tolman.planning.sizes import check_recorded_steps, check_size
 from tolman_envs.sampling import ExhaustedError
-from tolman_experiments.phases import Arm, Probe, Test
+from tolman_experiments.exploration import why_not_live
+from tolman_experiments.phases import Arm, Probe, Replay, Test
 from tolman_experiments.seeds import Seeds
 from tolman_experiments.sensing import Sensed, ignores_senses
 
@@ -70,7 +72,7 @@ _NO_SENSES = (
 
 _PATH_SCORERS = "tolman_experiments.navigation"
 
-_PROTOCOL_KEYS = {"protocol", "test", "worlds", "conditions", "criteria", "mastery"}
+_PROTOCOL_KEYS = {"protocol", "test", "worlds", "conditions", "criteria", "mastery", "exploration"}
 _REPORT_KEYS = {"experiment", "same_test_as", "profile", "note", "figure", "columns", "difficulty"}
 
 
@@ -89,7 +91,7 @@ def pair_up(config: Config, folder: Path) -> list[Pairing]:
             raise InputError("envs: name at least one, as in 'envs=[aliased_grid]'")
         return [_pair(config, name, env) for name, env in config.envs.items()]
     shared = config.model_dump(include={"profile", "worlds", "conditions", "dry_run"})
-    shared |= {"max_recorded_steps": config.max_recorded_steps}
+    shared |= {"max_recorded_steps": config.max_recorded_steps, "exploration": config.exploration}
     pairings = []
     for experiment, changes in config.includes.items():
         if changes and changes.get("envs") == []:
@@ -166,6 +168,12 @@ def _pair(config: Config, name: str, env: EnvConfig) -> Pairing:
     sensed = {str(senses(family)) for family in families.values()}
     shared = [f"Senses: {text}." for text in sensed if text and len(sensed) == 1]
     own = definition(vars(component), config.criteria, config.mastery)
+    columns = list(config.columns)
+    if config.exploration == OWN:
+        if objection := why_not_live(arms):
+            raise UnsupportedError(f"{config.experiment} cannot run on {name}: {objection}")
+        component, shared = explored(component), [*shared, NOTE]
+        columns += COVERAGE if _has_places(arms) else ()
     return Pairing(
         experiment=config.same_test_as or config.experiment,
         env=name,
@@ -179,13 +187,18 @@ def _pair(config: Config, name: str, env: EnvConfig) -> Pairing:
         mastery=config.mastery,
         notes=tuple(filter(None, (config.note, *shared, *left_out))),
         figure=config.figure,
-        columns=tuple(config.columns),
+        columns=tuple(columns),
         offers=tuple(offer for offer in offers[0] if all(offer in own for own in offers)),
         varied=next(iter(graded.variants), None),
         difficulty=difficulty_of(config.difficulty, graded, families, criteria),
         own_config=as_plain(config, _PROTOCOL_KEYS | _REPORT_KEYS)
         | {"envs": {name: as_plain(env)}},
     )
+
+
+def _has_places(arms: Mapping[str, Arm]) -> bool:
+    phases = (phase for arm in arms.values() for phase in arm.phases)
+    return any(r.places for p in phases if isinstance(p, Replay) for r in p.recordings)
 
 
 def _fractions(test: Test, arms: Mapping[str, Arm]) -> set[str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from tolman.config.schema import Config
-from tolman.core.cell import RUNNER, Cell, Component, Job, hash_of
+from tolman.core.cell import RUNNER, Cell, Component, Explored, Job, hash_of
 from tolman.core.constructors import aliases, class_of
 from tolman.core.identity import source_id
 from tolman.errors import InputError
@@ -158,10 +158,10 @@ class Plan:
     @property
     def sources(self) -> dict[str, str]:
         """What identifies each part's code and files."""
-        return {"runner": self.runner} | {
-            name: ".".join([part.source, *part.inputs.values()])
-            for name, part in self.parts.items()
-        }
+        sources = {n: ".".join([p.source, *p.inputs.values()]) for n, p in self.parts.items()}
+        if isinstance(test := self.pairings[0].test, Explored):
+            sources["exploration"] = test.explorer_source
+        return {"runner": self.runner} | sources
 
     def _job(
         self,

@@ -12,6 +12,9 @@ from tolman.core.identity import is_released
 SHORT = "short"
 """The profile in which a protocol has other worlds and walks, and so a name of its own."""
 
+OWN = "own"
+"""The same for `exploration=own`."""
+
 
 def protocol_name(config: Config, test: Component) -> str:
     """Such as `t2_detour-v2`, or `t2_detour-v2+short`, so that no table pools the two.
@@ -20,6 +23,7 @@ def protocol_name(config: Config, test: Component) -> str:
     """
     name = config.protocol or config.experiment
     name += f"+{SHORT}" if config.profile == SHORT else ""
+    name += f"+{OWN}" if config.exploration == OWN else ""
     return name if is_released(test.source) else f"{name}+{test.source[:8]}"
 
 

@@ -20,7 +20,7 @@ from tolman.errors import InputError
 from tolman.planning.components import AgentSpec, agent_spec, check_targets
 from tolman.planning.pairings import Pairing, UnsupportedError, capabilities, pair_up
 from tolman.planning.plan import Plan
-from tolman.planning.protocols import SHORT, built_in_protocols
+from tolman.planning.protocols import OWN, SHORT, built_in_protocols
 from tolman.planning.request import checked_config
 from tolman.planning.senses import senses, unimpaired, with_senses
 from tolman_envs.sampling import ExhaustedError, Split
@@ -193,7 +193,9 @@ def plan_validation(overrides: Sequence[str], config_dir: Path | None = None) ->
     with files.merged(config_dir) as folder:
         request = _request(overrides, folder)
         requests = [request]
-        if not {"experiment", "profile", "envs", "includes"} & set(map(_key, overrides)):
+        if not {"experiment", "profile", "envs", "includes", "exploration"} & {
+            *map(_key, overrides)
+        }:
             requests.append(_request([*overrides, f"profile={SHORT}"], folder))
         for own, name in [(each, name) for each in requests for name in each.includes]:
             try:
@@ -252,6 +254,10 @@ def _targets_of(name: str, request: _Request, folder: Path) -> Iterator[Target]:
     envs = {n: env for n, env in envs.items() if request.chosen or not listed or n in listed}
     parts = _parts(name, values, request.changes, request.config, folder)
     pairs = list(_pair(parts, envs, folder, strict=request.chosen and len(request.includes) == 1))
+    if request.config.exploration == OWN:
+        further = ()
+        if not pairs and len(request.includes) > 1:
+            return  # Such as HALMA, whose recordings nothing can replace.
     if not pairs and not request.chosen:
         own = (
             _parts(name, values | {"envs": listed}, [], request.config, folder) if listed else parts
@@ -282,6 +288,7 @@ def _parts(
     for profile in [changes["profile"]] if "profile" in changes else usual:
         values = {key: value for key, value in changes.items() if key != "worlds"}
         values |= {"experiment": test, "agents": [], "profile": profile}
+        values |= {"exploration": config.exploration}
         part = parse_config(compose([*as_overrides(values), *words], folder))
         if part.criteria:
             judged = {"conditions": [name.partition("-")[0] for name in part.criteria]}

@@ -10,6 +10,7 @@ import pandas as pd
 from tolman.analysis.tables import records, results_table
 from tolman.core.cell import DiagnosticCell, Job
 from tolman.planning.criteria import Criterion
+from tolman.planning.exploration import as_taken_by
 from tolman.planning.plan import Plan
 from tolman.planning.validation import Target, role
 from tolman.study.scheduler import Progress, Scheduler
@@ -96,7 +97,12 @@ class Trials:
     def _cells(self, trial: Trial, conditions: list[str]) -> list[Job]:
         pairing = replace(trial.target.pairing, worlds=1, conditions=tuple(conditions))
         job = self.plan.test_jobs(pairing, trial.agent, 0, trial.settings)[0]
-        cell = DiagnosticCell(**vars(replace(job.cell, curves=False)))
+        test = (
+            pairing.test
+            if trial.agent == self.oracle
+            else as_taken_by(job.cell.agent, pairing.test)
+        )
+        cell = DiagnosticCell(**vars(replace(job.cell, test=test, curves=False)))
         return [
             replace(job, cell=replace(cell, seeds=seeds_for(trial.target, trial.purpose, number)))
             for number in range(trial.cells)
@@ -105,5 +111,5 @@ class Trials:
 
 def _script(job: Job) -> tuple[object, ...]:
     """Jobs with one script go together, since a worker keeps the latest."""
-    settings = repr((job.cell.test.settings, job.cell.family.settings))
+    settings = repr((job.cell.test, job.cell.family.settings))
     return job.experiment, job.env, job.variant, settings, job.cell.seeds.seed

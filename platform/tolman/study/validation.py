@@ -14,6 +14,7 @@ from tolman.core.cell import hash_of
 from tolman.core.constructors import build, class_of
 from tolman.errors import InputError
 from tolman.planning.components import AgentSpec
+from tolman.planning.exploration import as_taken_by
 from tolman.planning.plan import Plan
 from tolman.planning.validation import Target, Validation, entered, role
 from tolman.search.halving import Round
@@ -91,13 +92,14 @@ def _trained(plan: Plan, trial: Trial, spec: AgentSpec) -> dict[str, Any]:
     target, count = trial.target, spec.config.training_cells or 0
     if not (fit := getattr(class_of(spec.component), "fit", None)):
         raise InputError(f"agents.{trial.agent}.training_cells: its class has no method `fit`")
-    parts = [asdict(part) for part in (target.pairing.test, target.family, spec.component)]
+    taken = as_taken_by(spec.component, target.pairing.test)
+    parts = [asdict(part) for part in (taken, target.family, spec.component)]
     key = hash_of([parts, plan.runner, trial.condition, count])
     path = plan.output_dir / "cells" / "trained" / key
     if trial.agent not in plan.config.rerun:
         with suppress(FileNotFoundError, ValueError):
             return dict(json.loads(path.read_bytes()))
-    test, family = build(target.pairing.test), build(target.family)
+    test, family = build(taken), build(target.family)
     scripts = (test.arms(family, seeds_for(target, "training", n)) for n in range(count))
     try:
         with threadpool_limits(1):

@@ -1,0 +1,23 @@
+"""A test under `exploration=own`, as the platform sees it."""
+
+from dataclasses import fields
+
+from tolman.core.cell import OWN_EXPLORATION, SCOUTED, Component, Explored
+from tolman.core.identity import source_id
+from tolman.core.imports import is_built_in
+
+NOTE = "Each agent explored for itself (exploration=own), with the same number of steps."
+
+COVERAGE = ("places_seen", "passages_seen")
+
+
+def explored(test: Component, explorer: str = OWN_EXPLORATION) -> Explored:
+    """The test inside `explorer`."""
+    own = {field.name: getattr(test, field.name) for field in fields(Component)}
+    return Explored(**own, explorer=explorer, explorer_source=source_id(explorer))
+
+
+def as_taken_by(agent: Component, test: Component) -> Component:
+    """The test for an agent of validation. The built-in ones learn from what a scout walked."""
+    scouted = is_built_in(agent.module) and agent.module.startswith("tolman_experiments.")
+    return explored(test, SCOUTED) if scouted and isinstance(test, Explored) else test
