@@ -9,6 +9,7 @@ from tolman.errors import InputError
 
 if TYPE_CHECKING:
     from tolman.storage.folder import Study
+    from tolman_agents.base import Agent
 
 
 class _OneStringError(InputError, TypeError):
@@ -16,12 +17,17 @@ class _OneStringError(InputError, TypeError):
 
 
 def run(
-    overrides: Sequence[str], *, config_dir: str | PathLike[str] | None = None
+    overrides: Sequence[str],
+    *,
+    agents: "Mapping[str, type[Agent]] | None" = None,
+    config_dir: str | PathLike[str] | None = None,
 ) -> "Study | None":
     """Run a study, or resume it, as `tolman run` does.
 
     Args:
         overrides: Hydra overrides, such as `["experiment=t2_detour", "seeds=10"]`.
+        agents: Classes to enter, by name, such as `{"mine": MyAgent}`. One may be defined in a
+            notebook, a script or a function. It is copied now, with all that it reads.
         config_dir: A folder with your own YAML files, in `agents/`, `experiment/` and so on.
 
     Returns:
@@ -40,11 +46,13 @@ def run(
             f"overrides must be a list of strings, not {overrides!r}. Write tolman.run("
             '["experiment=t2_detour", "seeds=10", "+agents.mine._target_=my_module.MyAgent"])'
         )
-    plan = make_plan(words, Path(config_dir) if config_dir else None)
+    plan = make_plan(words, Path(config_dir) if config_dir else None, agents)
 
     from tolman.cli.run import execute
+    from tolman.report.display import displayable
 
-    return execute(plan)
+    study = execute(plan)
+    return study and displayable(study)
 
 
 def load(path: str | PathLike[str]) -> "Study":
@@ -59,6 +67,7 @@ def load(path: str | PathLike[str]) -> "Study":
     Raises:
         InputError: The folder holds no study, a damaged one, or one of a newer format.
     """
+    from tolman.report.display import displayable
     from tolman.storage.folder import read_study
 
-    return read_study(Path(path))
+    return displayable(read_study(Path(path)))

@@ -1,4 +1,7 @@
-"""Snapshots of the variables that outlive a fork: its parent's, its classes' and its modules'."""
+"""Snapshots of the variables that outlive a fork: its parent's, its classes' and its modules'.
+
+Those of the closures of the user's functions count too.
+"""
 
 import copy
 import io
@@ -7,12 +10,13 @@ import random
 import re
 import sys
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from types import FunctionType, ModuleType
+from types import CellType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -49,9 +53,13 @@ class Value:
         return Unpickler(io.BytesIO(self.pickled)).load()
 
 
+class _Closure(dict[str, CellType]):
+    """The variables that a function shares with the one in which it was defined."""
+
+
 @dataclass(frozen=True)
 class Snapshot:
-    """`owners` are the parent, classes and modules. `values` are theirs, by (owner, attribute)."""
+    """`owners` are the parent, classes, modules and closures. `values` are by (owner, name)."""
 
     owners: dict[str, Any]
     values: dict[tuple[str, str], Value]
@@ -70,7 +78,7 @@ class Snapshot:
 
     def has_changed(self, key: tuple[str, str]) -> bool:
         """Whether one variable has changed since this snapshot."""
-        now = _value(vars(self.owners[key[0]]).get(key[1]))
+        now = _value(_variables(self.owners[key[0]]).get(key[1]))
         return now is None or now.pickled != self.values[key].pickled
 
     def changed_since(self, earlier: "Snapshot") -> list[tuple[str, str]]:
@@ -122,6 +130,11 @@ _UNBOUND = object()
 def _bind(owner: Any, name: str, value: Any) -> None:
     if isinstance(owner, type):
         delattr(owner, name) if value is _UNBOUND else setattr(owner, name, value)
+    elif isinstance(owner, _Closure):
+        cell = owner[name]
+        delattr(cell, "cell_contents") if value is _UNBOUND else setattr(
+            cell, "cell_contents", value
+        )
     elif value is _UNBOUND:
         del vars(owner)[name]
     else:
@@ -147,7 +160,36 @@ def _owners(agent: Agent) -> dict[str, Any]:
     for name, module in modules.items():
         defined = [value for value in vars(module).values() if issubclass(type(value), type)]
         classes += [cls for cls in defined if cls.__module__ == name]
-    return {"self": agent} | {title_of(cls): cls for cls in reversed(classes)} | modules
+    owners = {title_of(cls): cls for cls in reversed(classes)} | modules
+    return {"self": agent} | owners | _closures(owners.values(), modules)
+
+
+def _closures(owners: Iterable[Any], modules: Container[str]) -> dict[str, _Closure]:
+    """Those of the owners' functions, and of those in them, that these modules define."""
+    found: dict[str, _Closure] = defaultdict(_Closure)
+    seen: set[int] = set()
+    reached = [value for owner in owners for value in vars(owner).values()]
+    for value in reached:  # The list grows.
+        function = value.__func__ if type(value) in (classmethod, staticmethod) else value
+        if type(function) is not FunctionType:
+            continue
+        module, code = function.__globals__.get("__name__", ""), function.__code__
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            if id(cell) not in seen:
+                seen.add(id(cell))
+                reached += _contents({name: cell}).values()
+                if module in modules:
+                    own = found[f"{module}.{code.co_qualname.partition('<locals>')[0]}<locals>"]
+                    own[f"{name} ({len(own)})" if name in own else name] = cell
+    return dict(found)
+
+
+def _contents(cells: Mapping[str, CellType]) -> dict[str, Any]:
+    contents = {}
+    for name, cell in cells.items():
+        with suppress(ValueError):  # It is unbound.
+            contents[name] = cell.cell_contents
+    return contents
 
 
 def _packages_of(owner: Any) -> set[str]:
@@ -166,7 +208,7 @@ def _words_in(module: ModuleType) -> frozenset[str]:
     return (
         _words(path, path.stat().st_mtime)
         if path.suffix == ".py" and path.exists()
-        else frozenset()
+        else frozenset(vars(module).get("__imports__", ()))  # A copy of a notebook's globals.
     )
 
 
@@ -186,9 +228,10 @@ def _is_users(package: str) -> bool:
 
 
 def _variables(owner: Any) -> dict[str, Any]:
+    bound = _contents(owner) if isinstance(owner, _Closure) else vars(owner).copy()
     return {
         name: value
-        for name, value in vars(owner).copy().items()
+        for name, value in bound.items()
         if not name.startswith("__") and not issubclass(type(value), _CODE)
     }
 

@@ -1,5 +1,6 @@
 """Plain text and tables in a terminal."""
 
+import sys
 from collections.abc import Sequence
 from datetime import timedelta
 
@@ -16,6 +17,11 @@ def duration(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds)))
 
 
+def in_notebook() -> bool:
+    """Whether output goes to a Jupyter kernel, which poses as a terminal but has no cursor."""
+    return type(sys.stdout).__module__.startswith("ipykernel.")
+
+
 def plain_console(*, shared: bool = False) -> Console:
     """A console that interprets no markup in users' text, and does not wrap paths.
 
@@ -27,7 +33,7 @@ def plain_console(*, shared: bool = False) -> Console:
         emoji=False,
         soft_wrap=True,
         force_jupyter=False,
-        force_terminal=False if shared else None,
+        force_terminal=False if shared or in_notebook() else None,
     )
 
 

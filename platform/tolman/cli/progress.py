@@ -8,10 +8,13 @@ from typing import Self
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from tolman.cli.printing import duration
+from tolman.cli.printing import duration, in_notebook
 
 LINE_EVERY = 30
 """Seconds between progress lines when the output is not a terminal."""
+
+REWRITE_EVERY = 0.5
+"""Seconds between updates of the one progress line in a notebook."""
 
 
 class StudyProgress:
@@ -23,6 +26,7 @@ class StudyProgress:
         self.seconds: dict[str, float] = dict.fromkeys(cells, 0.0)
         self.workers = 1.0
         self.printed = time.monotonic()
+        self.line = ""
         self.bar = Progress(
             TextColumn("{task.description}"),
             BarColumn(),
@@ -44,6 +48,7 @@ class StudyProgress:
     def __exit__(self, *exception: object) -> None:
         if not self.bar.disable:
             self.bar.stop()
+        self._rewrite("")
 
     def expect(self, cells: Mapping[str, int]) -> None:
         """Add each agent's further cells to the total."""
@@ -54,8 +59,11 @@ class StudyProgress:
 
     def stage(self, name: str) -> None:
         self.bar.update(self.task, description=name)
+        if in_notebook():
+            self._rewrite(self._status())
 
     def note(self, text: str, *, warning: bool = False) -> None:
+        self._rewrite("")
         self.console.print(text, style="yellow" if warning else None)
 
     def advance(self, agent: str, seconds: float | None = None) -> None:
@@ -65,11 +73,21 @@ class StudyProgress:
             self.ran[agent] += 1
             self.seconds[agent] += seconds
         self.bar.update(self.task, advance=1, left=self._time_left())
-        due = time.monotonic() - self.printed > LINE_EVERY
+        due = time.monotonic() - self.printed > (REWRITE_EVERY if in_notebook() else LINE_EVERY)
         if self.bar.disable and seconds is not None and due:
             self.printed = time.monotonic()
-            done, stage = self.total - self.left.total(), self.bar.tasks[0].description
-            self.console.print(f"{stage}: {done}/{self.total} cells, {self._time_left()}")
+            (self._rewrite if in_notebook() else self.console.print)(self._status())
+
+    def _status(self) -> str:
+        done, stage = self.total - self.left.total(), self.bar.tasks[0].description
+        return f"{stage}: {done}/{self.total} cells, {self._time_left()}".removesuffix(", ")
+
+    def _rewrite(self, line: str) -> None:
+        """Replace the line that a notebook shows. It obeys carriage returns."""
+        if line != self.line:
+            text = f"\r{line:{max(1, len(self.line))}}" + ("" if line else "\r")
+            print(text, end="", file=self.console.file, flush=True)
+            self.line = line
 
     def _time_left(self) -> str:
         if not self.ran:

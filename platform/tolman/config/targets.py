@@ -18,7 +18,10 @@ def find_class(target: str, key: str, base: type = object) -> type:
     if not module_name or not all(part.isidentifier() for part in target.split(".")):
         raise InputError(f"{key}: write module.Class, as in my_module.MyAgent, not {target}")
     if module_name == "__main__":
-        raise InputError(f"{key}: put {name} in a module of its own, for workers to import")
+        raise InputError(
+            f"{key}: put {name} in a module of its own, for workers to import. Or pass an agent's "
+            f'class itself, as in tolman.run(overrides, agents={{"mine": {name}}})'
+        )
     module = _import(module_name, key)
     found = getattr(module, name, None)
     if not isinstance(found, type):

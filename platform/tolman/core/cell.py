@@ -3,14 +3,17 @@
 import hashlib
 import json
 import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import InitVar, asdict, dataclass, field
 from functools import cached_property
 from statistics import fmean
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from tolman_experiments.runner.handle import ForkMethod
 from tolman_experiments.runner.records import CellRecord
 from tolman_experiments.seeds import Seeds
+
+if TYPE_CHECKING:
+    from tolman.core.snapshot import Snapshot
 
 RUNNER = "tolman_experiments.runner.cell.run_cell"
 OWN_EXPLORATION = "tolman_experiments.exploration.OwnExploration"
@@ -22,7 +25,8 @@ class Component:
     """A class with its settings.
 
     `source` identifies its code and the files in `depends_on`. `inputs` has the hash of each
-    further file or folder that a setting names.
+    further file or folder that a setting names. A class that was passed to `tolman.run` is in
+    `snapshot`, which is no field: `source` stands for it in keys and files.
     """
 
     target: str
@@ -30,6 +34,13 @@ class Component:
     depends_on: tuple[str, ...]
     source: str
     inputs: dict[str, str] = field(default_factory=dict)
+    if TYPE_CHECKING:
+        snapshot: Snapshot | None = None
+    else:  # `replace` passes it on, and `asdict` leaves it out.
+        snapshot: InitVar = None
+
+    def __post_init__(self, snapshot: "Snapshot | None" = None) -> None:  # noqa: RUF033
+        object.__setattr__(self, "snapshot", snapshot)
 
     @property
     def module(self) -> str:
@@ -43,6 +54,8 @@ class Component:
 
     @property
     def modules(self) -> list[str]:
+        if self.snapshot:
+            return self.snapshot.modules
         return [target.rpartition(".")[0] for target in (self.target, *self.wrappers)]
 
 

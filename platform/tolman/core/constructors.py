@@ -4,8 +4,9 @@ import inspect
 import json
 import pkgutil
 import typing
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache, partial
 from inspect import Parameter
 from typing import Any
 
@@ -19,7 +20,24 @@ from tolman_experiments.phases import Arm, Test
 
 def build(component: Component, *positional: Any) -> Any:
     """An instance. Its constructor gets `positional`, and then its own copy of the settings."""
-    cls = class_of(component)
+    return _build(class_of(component), component, *positional)
+
+
+@contextmanager
+def constructor(component: Component) -> Iterator[Callable[..., Any]]:
+    """`build` for one cell, which has its own copy of a snapshot's class."""
+    if not component.snapshot:
+        yield partial(_build, class_of(component), component)
+        return
+    try:
+        with component.snapshot.installed() as cls:
+            yield partial(_build, cls, component)
+    finally:  # The caches would keep every copy, with its weights.
+        _parameters.cache_clear()
+        _adapter.cache_clear()
+
+
+def _build(cls: type, component: Component, *positional: Any) -> Any:
     settings = json.loads(json.dumps(component.settings))
     built = cls(*positional, **arguments(cls, settings, "settings"))
     if isinstance(component, Explored):
@@ -28,6 +46,8 @@ def build(component: Component, *positional: Any) -> Any:
 
 
 def class_of(component: Component) -> type:
+    if component.snapshot:
+        return component.snapshot.cls
     return typing.cast(type, pkgutil.resolve_name(":".join(component.target.rsplit(".", 1))))
 
 

@@ -11,9 +11,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tolman.core.imports import file_hash, imported_by, version_of
+
+if TYPE_CHECKING:
+    from tolman.core.cell import Component
+    from tolman.core.snapshot import Snapshot
 
 RELEASE = Path(__file__).with_name("release.json")
 """Each built-in target's version and code hash, and each protocol's definition: `make versions`."""
@@ -29,6 +33,18 @@ def source_id(target: str, files: Sequence[str] = (), others: Sequence[str] = ()
     `importlib` do not. The code of the targets in `others` counts as the target's own.
     """
     return _source_id(target, _imported([target, *others]), files)
+
+
+def snapshot_id(snapshot: "Snapshot", files: Sequence[str] = ()) -> str:
+    """As `source_id`, for a class that was passed to `tolman.run`."""
+    return _snapshot_id(snapshot, _imported_by_snapshot(snapshot), files)
+
+
+def present_id(component: "Component") -> str:
+    """What the component's `source` would be, with the code and files that are here now."""
+    if component.snapshot:
+        return snapshot_id(component.snapshot, component.depends_on)
+    return source_id(component.target, component.depends_on, component.wrappers)
 
 
 def code_id(target: str) -> str:
@@ -57,6 +73,13 @@ def is_unchanged(
     return _source_id(target, _imports[targets], files) == expected
 
 
+def is_snapshot_unchanged(expected: str, snapshot: "Snapshot", files: Sequence[str]) -> bool:
+    """As `is_unchanged`, for the modules and files that a snapshot needs."""
+    if (key := (expected, snapshot.digest)) not in _imports:
+        _imports[key] = _imported_by_snapshot(snapshot)
+    return _snapshot_id(snapshot, _imports[key], files) == expected
+
+
 def files_hash(names: Iterable[str]) -> str:
     return _digest(_file_lines(names))
 
@@ -75,6 +98,16 @@ def module_of(target: str) -> str:
 def _imported(targets: Sequence[str]) -> _Imports:
     modules, libraries = zip(*(imported_by(module_of(target)) for target in targets), strict=True)
     return {name: path for own in modules for name, path in own.items()}, set().union(*libraries)
+
+
+def _imported_by_snapshot(snapshot: "Snapshot") -> _Imports:
+    modules, libraries = _imported([f"{module}.*" for module in snapshot.modules])
+    return modules, libraries | snapshot.libraries
+
+
+def _snapshot_id(snapshot: "Snapshot", imports: _Imports, files: Sequence[str]) -> str:
+    code = _digest([snapshot.digest, _code_hash(imports[0])])
+    return f"{code}.{_digest(_surroundings(imports[1], files))}"
 
 
 def _source_id(target: str, imports: _Imports, files: Sequence[str]) -> str:

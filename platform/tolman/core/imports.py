@@ -5,10 +5,13 @@ import hashlib
 import importlib.metadata
 import importlib.util
 import sys
+import traceback
 from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
 OUR_PACKAGES = ("tolman_agents", "tolman_envs", "tolman_experiments")
 
@@ -21,6 +24,43 @@ _PICTURES = "tolman_envs.render"
 
 def is_built_in(module: str) -> bool:
     return module.partition(".")[0] in OUR_PACKAGES
+
+
+def is_users(module: str) -> bool:
+    """Whether it is in the user's own files, and is neither Tolman's, Python's nor installed."""
+    return (place := _place_of(module)) is not None and not is_installed(place)
+
+
+def is_library(module: str) -> bool:
+    return (place := _place_of(module)) is not None and is_installed(place)
+
+
+def _place_of(module: str) -> Path | None:
+    """Where its package lies, unless that is the running program, Tolman's or Python's."""
+    top = module.partition(".")[0]
+    if top in ("__main__", "tolman", *OUR_PACKAGES) or top in sys.stdlib_module_names:
+        return None
+    return _location(root) if (root := _find(top)) else None
+
+
+def is_importable(module: ModuleType) -> bool:
+    """Whether another process could import this very module, without starting a study itself."""
+    name = module.__name__
+    top = name.partition(".")[0]
+    if top in ("tolman", *OUR_PACKAGES) or top in sys.stdlib_module_names or is_library(name):
+        return True
+    frames = (frame for frame, _ in traceback.walk_stack(None))
+    running = any(f.f_globals is vars(module) and f.f_code.co_name == "<module>" for f in frames)
+    if name == "__main__" or running or not (root := getattr(sys.modules.get(top), "__spec__", 0)):
+        return False
+    # `find_spec` would answer from `sys.modules`, where a module loaded by its path may be too.
+    found = (finder.find_spec(top, None) for finder in sys.meta_path)
+    fresh = next(filter(None, found), None)
+    return fresh is not None and _location(fresh).resolve() == _location(root).resolve()
+
+
+def _location(spec: Any) -> Path:
+    return Path(spec.origin or next(iter(spec.submodule_search_locations or ()), ""))
 
 
 def imported_by(module: str) -> tuple[dict[str, Path], set[str]]:
@@ -40,8 +80,7 @@ def imported_by(module: str) -> tuple[dict[str, Path], set[str]]:
         seen.add(name)
         if (root := _find(top)) is None:
             return
-        location = root.origin or next(iter(root.submodule_search_locations or ()), "")
-        if top not in followed and is_installed(Path(location)):
+        if top not in followed and is_installed(_location(root)):
             libraries.add(top)
             return
         if top != name:

@@ -1,4 +1,4 @@
-"""Runs cells one by one in the calling process."""
+"""Runs cells one by one: in the calling process, or in a child if they must be kept from it."""
 
 import signal
 import threading
@@ -20,7 +20,10 @@ class Inline:
     cpus = 1.0
 
     def __init__(self, timeout: float) -> None:
-        self.timeout = timeout
+        self.timeout, self.supervisor = timeout, Supervisor()
+
+    def close(self) -> None:
+        self.supervisor.close()
 
     def run(self, queue: deque[Job], receive: Receiver) -> None:
         while queue:
@@ -28,8 +31,9 @@ class Inline:
             receive(job, self._run(job.cell))
 
     def _run(self, cell: Cell) -> Outcome:
-        if cell.isolate:
-            outcome, logs = Supervisor().run(cell, self.timeout, logger_levels(), lambda: None)
+        # A snapshot must find modules as their files have them, and leave the session's alone.
+        if cell.isolate or cell.agent.snapshot:
+            outcome, logs = self.supervisor.run(cell, self.timeout, logger_levels(), lambda: None)
             emit(logs)
             return outcome
         try:

@@ -1,7 +1,7 @@
 """Starts the executor that a study asks for. Ray is loaded only if it is needed."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from tolman.execution.executor import Executor, Placement
 from tolman.execution.inline import Inline
@@ -11,7 +11,8 @@ from tolman.execution.inline import Inline
 def start_executor(placement: Placement) -> Iterator[Executor]:
     """Yield an executor, and stop it afterwards. Raise InputError if the cluster is unusable."""
     if placement.inline:
-        yield Inline(placement.timeout)
+        with closing(Inline(placement.timeout)) as inline:
+            yield inline
         return
 
     if address := placement.address:

@@ -8,15 +8,14 @@ import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, replace
-from functools import partial
 
 from pydantic import TypeAdapter
 from threadpoolctl import threadpool_limits
 
-from tolman.core.cell import RUNNER, Cell, DiagnosticCell, Explored, Outcome
-from tolman.core.constructors import build, class_of
+from tolman.core.cell import RUNNER, Cell, Component, DiagnosticCell, Explored, Outcome
+from tolman.core.constructors import build, constructor
 from tolman.core.env_vars import variables
-from tolman.core.identity import is_unchanged
+from tolman.core.identity import is_snapshot_unchanged, is_unchanged
 from tolman.execution.scripts import with_kept_script
 from tolman_agents.base import ContractError
 from tolman_experiments.runner.cell import run_cell
@@ -43,9 +42,9 @@ def run_here(cell: Cell) -> CellRecord:
     test, family = build(cell.test), build(cell.family)
     if isinstance(cell, DiagnosticCell):
         test = with_kept_script(test, cell)
-    class_of(cell.agent)  # It may load torch, whose threads are set next.
-    factory = AgentFactory(partial(build, cell.agent), cell.fork)
-    with threads(math.ceil(cell.cpus)):
+    # The agent's class comes first: it may load torch, whose threads are set next.
+    with constructor(cell.agent) as make_agent, threads(math.ceil(cell.cpus)):
+        factory = AgentFactory(make_agent, cell.fork)
         return run_cell(test, family, factory, cell.seeds, cell.conditions, curves=cell.curves)
 
 
@@ -64,14 +63,18 @@ def _try_cell(cell: Cell) -> Outcome:
 
 
 def _check_sources(cell: Cell) -> None:
-    parts = [(c.target, c.depends_on, c.wrappers, c.source) for c in cell.components]
+    parts = [Component(RUNNER, {}, (), cell.runner), *cell.components]
     if isinstance(cell.test, Explored):
-        parts.append((cell.test.explorer, (), (), cell.test.explorer_source))
-    for target, files, wrappers, planned in [(RUNNER, (), (), cell.runner), *parts]:
-        if not is_unchanged(planned, target, files, wrappers):
+        parts.append(Component(cell.test.explorer, {}, (), cell.test.explorer_source))
+    for part in parts:
+        if not (
+            is_snapshot_unchanged(part.source, part.snapshot, part.depends_on)
+            if part.snapshot
+            else is_unchanged(part.source, part.target, part.depends_on, part.wrappers)
+        ):
             raise ContractError(
-                f"{target}, or something that it depends on, is not what it was when the study "
-                "started, or differs on this node. Run the command again"
+                f"{part.target}, or something that it depends on, is not what it was when the "
+                "study started, or differs on this node. Run the command again"
             )
 
 

@@ -14,7 +14,8 @@ from tolman.config.schema import AgentConfig, Config, Target
 from tolman.config.targets import find_class
 from tolman.core.cell import Component
 from tolman.core.constructors import aliases, arguments, defaults
-from tolman.core.identity import files_hash, module_of, source_id
+from tolman.core.identity import files_hash, module_of, present_id
+from tolman.core.snapshot import Snapshot
 from tolman.errors import InputError
 from tolman_agents.base import Agent
 from tolman_experiments.phases import Test
@@ -28,10 +29,10 @@ class AgentSpec:
     component: Component
 
 
-def check_targets(config: Config) -> None:
+def check_targets(config: Config, snapshots: Mapping[str, Snapshot]) -> None:
     """Check every class that the config names, with its settings."""
     for name, agent in config.agents.items():
-        _check_agent(agent, f"agents.{name}")
+        _check_agent(agent, f"agents.{name}", snapshots.get(name))
     for name, env in config.envs.items():
         _load(env, f"envs.{name}")
     if config.test:
@@ -39,13 +40,17 @@ def check_targets(config: Config) -> None:
 
 
 def identify(
-    config: Target, key: str, base: type = object, choices: Mapping[str, Any] | None = None
+    config: Target,
+    key: str,
+    base: type = object,
+    choices: Mapping[str, Any] | None = None,
+    snapshot: Snapshot | None = None,
 ) -> tuple[type, Component]:
     """The class that a config names, and its component, with hashes of its code and input files.
 
     `choices` has the other values that tuning or variants give a setting: they may name files too.
     """
-    cls, component = _load(config, key, base)
+    cls, component = _load(config, key, base, snapshot)
     untracked = _without_aliases(dict.fromkeys(config.untracked), cls)
     converted = arguments(cls, component.settings, key)  # An annotation may look a path up.
     named = {
@@ -56,8 +61,7 @@ def identify(
         if name not in untracked and Path(path) not in map(Path, config.depends_on)
     }
     inputs = {path: files_hash([path]) for path in named.values()}
-    source = source_id(config.target, config.depends_on, component.wrappers)
-    return cls, replace(component, source=source, inputs=inputs)
+    return cls, replace(component, source=present_id(component), inputs=inputs)
 
 
 def with_settings(component: Component, cls: type, more: Mapping[str, Any], key: str) -> Component:
@@ -68,10 +72,10 @@ def with_settings(component: Component, cls: type, more: Mapping[str, Any], key:
     return replace(component, settings=settings)
 
 
-def agent_spec(name: str, config: AgentConfig) -> AgentSpec:
-    _check_agent(config, key := f"agents.{name}")
+def agent_spec(name: str, config: AgentConfig, snapshot: Snapshot | None = None) -> AgentSpec:
+    _check_agent(config, key := f"agents.{name}", snapshot)
     choices = {setting: space.choice for setting, space in config.search.items()}
-    cls, component = identify(config, key, Agent, choices)
+    cls, component = identify(config, key, Agent, choices, snapshot)
     search = _without_aliases(config.search, cls)
     return AgentSpec(config.model_copy(update={"search": search}), component)
 
@@ -92,9 +96,11 @@ def _existing_paths(value: Any) -> Iterator[str]:
             yield path
 
 
-def _load(config: Target, key: str, base: type = object) -> tuple[type, Component]:
-    bare = Component(config.target, {}, tuple(config.depends_on), source="")
-    cls = _fresh_class(config.target, key, base)
+def _load(
+    config: Target, key: str, base: type = object, snapshot: Snapshot | None = None
+) -> tuple[type, Component]:
+    bare = Component(config.target, {}, tuple(config.depends_on), source="", snapshot=snapshot)
+    cls = snapshot.cls if snapshot else _fresh_class(config.target, key, base)
     for name in config.depends_on:
         if not Path(name).exists():
             raise InputError(f"{key}.depends_on: there is no file {Path(name).absolute()}")
@@ -118,8 +124,8 @@ def _fresh_class(target: str, key: str, base: type) -> type:
     return find_class(target, key, base)
 
 
-def _check_agent(config: AgentConfig, key: str) -> None:
-    cls, component = _load(config, key, Agent)
+def _check_agent(config: AgentConfig, key: str, snapshot: Snapshot | None) -> None:
+    cls, component = _load(config, key, Agent, snapshot)
     for setting, space in config.search.items():
         values = space.extremes
         if space.uniform or space.log_uniform:  # A value between the ends, and no whole number.

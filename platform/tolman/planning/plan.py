@@ -12,6 +12,7 @@ from tolman.config.schema import Config
 from tolman.core.cell import RUNNER, Cell, Component, Explored, Job, hash_of
 from tolman.core.constructors import aliases, class_of
 from tolman.core.identity import source_id
+from tolman.core.snapshot import Snapshot
 from tolman.errors import InputError
 from tolman.planning.components import AgentSpec, agent_spec, check_targets
 from tolman.planning.pairings import Pairing, home_pairing, pair_up
@@ -202,10 +203,15 @@ def _identity(pairing: Pairing) -> dict[str, Any]:
 
 
 def build_plan(
-    config: Config, registration: Registration | None, overrides: Sequence[str], folder: Path
+    config: Config,
+    registration: Registration | None,
+    overrides: Sequence[str],
+    folder: Path,
+    snapshots: Mapping[str, Snapshot] | None = None,
 ) -> Plan:
     """Build the plan. Classes and settings are checked first, before worlds and hashes."""
-    check_targets(config)
+    snapshots = snapshots or {}
+    check_targets(config, snapshots)
     parts = registration.parts(config) if registration else [config]
     pairings = [pairing for part in parts for pairing in pair_up(part, folder)]
     config, pairings = filter_agents(config, pairings, overrides)
@@ -216,9 +222,12 @@ def build_plan(
     plan = Plan(
         config=config,
         pairings=tuple(pairings),
-        agents={name: agent_spec(name, agent) for name, agent in config.agents.items()},
+        agents={
+            name: agent_spec(name, agent, snapshots.get(name))
+            for name, agent in config.agents.items()
+        },
         overlays={
-            (experiment, name): agent_spec(name, agent)
+            (experiment, name): agent_spec(name, agent, snapshots.get(name))
             for experiment, overlay in config.overlays.items()
             for name, agent in overlay.agents.items()
             if name in config.agents

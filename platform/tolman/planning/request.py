@@ -4,7 +4,7 @@ import gc
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
@@ -17,6 +17,7 @@ from tolman.config.files import PRIMARY
 from tolman.config.overrides import leaves, parse
 from tolman.config.schema import AgentConfig, Config, parse_config
 from tolman.errors import InputError, suggest
+from tolman.planning.classes import as_targets, snapshots_of
 from tolman.planning.preflight import check_resources
 from tolman.planning.registration import Registration, split_registration
 
@@ -26,23 +27,43 @@ if TYPE_CHECKING:
 _SETTING = re.compile(r"agents\.([^.]+)\.(?:(?:experiments|profiles)\.[^.]+\.)?settings\.(\w+)")
 
 
-def make_plan(overrides: Sequence[str], config_dir: Path | None = None) -> "Plan":
-    """Compose and check a study's config, and return its plan. Raises `InputError` if bad."""
+def make_plan(
+    overrides: Sequence[str],
+    config_dir: Path | None = None,
+    classes: Mapping[str, type] | None = None,
+) -> "Plan":
+    """Compose and check a study's config, and return its plan. Raises `InputError` if bad.
+
+    `classes` are further agents, by name.
+    """
     with config_files.merged(config_dir) as folder:
-        return plan_in(folder, overrides)
+        return plan_in(folder, overrides, classes=classes)
 
 
 def plan_in(
-    folder: Path, overrides: Sequence[str], name: str = PRIMARY, now: datetime | None = None
+    folder: Path,
+    overrides: Sequence[str],
+    name: str = PRIMARY,
+    now: datetime | None = None,
+    classes: Mapping[str, type] | None = None,
 ) -> "Plan":
     """The same, from a folder of merged files, with a primary config and the time of `${now}`."""
     with _gc_paused():
         registration, overrides = split_registration(overrides)
+        if targets := [] if classes is None else as_targets(classes):
+            if registration:
+                raise InputError(
+                    "agents: a pre-registered study takes its agents from its registration. Put "
+                    "the class in a module, and freeze the study with its _target_"
+                )
+            overrides = [*targets, *overrides]
         config = checked_config(_values(folder, overrides, name, now, registration))
 
         from tolman.planning.plan import build_plan
 
-        plan = build_plan(config, registration, overrides, folder)
+        plan = build_plan(
+            config, registration, overrides, folder, snapshots_of(classes or {}, config)
+        )
         given = {o.key_or_group: o.value() for o in parse(overrides) if not o.is_delete()}
         keys = [key for key, _ in leaves(given)]
         notices = (*_replaced_by_search(plan, keys), *_replaced_by_levels(config, keys))

@@ -228,7 +228,7 @@ def _request(overrides: Sequence[str], folder: Path) -> _Request:
         raise InputError(
             "search: validation tunes by successive halving, and takes no algorithm or seed"
         )
-    check_targets(config)
+    check_targets(config, {})
     asked = config.profile in (*PROFILES, SHORT) and "profile" in map(_key, overrides)
     profile = {"profile": config.profile} if asked else {}
     usual = {

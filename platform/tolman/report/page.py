@@ -21,8 +21,7 @@ _FOLDERS = re.compile(r'(?<=File ")[^"]*/')
 """Folder names in a traceback, which could identify the author in a blind review."""
 
 
-def render_page(study: Study, sections: Sequence[Section], images: Mapping[str, bytes]) -> str:
-    """`images` has the SVG of each chart, by its name."""
+def template(name: str) -> jinja2.Template:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("tolman.report", "."),
         autoescape=True,
@@ -31,7 +30,12 @@ def render_page(study: Study, sections: Sequence[Section], images: Mapping[str, 
         lstrip_blocks=True,
     )
     templates.filters |= {"number": scoreboard.number, "json": json_text}
-    return templates.get_template("page.html.jinja").render(
+    return templates.get_template(name)
+
+
+def render_page(study: Study, sections: Sequence[Section], images: Mapping[str, bytes]) -> str:
+    """`images` has the SVG of each chart, by its name."""
+    return template("page.html.jinja").render(
         study=study,
         config=study.manifest["config"],
         label=label_text(study.manifest),

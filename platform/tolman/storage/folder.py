@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -67,7 +68,15 @@ class Study:
     thresholds: pd.DataFrame
 
     def __repr__(self) -> str:
-        return f"Study({str(self.path)!r})"
+        """Its folder, and each agent's verdicts with their number where there are several."""
+        judged = self.summary[self.summary.verdict.fillna("") != ""]
+        terms = [
+            f"{agent}: "
+            + " + ".join(f"{n} {v}" if len(own) > 1 else v for v, n in Counter(own).items())
+            for agent, own in judged.groupby("agent", sort=False).verdict
+        ]
+        failed = f"; failed cells: {len(self.failures)}" if self.failures else ""
+        return f"<Study {self.path}: {', '.join(terms) or 'no verdicts'}{failed}>"
 
     @property
     def report(self) -> Path:

@@ -1,6 +1,7 @@
 """A study's label, and its notes on earlier studies, mean what they say."""
 
 import shutil
+import sys
 
 import pytest
 from mlflow import MlflowClient
@@ -87,7 +88,11 @@ def test_nothing_that_is_shared_shows_a_sealed_world(register, command, inline):
         ]
 
     words = register("experiment=t2_detour", *MINE)
-    assert not any(shown(tolman.run(words)))
+    assert not any(shown(sealed := tolman.run(words)))
+    assert "The criteria are sealed" in sealed._repr_html_()
+    assert "against" not in sealed._repr_html_()
+    with pytest.raises(tolman.InputError, match="takes its agents from its registration"):
+        tolman.run(words, agents={"mine": sys.modules["my_module"].MyAgent})
     command("prereg", "reveal", "plan.json")
     assert all(shown(revealed := tolman.run(words)))
     assert revealed.manifest["label"] == "confirmatory"

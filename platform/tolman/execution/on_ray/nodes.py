@@ -8,7 +8,7 @@ import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from tolman.core.cell import RUNNER, Component
-from tolman.core.identity import module_of, source_id
+from tolman.core.identity import module_of, present_id
 from tolman.core.imports import library_versions, version_of
 from tolman.errors import InputError
 from tolman.execution.executor import Placement
@@ -45,6 +45,8 @@ def check_resources(placement: Placement) -> None:
 def check_software(components: Sequence[Component]) -> None:
     """Raise InputError if a node lacks the driver's code, files or versions of libraries."""
     versions = library_versions([module_of(RUNNER), *(m for c in components for m in c.modules)])
+    needed = (name for c in components if c.snapshot for name in c.snapshot.libraries)
+    versions |= {library: version_of(library) for library in needed}
     check = ray.remote(num_cpus=0)(_difference)
     pending = {}
     for node in _live_nodes():
@@ -74,10 +76,7 @@ def _difference(versions: dict[str, str], components: Sequence[Component]) -> st
     if differing:
         return f"has {', '.join(differing)}. Install the same versions on every node"
     for component in components:
-        if (
-            source_id(component.target, component.depends_on, component.wrappers)
-            != component.source
-        ):
+        if present_id(component) != component.source:
             parts = " or ".join([*component.modules, *component.depends_on])
             return f"lacks {parts}, or has another version of it"
     return None

@@ -13,6 +13,7 @@ from ray import tune
 from ray.tune.search import Searcher
 
 from tolman.core.cell import Cell, Job, Outcome
+from tolman.core.snapshot import Snapshot
 from tolman.execution.executor import Receiver
 from tolman.execution.logs import emit
 from tolman.execution.on_ray.nodes import ray_resources
@@ -45,6 +46,10 @@ def cells_of(config: dict[str, Any]) -> dict[str, Cell]:
     }
 
 
+def with_snapshot(cell: Cell, snapshot: Snapshot | None) -> Cell:
+    return replace(cell, agent=replace(cell.agent, snapshot=snapshot))
+
+
 class Trials(Searcher):
     """The searcher that Tune sees, so that one `fit()` serves every agent's search.
 
@@ -66,6 +71,8 @@ class Trials(Searcher):
         jobs, hyperparameters = self.ready.popleft(), {}
         self.waiting[trial_id] = {job.cell.key: job for job in jobs}
         cells = {job.cell.key: self.shipment.cell(job.cell) for job in jobs}
+        if jobs[0].cell.agent.snapshot:  # It may be large, and reaches each worker only once.
+            cells = {key: with_snapshot(cell, None) for key, cell in cells.items()}
         if jobs[0].stage == "search":
             hyperparameters = json.loads(json.dumps(cells[jobs[0].cell.key].agent.settings))
             cells = {key: _with_settings(cell, {}) for key, cell in cells.items()}

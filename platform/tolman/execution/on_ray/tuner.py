@@ -14,10 +14,18 @@ from ray import tune
 
 from tolman.core.cell import Job, Outcome
 from tolman.core.env_vars import variables
+from tolman.core.snapshot import Snapshot
 from tolman.execution.executor import Placement, Receiver
 from tolman.execution.logs import logger_levels
 from tolman.execution.on_ray.session import Session
-from tolman.execution.on_ray.trials import BATCH, RETRIES, Collector, Trials, cells_of
+from tolman.execution.on_ray.trials import (
+    BATCH,
+    RETRIES,
+    Collector,
+    Trials,
+    cells_of,
+    with_snapshot,
+)
 from tolman.execution.process import POLL_SECONDS, Supervisor
 
 AUTOSCALED_CPUS = 128
@@ -44,8 +52,9 @@ class TuneExecutor:
         trials = Trials(queue, cpus, self.session.shipment)
         collector = Collector(trials.waiting, receive)
         home, timeout = self.session.home, self.placement.timeout
+        snapshots = {c.source: c.snapshot for c in self.placement.components if c.snapshot}
         trainable = tune.with_parameters(
-            _run_trial, home=home, timeout=timeout, levels=logger_levels()
+            _run_trial, home=home, timeout=timeout, levels=logger_levels(), snapshots=snapshots
         )
         # With a searcher other than its own, Tune would start one worker at a time.
         pending = variables({"TUNE_MAX_PENDING_TRIALS_PG": str(max(200, int(cpus)))})
@@ -80,7 +89,11 @@ def _with_advice(receive: Receiver, job: Job, outcome: Outcome) -> None:
 
 
 def _run_trial(
-    config: dict[str, Any], home: str | None, timeout: float, levels: dict[str, int]
+    config: dict[str, Any],
+    home: str | None,
+    timeout: float,
+    levels: dict[str, int],
+    snapshots: dict[str, Snapshot],
 ) -> None:
     """The trainable: run one trial's cells, and report each outcome with its log records."""
     if home is not None:
@@ -96,7 +109,8 @@ def _run_trial(
             reported = time.monotonic()
 
     for key, cell in cells_of(config).items():
-        outcomes[key] = _SUPERVISOR.run(cell, timeout, levels, on_poll=report)
+        whole = with_snapshot(cell, snapshots.get(cell.agent.source))
+        outcomes[key] = _SUPERVISOR.run(whole, timeout, levels, on_poll=report)
         if time.monotonic() - reported > POLL_SECONDS:  # Quicker cells go back together.
             report()
     report()
