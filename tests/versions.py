@@ -91,6 +91,7 @@ def digest(record, *more):
     plain = asdict(record)
     for arm in plain["arms"].values():
         del arm["cpu_seconds"], arm["isolation"], arm["training"]
+        del arm["counts"], arm["probe_counts"]
     text = json.dumps([plain, *more], default=lambda number: number.item())
     return hash_of(json.loads(text, parse_float=lambda number: round(float(number), 6)))[:16]
 

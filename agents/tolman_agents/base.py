@@ -5,6 +5,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from enum import Enum, auto
+from pathlib import Path
 from typing import Any, ClassVar, Literal, Self, SupportsFloat
 
 import numpy as np
@@ -192,6 +194,34 @@ class Agent(ABC):
         """Release any resources. The runner calls this on each fork, and last on the agent."""
 
 
+class Incidental(Enum):
+    """Marks a setting that decides no result, as in `retries: Annotated[int, Incidental.VALUE]`.
+
+    It needs a default. It is part of no cell's key and no study's id, and no study records it.
+    """
+
+    VALUE = auto()
+    VARIABLE = auto()
+    """It names an environment variable, whose value is passed to the workers and never stored."""
+    WORKSPACE = auto()
+    """The study sets it to a `Workspace`."""
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """Where an agent that uses an outside service keeps files between cells.
+
+    Attributes:
+        shared: A folder for all studies in one `output_dir`.
+        own: A folder for this study. The driver makes it, so a node that lacks it shares no disk.
+        dry_run: Whether to use no service and no file, and only `tally` what would be used.
+    """
+
+    shared: Path
+    own: Path
+    dry_run: bool = False
+
+
 _Listener = Callable[[Mapping[str, Any]], None]
 _listener: _Listener | None = None
 
@@ -220,6 +250,36 @@ def logging_to(listener: _Listener | None) -> Iterator[None]:
         yield
     finally:
         _listener = previous
+
+
+_tallies: dict[str, int] | None = None
+
+
+def tally(**counts: int) -> None:
+    """Count what an adapter uses, in probes too, for the report and the audit.
+
+    The audit reads `replies` and `invalid_replies`. Outside a study this does nothing.
+    """
+    if _tallies is not None:
+        add_counts(_tallies, counts)
+
+
+def add_counts(totals: dict[str, int], counts: Mapping[str, int]) -> None:
+    """Add each count to its total. Of a name that starts with `max_`, keep the greatest."""
+    for name, count in counts.items():
+        before = totals.get(name, 0)
+        totals[name] = max(before, count) if name.startswith("max_") else before + count
+
+
+@contextmanager
+def tallying_in(totals: dict[str, int] | None) -> Iterator[None]:
+    """For the runner: add the calls of `tally` in this block to `totals`, or drop them."""
+    global _tallies
+    previous, _tallies = _tallies, totals
+    try:
+        yield
+    finally:
+        _tallies = previous
 
 
 def _read_only(values: ArrayLike | dict[str, Any]) -> Any:

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from tolman_agents.base import Context, ContractError, Episode, logging_to
+from tolman_agents.base import Context, ContractError, Episode, logging_to, tallying_in
 from tolman_experiments.phases import (
     RESULT_COLUMNS,
     Arm,
@@ -122,6 +122,7 @@ def _run_arm(
     record, logbook = ArmRecord(facts=task.facts()), Logbook()
     with (
         logging_to(logbook.write),
+        tallying_in(record.counts),
         closing(AgentHandle(factory, task, seeds.integer("agent"))) as handle,
     ):
         logbook.handle = handle
@@ -143,13 +144,18 @@ def _run_arm(
                         summaries[measure].append(value)
                 case Probe():
                     seed = seeds.integer(f"fork in {purpose}")
-                    with logging_to(None), closing(handle.fork(seed)) as clone:
+                    with (
+                        logging_to(None),
+                        tallying_in(None),  # A fork by replay repeats what has been counted.
+                        closing(handle.fork(seed)) as clone,
+                        tallying_in(record.probe_counts),
+                    ):
                         _probe(phase, name, _attempt(phase, purpose, clone, seeds), record)
             record.cpu_seconds += _cpu_seconds() - started
             if purpose == last:
                 chosen = _telling(watched, record, factory)
                 reruns = [partial(_actions, watched[p], p, handle, seeds) for p in chosen]
-                with logging_to(None):
+                with logging_to(None), tallying_in(None):
                     record.isolation = examine(handle, before, reruns)
         updates = getattr(handle.agent, "updates", None)
         record.updates = updates if isinstance(updates, int) else None

@@ -46,6 +46,7 @@ class ArmRecord:
     """One arm. `updates` is the agent's own count, if it keeps an attribute of that name.
 
     `isolation` is None if the arm's forks were not watched. `training` is what the agent logged.
+    `counts` is what it tallied outside probes, and `probe_counts` in them.
     """
 
     phases: list[PhaseRecord] = field(default_factory=list)
@@ -57,6 +58,8 @@ class ArmRecord:
     cpu_seconds: float = 0.0
     isolation: Isolation | None = None
     training: dict[str, list[Bin]] = field(default_factory=dict)
+    counts: dict[str, int] = field(default_factory=dict)
+    probe_counts: dict[str, int] = field(default_factory=dict)
 
     @property
     def steps(self) -> int:

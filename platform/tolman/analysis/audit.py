@@ -12,10 +12,14 @@ from tolman.analysis.tables import arm_records, records, results_table
 from tolman.core.cell import Finished, hash_of
 from tolman.planning.plan import HOME_SEEDS, Plan
 from tolman.search.candidates import sampler
+from tolman_agents.base import add_counts
 from tolman_experiments.runner.isolation import ADVICE
 from tolman_experiments.runner.records import ArmRecord, Isolation
 
 FEWEST_SEEDS = 5
+
+MAX_INVALID = 0.05
+"""The share of an agent's replies that may be invalid, in each arm's probes and outside them."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,10 @@ class Audit:
 def audit(plan: Plan, finished: Finished) -> Audit:
     fairness = (same_exploration, same_budget, equal_search, split_apart)
     validity = (fork_isolation, five_seeds, home_test, reproduced)
-    return Audit({check.__name__: check(plan, finished) for check in (*fairness, *validity)})
+    checks = {check.__name__: check(plan, finished) for check in (*fairness, *validity)}
+    if (replies := valid_replies(finished)).evidence:
+        checks["valid_replies"] = replies
+    return Audit(checks)
 
 
 def same_exploration(plan: Plan, finished: Finished) -> Check:
@@ -159,6 +166,25 @@ def fork_isolation(plan: Plan, finished: Finished) -> Check:
     if unsure := [name for name, entry in evidence.items() if entry["errors"]]:
         finding += f", but what the probes of {_names(unsure)} changed could not be tested"
     return Check(finding, evidence)
+
+
+def valid_replies(finished: Finished) -> Check:
+    """Each part is judged alone: practice could hide bad probes, and a bad control is a gain."""
+    evidence: dict[str, dict[str, dict[str, int]]] = defaultdict(dict)
+    for job, name, arm in arm_records(finished, "test"):
+        for phase, counts in (("practice", arm.counts), ("probes", arm.probe_counts)):
+            if counts.get("replies"):
+                where = "/".join(filter(None, (job.experiment, job.env, job.variant, name, phase)))
+                replies = {key: counts.get(key, 0) for key in ("replies", "invalid_replies")}
+                add_counts(evidence[job.agent].setdefault(where, {}), replies)
+    worst = {
+        agent: max((n["invalid_replies"] / n["replies"], where) for where, n in parts.items())
+        for agent, parts in evidence.items()
+    }
+    if over := {agent: part for agent, part in worst.items() if part[0] > MAX_INVALID}:
+        shares = "; ".join(f"{a} {share:.1%} in {where}" for a, (share, where) in over.items())
+        return Check(f"over {MAX_INVALID:.0%} of replies were invalid: {shares}", evidence, [*over])
+    return Check(f"at most {MAX_INVALID:.0%} of replies were invalid in any arm", evidence)
 
 
 def five_seeds(plan: Plan, finished: Finished) -> Check:

@@ -86,7 +86,9 @@ def _merged_table(studies: Sequence[Study], name: str) -> pd.DataFrame:
 
 def _merged_manifest(manifests: list[Any]) -> Manifest:
     def distinct(key: str, *by: str) -> list[dict[str, Any]]:
-        return list({tuple(e[k] for k in by): e for m in manifests for e in m[key]}.values())
+        return list(
+            {tuple(e[k] for k in by): e for m in manifests for e in m.get(key, ())}.values()
+        )
 
     agents = {name: agent for m in manifests for name, agent in m["config"]["agents"].items()}
     names = " + ".join(dict.fromkeys(m["config"]["experiment"] for m in manifests))
@@ -100,6 +102,7 @@ def _merged_manifest(manifests: list[Any]) -> Manifest:
         "pairings": distinct("pairings", "experiment", "env"),
         "scenes": distinct("scenes", "experiment", "env", "variant", "probe"),
         "winners": distinct("winners", *ENTRY),
+        "usage": distinct("usage", *ENTRY),
         "failures": distinct("failures", "cell"),
         "left_out": [name for name in manifests[0]["left_out"] if name not in agents],
         "sealed": any(m.get("sealed") for m in manifests),

@@ -15,10 +15,11 @@ from tolman_experiments.runner.handle import AgentFactory
 def check(plan: Plan, name: str, agent: str) -> bool:
     """Return whether every rule holds. `name` is the agent's config key, and `agent` as typed."""
     console, passed = plain_console(), True
+    plan.make_workspace()
     for pairing in (pairing for pairing in plan.pairings if name in plan.entered(pairing)):
         console.print(f"{agent}, with {pairing.experiment} on {pairing.env}", style="bold")
         cell = plan.test_jobs(pairing, name, 0, {})[0].cell
-        factory = AgentFactory(partial(build, cell.agent), cell.fork)
+        factory = AgentFactory(partial(build, cell.agent_to_build), cell.fork)
         sample = checks.Sample.of(arms_of(cell, miniature=True)["main"])
         for rule, claim in checks.RULES.items():
             try:

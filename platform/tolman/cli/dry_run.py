@@ -1,20 +1,26 @@
-"""`dry_run=true`: the cells of a study, how many are stored, and the likely time."""
+"""`dry_run=true`: the cells of a study, how many are stored, and the likely cost."""
 
-from collections.abc import Hashable
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
+from itertools import cycle, islice
 from operator import attrgetter
 
 from rich.console import Console
 
 from tolman.cli.printing import duration, print_table
-from tolman.core.cell import Cell
+from tolman.core.cell import Cell, Job
 from tolman.core.constructors import arms_of
+from tolman.core.manifest import Usage
 from tolman.errors import InputError
+from tolman.execution.worker import run_here
 from tolman.planning.plan import Plan
 from tolman.planning.preflight import local_cpus
+from tolman.report.usage import usage_table
 from tolman.storage.cells import Store
 from tolman.storage.folder import read_manifests, read_study
 from tolman.study.stages import planned_jobs
+from tolman_agents.base import ContractError, Incidental, add_counts
 from tolman_experiments.phases import Practice, Probe, Replay
 
 START_UP = 25
@@ -22,6 +28,9 @@ START_UP = 25
 
 OVERHEAD = 0.1
 """Seconds of overhead per cell."""
+
+SAMPLES = 3
+"""Of each kind of cell, so many are rehearsed to estimate what an agent would use."""
 
 _task = attrgetter("experiment", "env", "agent")
 _shape = attrgetter("stage", "experiment", "env", "variant")
@@ -66,6 +75,37 @@ def print_plan(plan: Plan, console: Console) -> None:
         )
     if unknown or guessed:
         console.print("One run with profile=smoke times them in these worlds.")
+    if usage := list(_estimated_usage(plan, to_run)):
+        console.print("\nEstimated usage of the cells left, if every episode runs to its limit")
+        print_table(console, *usage_table(usage))
+
+
+def _estimated_usage(plan: Plan, jobs: list[Job]) -> Iterator[Usage]:
+    """Rehearse a few cells of each agent that takes a `Workspace`, which then uses no service."""
+    alike: dict[tuple[str, ...], dict[Hashable, list[Job]]] = defaultdict(lambda: defaultdict(list))
+    for job in jobs:
+        if plan.spec(job.experiment, job.agent).marked(Incidental.WORKSPACE):
+            alike[_task(job)][_shape(job)].append(job)
+    for (experiment, env, agent), shapes in alike.items():
+        totals: dict[str, int] = {}
+        for own in shapes.values():
+            samples = [_rehearsed(job) for job in own[:SAMPLES]]
+            for counts in islice(cycle(samples), len(own)):
+                add_counts(totals, counts)
+        yield {"experiment": experiment, "env": env, "agent": agent, "counts": totals}
+
+
+def _rehearsed(job: Job) -> dict[str, int]:
+    """What the agent tallies in this cell. Raises `InputError` if it refuses the cell."""
+    try:
+        record = run_here(job.cell)
+    except ContractError as error:
+        raise InputError(f"agents.{job.agent}, in {job.experiment}: {error}") from None
+    totals: dict[str, int] = {}
+    for arm in record.arms.values():
+        add_counts(totals, arm.counts)
+        add_counts(totals, arm.probe_counts)
+    return totals
 
 
 def _measured_paces(plan: Plan) -> dict[Hashable, float]:

@@ -7,6 +7,7 @@ from tolman.core.manifest import label_text
 from tolman.report.notices import distinct_failures, notices
 from tolman.report.scoreboard import boards
 from tolman.report.thresholds import threshold_boards
+from tolman.report.usage import usage_table
 from tolman.storage.folder import Study
 
 
@@ -28,6 +29,9 @@ def print_study(study: Study, console: Console, label: str = "") -> None:
         console.print(f"\n{levels.title}", style="bold")
         print_table(console, levels.header, levels.rows)
         console.print("\n".join(levels.footnotes), style="dim")
+    if usage := study.manifest.get("usage"):
+        console.print("\nUsage, with any cached replies", style="bold")
+        print_table(console, *usage_table(usage))
     if study.manifest["config"]["audited"]:
         console.print("\nAudit", style="bold")
         rows = [

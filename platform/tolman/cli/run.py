@@ -34,6 +34,7 @@ def execute(plan: Plan, label: str = "", console: Console | None = None) -> Stud
     if config.dry_run:
         print_plan(plan, console)
         return None
+    plan.make_workspace()
     if config.cell:
         run_one_cell(plan, config.cell, console)
         return None

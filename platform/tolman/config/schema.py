@@ -114,6 +114,7 @@ class AgentConfig(Target):
     solves: Names = []
     attacks: Names = Field([], exclude=True)  # Only validation reads these two: no study has them.
     training_cells: Count | None = Field(None, exclude=True)
+    baseline: bool = Field(True, exclude=True)  # False in a built-in file that only lets others in.
     reproduction: str | None = None
     needs_practice: bool = False
     needs: Names = []

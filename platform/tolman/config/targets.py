@@ -4,10 +4,11 @@ import importlib
 import inspect
 import pkgutil
 import traceback
+from importlib.metadata import metadata
 from pathlib import Path
 from typing import Any
 
-from tolman.errors import InputError, suggest
+from tolman.errors import InputError, missing_extra, suggest
 from tolman_agents.base import Agent
 
 
@@ -41,6 +42,8 @@ def _import(name: str, key: str) -> Any:
         return importlib.import_module(name)
     except (Exception, SystemExit) as error:
         missing = error.name if isinstance(error, ModuleNotFoundError) else None
+        if missing and missing in metadata("tolman").get_all("Provides-Extra", ()):
+            raise InputError(missing_extra(missing, f"{key}: {name}")) from None
         if not missing or not f"{name}.".startswith(f"{missing}."):
             raise InputError(f"{key}: importing {name} failed.\n{traceback.format_exc()}") from None
         package = missing.rpartition(".")[0]

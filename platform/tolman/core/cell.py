@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from dataclasses import InitVar, asdict, dataclass, field
+from dataclasses import InitVar, asdict, dataclass, field, replace
 from functools import cached_property
 from statistics import fmean
 from typing import TYPE_CHECKING, Any, Literal
@@ -69,7 +69,10 @@ class Explored(Component):
 
 @dataclass(frozen=True)
 class Cell:
-    """All that decides a result, and nothing else: no names, criteria or reporting."""
+    """All that decides a result, with no names, criteria or reporting.
+
+    `incidental` has the agent's settings that decide no result. They are no part of the key.
+    """
 
     test: Component
     family: Component
@@ -82,14 +85,24 @@ class Cell:
     isolate: bool
     cpus: float
     gpus: float
+    incidental: dict[str, Any] = field(default_factory=dict, compare=False)
 
     @property
     def components(self) -> tuple[Component, ...]:
         return self.test, self.family, self.agent
 
+    @property
+    def agent_to_build(self) -> Component:
+        """The agent with its incidental settings too."""
+        return replace(self.agent, settings=self.incidental | self.agent.settings)
+
+    @property
+    def description(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if name != "incidental"}
+
     @cached_property
     def key(self) -> str:
-        return hash_of(asdict(self))
+        return hash_of(self.description)
 
 
 @dataclass(frozen=True)

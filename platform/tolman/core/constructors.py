@@ -14,7 +14,7 @@ from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from tolman.core.cell import Cell, Component, Explored
 from tolman.errors import InputError, describe, suggest
-from tolman_agents.base import Agent
+from tolman_agents.base import Agent, Incidental
 from tolman_experiments.phases import Arm, Test
 
 
@@ -79,8 +79,20 @@ def aliases(cls: type) -> dict[str, str]:
 
 
 def defaults(cls: type) -> dict[str, Any]:
-    parameters, _ = _parameters(cls, "")
-    return {name: p.default for name, p in parameters.items() if p.default is not Parameter.empty}
+    """The default of each setting that has one, and is not incidental."""
+    (parameters, _), marked = _parameters(cls, ""), incidentals(cls)
+    found = {name: p.default for name, p in parameters.items() if p.default is not Parameter.empty}
+    return {name: value for name, value in found.items() if name not in marked}
+
+
+def incidentals(cls: type) -> dict[str, Incidental]:
+    """The mark of each setting that decides no result."""
+    return {
+        name: mark
+        for name, parameter in _parameters(cls, "")[0].items()
+        for mark in getattr(parameter.annotation, "__metadata__", ())
+        if isinstance(mark, Incidental)
+    }
 
 
 @cache

@@ -82,6 +82,15 @@ class Winner(TypedDict):
     settings: dict[str, Any]
 
 
+class Usage(TypedDict):
+    """What an agent tallied in one test's finished cells, those of its tuning included."""
+
+    experiment: str
+    env: str
+    agent: str
+    counts: dict[str, int]
+
+
 class Failure(TypedDict):
     stage: str
     experiment: str
@@ -121,6 +130,7 @@ class Manifest(History):
     winners: list[Winner]
     left_out: list[str]
     failures: list[Failure]
+    usage: NotRequired[list[Usage]]
     sealed: NotRequired[bool]
     rows: NotRequired[dict[str, int]]
 

@@ -1,7 +1,7 @@
 """The interface between a study and whatever runs its cells."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -15,7 +15,8 @@ class Placement:
     """Where a study's cells run, and what they need there.
 
     `cpus` is the size of the local Ray that is started if there is no `address`. `resources` has
-    what each agent asks for per cell, by the agent's config key.
+    what each agent asks for per cell, by the agent's config key. `variables` names those of the
+    environment that workers must have.
     """
 
     inline: bool
@@ -25,6 +26,7 @@ class Placement:
     timeout: float
     resources: dict[str, dict[str, float | None]]
     components: list[Component]
+    variables: Sequence[str] = ()
 
 
 class Executor(Protocol):

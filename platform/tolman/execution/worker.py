@@ -43,7 +43,7 @@ def run_here(cell: Cell) -> CellRecord:
     if isinstance(cell, DiagnosticCell):
         test = with_kept_script(test, cell)
     # The agent's class comes first: it may load torch, whose threads are set next.
-    with constructor(cell.agent) as make_agent, threads(math.ceil(cell.cpus)):
+    with constructor(cell.agent_to_build) as make_agent, threads(math.ceil(cell.cpus)):
         factory = AgentFactory(make_agent, cell.fork)
         return run_cell(test, family, factory, cell.seeds, cell.conditions, curves=cell.curves)
 

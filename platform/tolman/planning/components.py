@@ -3,7 +3,7 @@
 import inspect
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,20 +13,28 @@ from tolman.config.reloading import reload_edited
 from tolman.config.schema import AgentConfig, Config, Target
 from tolman.config.targets import find_class
 from tolman.core.cell import Component
-from tolman.core.constructors import aliases, arguments, defaults
+from tolman.core.constructors import aliases, arguments, defaults, incidentals
 from tolman.core.identity import files_hash, module_of, present_id
 from tolman.core.snapshot import Snapshot
 from tolman.errors import InputError
-from tolman_agents.base import Agent
+from tolman_agents.base import Agent, Incidental
 from tolman_experiments.phases import Test
 
 
 @dataclass(frozen=True)
 class AgentSpec:
-    """An agent's config, and its class identified by code and hyperparameters."""
+    """An agent's config, and its class identified by code and hyperparameters.
+
+    Its `incidental` settings are in neither of those.
+    """
 
     config: AgentConfig
     component: Component
+    incidental: dict[str, Any] = field(default_factory=dict)
+    marks: dict[str, Incidental] = field(default_factory=dict)
+
+    def marked(self, mark: Incidental) -> list[str]:
+        return [name for name, own in self.marks.items() if own is mark]
 
 
 def check_targets(config: Config, snapshots: Mapping[str, Snapshot]) -> None:
@@ -75,9 +83,13 @@ def with_settings(component: Component, cls: type, more: Mapping[str, Any], key:
 def agent_spec(name: str, config: AgentConfig, snapshot: Snapshot | None = None) -> AgentSpec:
     _check_agent(config, key := f"agents.{name}", snapshot)
     choices = {setting: space.choice for setting, space in config.search.items()}
+    marked = incidentals(snapshot.cls if snapshot else find_class(config.target, key, Agent))
+    incidental = {n: value for n, value in config.settings.items() if n in marked}
+    deciding = {n: value for n, value in config.settings.items() if n not in marked}
+    config = config.model_copy(update={"settings": deciding})
     cls, component = identify(config, key, Agent, choices, snapshot)
     search = _without_aliases(config.search, cls)
-    return AgentSpec(config.model_copy(update={"search": search}), component)
+    return AgentSpec(config.model_copy(update={"search": search}), component, incidental, marked)
 
 
 def _without_aliases(settings: Mapping[str, Any], cls: type) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from itertools import cycle, product
 from pathlib import Path
 from typing import Any, Literal
 
-from tolman.config.schema import Config
+from tolman.config.schema import Config, as_plain
 from tolman.core.cell import RUNNER, Cell, Component, Explored, Job, hash_of
 from tolman.core.constructors import aliases, class_of
 from tolman.core.identity import source_id
@@ -18,6 +18,7 @@ from tolman.planning.components import AgentSpec, agent_spec, check_targets
 from tolman.planning.pairings import Pairing, home_pairing, pair_up
 from tolman.planning.registration import Registration
 from tolman.planning.support import filter_agents, left_out
+from tolman_agents.base import Incidental
 from tolman_experiments.seeds import Seeds
 
 HOME_SEEDS = 5
@@ -65,12 +66,39 @@ class Plan:
         return hash_of(description)[:12]
 
     @property
+    def recorded_config(self) -> dict[str, Any]:
+        """The config as plain values, without the agents' incidental settings."""
+        config = as_plain(self.config)
+        for name, spec in self.agents.items():
+            config["agents"][name]["settings"] = as_plain(spec.config)["settings"]
+        for (experiment, name), spec in self.overlays.items():
+            own = config["overlays"][experiment]["agents"][name]
+            own["settings"] = as_plain(spec.config)["settings"]
+        return config
+
+    @property
     def output_dir(self) -> Path:
         return self.config.output_dir
 
     @property
     def folder(self) -> Path:
         return self.output_dir / self.config.experiment / self.id
+
+    @property
+    def workspace(self) -> Path:
+        return self.output_dir / "workspace" / self.id
+
+    def make_workspace(self) -> None:
+        """Create it, if some agent takes one."""
+        if any(spec.marked(Incidental.WORKSPACE) for spec in self.specs.values()):
+            self.workspace.mkdir(parents=True, exist_ok=True)
+
+    @property
+    def variables(self) -> list[str]:
+        """The environment variables that agents' settings name."""
+        specs = self.specs.values()
+        named = (s.incidental.get(name) for s in specs for name in s.marked(Incidental.VARIABLE))
+        return sorted(set(filter(None, named)))
 
     @property
     def sealed(self) -> bool:
@@ -181,6 +209,10 @@ class Plan:
             names = aliases(class_of(component))
             ignored = [names.get(name, name) for name in config.home.ignores]
             settings = {k: v for k, v in settings.items() if k not in ignored}
+        incidental = dict(spec.incidental)
+        for name in spec.marked(Incidental.WORKSPACE):
+            folders = {"shared": str(self.workspace.parent), "own": str(self.workspace)}
+            incidental[name] = folders | {"dry_run": self.config.dry_run}
         cell = Cell(
             test=pairing.test,
             family=pairing.families[variant],
@@ -193,6 +225,7 @@ class Plan:
             isolate=config.isolate,
             cpus=config.resources.cpus,
             gpus=config.resources.gpus,
+            incidental=incidental,
         )
         memory_gb = config.resources.memory_gb
         return Job(stage, pairing.experiment, pairing.env, variant, agent, number, cell, memory_gb)

@@ -1,6 +1,8 @@
 """A pre-registered study: its private file, and the public file of commitments."""
 
+import copy
 import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,7 +34,25 @@ class Registration:
         return hashlib.sha256(f"worlds {self.frozen['salt']}".encode()).hexdigest()
 
     def config_with(self, values: dict[str, Any]) -> dict[str, Any]:
-        return {key: values[key] for key in FREE_KEYS} | dict(self.frozen["config"])
+        """The frozen config, with the free keys and the incidental settings of `values`."""
+        config: dict[str, Any] = copy.deepcopy(self.frozen["config"])
+        for part in (config, *config.get("overlays", {}).values()):
+            for name, agent in part["agents"].items():
+                given = values["agents"].get(name, {}).get("settings") or {}
+                for setting in given:
+                    if self.is_incidental(f"agents.{name}.settings.{setting}"):
+                        agent["settings"][setting] = given[setting]
+        return {key: values[key] for key in FREE_KEYS} | config
+
+    def is_incidental(self, key: str) -> bool:
+        """Whether the key names a registered agent's setting that decides no result."""
+        found = re.fullmatch(r"agents\.([^.]+)\.settings\.(\w+)", key)
+        if not found or not (agent := self.frozen["config"]["agents"].get(found[1])):
+            return False
+        from tolman.config.targets import find_class
+        from tolman.core.constructors import incidentals
+
+        return found[2] in incidentals(find_class(agent["_target_"], f"agents.{found[1]}"))
 
     def parts(self, config: Config) -> list[Config]:
         """A config for each pairing, so that no file in conf/ can change one."""
@@ -55,7 +75,7 @@ def split_registration(overrides: Sequence[str]) -> tuple[Registration | None, l
     named = ("experiment", registration.frozen["config"]["experiment"])
     others = [(text, key) for text, key, v in pairs if key != "prereg" and (key, v) != named]
     for text, key in others:
-        if key.split(".")[0] not in FREE_KEYS:
+        if key.split(".")[0] not in FREE_KEYS and not registration.is_incidental(key):
             raise InputError(
                 f"{text}: a pre-registered study takes this from {files[-1]}. "
                 f"Only {', '.join(FREE_KEYS)} can be set"

@@ -100,7 +100,8 @@ def checked_config(values: dict[str, Any]) -> Config:
 def built_in_agents() -> dict[str, AgentConfig]:
     with config_files.merged(None) as folder:
         every = ",".join(config_files.options(folder, "agents"))
-        return parse_config(compose([_any_experiment(), f"agents=[{every}]"], folder)).agents
+        agents = parse_config(compose([_any_experiment(), f"agents=[{every}]"], folder)).agents
+        return {name: agent for name, agent in agents.items() if agent.baseline}
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import yaml
 
@@ -39,12 +40,12 @@ def filter_agents(
 
 
 def left_out(config: Config, pairings: Sequence[Pairing]) -> tuple[str, ...]:
-    """The built-in agents that some pairing supports, but that are not in the study."""
+    """The built-in baselines that some pairing supports, but that are not in the study."""
     absent = set(config_files.options(config_files.BUILT_IN, "agents")) - config.agents.keys()
-    needs = {name: _built_in_needs(name) for name in sorted(absent)}
+    entries = {name: _built_in_entry(name) for name in sorted(absent)}
+    needs = {name: e.get("needs", ()) for name, e in entries.items() if e.get("baseline", True)}
     return tuple(name for name in needs if not all(p.lacks(needs[name]) for p in pairings))
 
 
-def _built_in_needs(name: str) -> list[str]:
-    entry = yaml.safe_load((config_files.BUILT_IN / f"agents/{name}.yaml").read_bytes())[name]
-    return list(entry.get("needs", ()))
+def _built_in_entry(name: str) -> Any:
+    return yaml.safe_load((config_files.BUILT_IN / f"agents/{name}.yaml").read_bytes())[name]

@@ -14,6 +14,7 @@ from tolman.core.manifest import label_text
 from tolman.report import scoreboard
 from tolman.report.notices import distinct_failures, notices
 from tolman.report.sections import Section
+from tolman.report.usage import usage_table
 from tolman.storage.files import json_text
 from tolman.storage.folder import Study
 
@@ -48,6 +49,7 @@ def render_page(study: Study, sections: Sequence[Section], images: Mapping[str, 
         comparisons=_comparisons(study),
         candidates=_candidates(study),
         compute=_compute(study),
+        usage=usage_table(study.manifest.get("usage", ())),
         failures=[(title, _FOLDERS.sub("", error)) for title, error in distinct_failures(study)],
     )
 

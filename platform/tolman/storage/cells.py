@@ -1,7 +1,6 @@
 """Finished cells on disk, shared between studies: one JSON file each, named by the cell's hash."""
 
 import json
-from dataclasses import asdict
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -48,7 +47,7 @@ class Store:
     def put(self, cell: Cell, outcome: Outcome) -> None:
         """Store a result. Failures are not stored, so their cells run again next time."""
         if not outcome.failed:
-            stored = {"format": FORMAT, "cell": asdict(cell), "outcome": outcome}
+            stored = {"format": FORMAT, "cell": cell.description, "outcome": outcome}
             text = json.dumps(stored, default=vars)
             write_atomically(self._path(cell), text, sync=outcome.seconds > SYNC_SECONDS)
 

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from datetime import UTC, datetime
 from typing import Literal
 
-from tolman.config.schema import as_plain
 from tolman.core.cell import Job, Outcome, hash_of
 from tolman.core.identity import byte_hash
 from tolman.core.manifest import History, Manifest
@@ -77,7 +76,7 @@ def _earlier_tries(plan: Plan, earlier: list[Manifest]) -> dict[str, int]:
     """Count the earlier studies in which another form of each agent met these test worlds."""
     counts: Counter[str] = Counter()
     worlds = [(p.protocol, f.settings) for p in plan.pairings for f in p.families.values()]
-    agents, sources = as_plain(plan.config)["agents"], plan.sources
+    agents, sources = plan.recorded_config["agents"], plan.sources
     for manifest in earlier:
         config, pairings = manifest["config"], manifest["pairings"]
         same_worlds = (config["split"], manifest["commitment"]) == ("test", _commitment(plan))

@@ -6,17 +6,17 @@ from dataclasses import asdict
 from importlib.metadata import version
 from typing import cast
 
-from tolman.analysis.tables import labels, records
+from tolman.analysis.tables import arm_records, labels, records
 from tolman.analysis.validity import standing
-from tolman.config.schema import as_plain
 from tolman.core.cell import Finished, Job, Outcome
-from tolman.core.manifest import Failure, Manifest, PairingEntry, Winner
+from tolman.core.manifest import Failure, Manifest, PairingEntry, Usage, Winner
 from tolman.planning.pairings import Pairing
 from tolman.planning.plan import Plan
 from tolman.storage.folder import FORMAT
 from tolman.study.exports import scenes
 from tolman.study.history import history
 from tolman.tracking.uris import without_credentials
+from tolman_agents.base import add_counts
 
 _NUMERICS = ("numpy", "scipy", "numba", "torch", "gymnasium")
 PACKAGES = ("tolman", *_NUMERICS, "ray", "mlflow", "hydra-core")
@@ -24,7 +24,7 @@ PACKAGES = ("tolman", *_NUMERICS, "ray", "mlflow", "hydra-core")
 
 def make_manifest(plan: Plan, finished: Finished, rows: dict[str, int]) -> Manifest:
     """Safe to share: it holds no password and no salt, nor a sealed threshold or world."""
-    config = as_plain(plan.config)
+    config = plan.recorded_config
     if uri := plan.config.tracking.uri:
         config["tracking"]["uri"] = without_credentials(uri, uri)
     if plan.sealed:
@@ -51,8 +51,20 @@ def make_manifest(plan: Plan, finished: Finished, rows: dict[str, int]) -> Manif
         "winners": list(winners.values()),
         "left_out": list(plan.left_out),
         "failures": [_failure(job, outcome) for job, outcome in finished if outcome.failed],
+        "usage": _usage(finished),
         "rows": rows,
     }
+
+
+def _usage(finished: Finished) -> list[Usage]:
+    totals: dict[tuple[str, str, str], dict[str, int]] = defaultdict(dict)
+    for job, _, arm in arm_records(finished):
+        for counts in filter(None, (arm.counts, arm.probe_counts)):
+            add_counts(totals[job.experiment, job.env, job.agent], counts)
+    return [
+        {"experiment": experiment, "env": env, "agent": agent, "counts": counts}
+        for (experiment, env, agent), counts in totals.items()
+    ]
 
 
 def _failure(job: Job, outcome: Outcome) -> Failure:

@@ -62,6 +62,7 @@ class Scheduler(ExitStack):
             timeout=plan.config.timeout,
             resources={key: spec.config.resources.model_dump() for key, spec in plan.specs.items()},
             components=plan.components,
+            variables=plan.variables,
         )
         started = self.enter_context(start_executor(placement))
         self.before_work()

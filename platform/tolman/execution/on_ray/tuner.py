@@ -51,10 +51,16 @@ class TuneExecutor:
             receive = partial(_with_advice, receive)
         trials = Trials(queue, cpus, self.session.shipment)
         collector = Collector(trials.waiting, receive)
-        home, timeout = self.session.home, self.placement.timeout
+        # They may be secrets, so they go through the object store: Ray logs a `runtime_env`.
+        environment = {n: os.environ[n] for n in self.placement.variables if n in os.environ}
+        environment |= {"HOME": self.session.home} if self.session.home else {}
         snapshots = {c.source: c.snapshot for c in self.placement.components if c.snapshot}
         trainable = tune.with_parameters(
-            _run_trial, home=home, timeout=timeout, levels=logger_levels(), snapshots=snapshots
+            _run_trial,
+            environment=environment,
+            timeout=self.placement.timeout,
+            levels=logger_levels(),
+            snapshots=snapshots,
         )
         # With a searcher other than its own, Tune would start one worker at a time.
         pending = variables({"TUNE_MAX_PENDING_TRIALS_PG": str(max(200, int(cpus)))})
@@ -90,14 +96,13 @@ def _with_advice(receive: Receiver, job: Job, outcome: Outcome) -> None:
 
 def _run_trial(
     config: dict[str, Any],
-    home: str | None,
+    environment: dict[str, str],
     timeout: float,
     levels: dict[str, int],
     snapshots: dict[str, Snapshot],
 ) -> None:
     """The trainable: run one trial's cells, and report each outcome with its log records."""
-    if home is not None:
-        os.environ["HOME"] = home
+    os.environ.update(environment)
     outcomes: dict[str, tuple[Outcome, bytes]] = {}
     reported = time.monotonic()
 
