@@ -33,8 +33,8 @@ from tolman.core.imports import is_importable, is_users
 
 _OF_A_FUNCTION = (*functools.WRAPPER_ASSIGNMENTS, "__defaults__", "__kwdefaults__", "__dict__")
 _MADE_BY_PYTHON = ("_abc_impl", "__slotnames__", "__firstlineno__", "__dict__", "__weakref__")
-_OF_CODE = "code names varnames freevars cellvars flags argcount posonlyargcount kwonlyargcount"
-_OF_CODE += " exceptiontable consts name"
+_OF_CODE = ("name", "code", "consts", "names", "varnames", "freevars", "cellvars", "flags")
+_OF_ITS_CALL = ("argcount", "posonlyargcount", "kwonlyargcount", "exceptiontable")
 _CACHED = type(functools.cache(len))
 _NUMBA = "numba.core.registry"
 _HEAP_TYPE = 1 << 9
@@ -158,25 +158,25 @@ class _Canonical(Pickler):
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
         self.texts: dict[str, str] = {}
-        self.sets: dict[int, tuple[Any, list[Any]]] = {}
+        self.stand_ins: dict[int, tuple[Any, list[Any]]] = {}  # The part is kept, and so its id.
 
     def persistent_id(self, part: Any) -> Any:
         kind = type(part)
         if kind is str:  # Equal strings are one object or two, as it happens.
             return self.texts.setdefault(part, part)
         if kind in (set, frozenset):
-            if id(part) not in self.sets:
-                self.sets[id(part)] = part, [kind.__name__, *sorted(part, key=repr)]
-            return self.sets[id(part)][1]
+            if id(part) not in self.stand_ins:
+                self.stand_ins[id(part)] = part, [kind.__name__, *sorted(part, key=repr)]
+            return self.stand_ins[id(part)][1]
         if kind is CodeType:
-            return [getattr(part, f"co_{name}") for name in _OF_CODE.split()]
+            return [getattr(part, f"co_{name}") for name in (*_OF_CODE, *_OF_ITS_CALL)]
         if kind.__module__ == "torch.storage":  # Its pickle holds its address.
             torch = sys.modules["torch"]
             content = torch.empty(0, dtype=torch.uint8).set_(part.untyped().cpu())
             return [str(part.device), str(getattr(part, "dtype", "")), content.numpy().tobytes()]
         if kind.__module__ == _NUMBA:  # Its pickle holds a random id.
             signatures = [] if part._can_compile else list(map(str, part.signatures))
-            return self.sets.setdefault(
+            return self.stand_ins.setdefault(
                 id(part), (part, [part.py_func, part.targetoptions, part.locals, signatures])
             )[1]
         return None
@@ -239,8 +239,9 @@ def _was_reloaded(old: Any, new: Any) -> bool:
     if type(old) is not type(new) or not is_users(old.__module__):
         return False
     if isinstance(old, type):
-        outlines = [([b.__qualname__ for b in c.__bases__], data_of(c)) for c in (old, new)]
-        return outlines[0][0] == outlines[1][0] and _same(outlines[0][1], outlines[1][1])
+        with suppress(ValueError, RuntimeError):  # Arrays and tensors refuse to be compared so.
+            return _outline(old) == _outline(new)
+        return False
     return (
         isinstance(old, FunctionType)
         and old.__globals__ is new.__globals__
@@ -249,10 +250,8 @@ def _was_reloaded(old: Any, new: Any) -> bool:
     )
 
 
-def _same(first: dict[str, Any], second: dict[str, Any]) -> bool:
-    with suppress(ValueError, RuntimeError):  # Arrays and tensors have no one answer.
-        return bool(first == second)
-    return False
+def _outline(cls: type) -> tuple[list[str], dict[str, Any]]:
+    return [base.__qualname__ for base in cls.__bases__], data_of(cls)
 
 
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:

@@ -6,7 +6,7 @@ import linecache
 import pickle
 import pkgutil
 import sys
-from collections.abc import Iterator, Mapping, MutableMapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -95,7 +95,7 @@ class Snapshot:
             for home in homes:
                 # The check of forks would read these from a source file.
                 vars(home)["__imports__"] = [name.partition(".")[0] for name in self.imports]
-                stack.enter_context(_replaced(sys.modules, home.__name__, home))
+                stack.enter_context(_loaded(home))
             for (owner, name), value in assigned.items():
                 target = pkgutil.resolve_name(owner)
                 if name in vars(target):
@@ -129,8 +129,9 @@ def _culprit(named: list[tuple[str, Any]]) -> str:
 
 
 @contextmanager
-def _replaced(modules: MutableMapping[str, ModuleType], name: str, new: Any) -> Iterator[None]:
-    old, modules[name] = modules.get(name), new
+def _loaded(module: ModuleType) -> Iterator[None]:
+    name, modules = module.__name__, sys.modules
+    old, modules[name] = modules.get(name), module
     try:
         yield
     finally:

@@ -213,6 +213,18 @@ def test_a_name_from_before_a_reload_means_the_file_but_a_wrapper_does_not(sessi
     assert value_of(Snapshot.of(main.Mine, {})) == 5
 
 
+def test_an_importable_class_takes_what_the_session_assigned_to_it(session, write):
+    os.utime(write("helper.py", HELPER), (1, 1))
+    os.utime(write("theirs.py", USES_HELPER), (1, 1))
+    mine = session("from theirs import Mine").Mine
+    first = identity(mine)
+    session("Mine.value = lambda self: 7")
+    patched = _snapshot(mine, "agents.mine")
+    del mine.value
+    assert snapshot_id(patched) != first
+    assert value_of(patched) == 7
+
+
 @pytest.mark.parametrize(
     ("code", "message"),
     [
