@@ -16,11 +16,12 @@ import gymnasium
 import numpy as np
 import pytest
 from greenlet import getcurrent
+from gymnasium.spaces import Discrete
 from gymnasium.utils.env_checker import check_env
 
 import tolman
 from cells import arms, phases, run_arm
-from tolman import Agent, TrainingLoop
+from tolman import Agent, Context, Step, TrainingLoop
 from tolman.core.imports import imported_by
 from tolman_agents.base import ContractError
 from tolman_experiments.phases import Arm, Practice, Probe, Replay
@@ -318,3 +319,32 @@ def test_the_adapters_code_is_part_of_its_agents_identity(source, write, home):
     write("looping.py", source)
     sys.path.insert(0, str(home))
     assert "tolman_agents.adapters.training_loop.env" in imported_by("looping")[0]
+
+
+@pytest.mark.parametrize("resets_first", [False, True])
+def test_a_guided_step_ends_the_loops_episode_and_goes_to_learn(resets_first):
+    seen, guided = [], []
+
+    class Mine(TrainingLoop):
+        def train(self, steps):
+            here, _ = self.env.reset()
+            while True:
+                after, _, _, truncated, _ = self.env.step(0)
+                following = self.env.reset()[0] if truncated and resets_first else after
+                seen.append((here, after, truncated))
+                here = self.env.reset()[0] if truncated else following
+
+        def predict(self, observation, state):
+            return 0, None
+
+        def learn(self, episodes):
+            guided.extend(episode.observations.tolist() for episode in episodes)
+
+    agent, place = Mine(Discrete(20), Discrete(2), 0), 0
+    for episode in ("ggaagga", "gg", "aag"):  # Guided, or the agent's.
+        agent.begin(place, Context("practice", False, 12 - place))
+        for t, kind in enumerate(episode, start=1):
+            action = agent.act(place) if kind == "a" else 1
+            agent.observe(Step(place, action, 0, place := place + 1, False, t == len(episode)))
+    assert seen == [(2, 3, False), (3, 4, True), (6, 7, True), (9, 10, False), (10, 11, True)]
+    assert guided == [[0, 1, 2], [4, 5, 6], [7, 8, 9], [11, 12]]

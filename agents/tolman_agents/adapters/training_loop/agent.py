@@ -42,7 +42,9 @@ class TrainingLoop(Agent):
         super().__init__(observation_space, action_space, seed)
         self.__loop = Loop()
         self.env: gymnasium.Env[Any, Any] = LoopEnv(observation_space, action_space, self.__loop)
-        self.__training = self.__predicted = False
+        self.__training = self.__acted = self.__new_world = False
+        self.__budget = 0
+        self.__guided: list[Step] = []
         self.__state: Any = None
 
     @abstractmethod
@@ -72,29 +74,41 @@ class TrainingLoop(Agent):
         """
 
     def learn(self, episodes: Sequence[Episode]) -> None:
-        """Ignore the recordings. Override this to use them, as by filling a replay buffer."""
+        """Ignore the steps that others chose. Override this to use them, as in a replay buffer.
+
+        Args:
+            episodes: Recordings, or a stretch of practice through which the test guided the agent.
+        """
 
     def begin(self, observation: Any, context: Context) -> None:
-        self.__state = None
+        self.__state, self.__new_world = None, context.new_world
         self.__training = context.mode == "practice" and not self.__loop.ended
         if self.__training:
-            self.__loop.begin(observation, self.train, context.practice_left or context.steps_left)
-            self.__check_progress()
+            self.__loop.left = context.practice_left or context.steps_left
+            self.__budget = self.__budget or self.__loop.left
 
     def act(self, observation: Any) -> Any:
+        self.__acted = True
+        if self.__training:
+            self.__learn_guided()
+            self.__loop.advance(observation, self.train)
+            self.__check_progress()
         if self.__training:
             return self.__loop.action
         action, self.__state = self.predict(observation, self.__state)
-        self.__predicted = True
         return action
 
     def observe(self, step: Step) -> None:
+        guided, self.__acted = not self.__acted, False
         if self.__training:
-            self.__loop.observe(step)
+            self.__loop.observe(step, guided=guided)
             self.__check_progress()
-        elif not self.__predicted:
+            if guided:
+                self.__guided.append(step)
+            if step.terminated or step.truncated:
+                self.__learn_guided()
+        elif guided:
             _, self.__state = self.predict(step.observation, self.__state)
-        self.__predicted = False
 
     def fork(self, seed: int) -> Self:
         """Copy the agent without its loop. Large NumPy arrays are shared, and read-only."""
@@ -113,15 +127,33 @@ class TrainingLoop(Agent):
     def close(self) -> None:
         self.__loop.stop()
 
+    def __learn_guided(self) -> None:
+        steps, self.__guided = self.__guided, []
+        if steps:
+            self.learn([_as_episode(steps, self.__new_world)])
+        self.__new_world = False
+
     def __check_progress(self) -> None:
         """Hand over to `predict` once the loop has ended."""
         loop = self.__loop
         self.__training = not loop.ended
-        if loop.ended and loop.taken < (1 - UNUSED_SHARE) * loop.budget:
+        if loop.ended and loop.left > UNUSED_SHARE * self.__budget:
             logging.getLogger(__name__).warning(
                 "%s.train() returned after %d of its %d steps. predict() takes the rest, and "
                 "nothing is learned from them",
                 type(self).__name__,
-                loop.taken,
-                loop.budget,
+                self.__budget - loop.left,
+                self.__budget,
             )
+
+
+def _as_episode(steps: Sequence[Step], new_world: bool) -> Episode:
+    seen = [steps[0].observation, *(step.next_observation for step in steps)]
+    return Episode(
+        {key: [each[key] for each in seen] for key in seen[0]} if isinstance(seen[0], dict) else seen,
+        actions=np.array([step.action for step in steps]),
+        rewards=np.array([step.reward for step in steps]),
+        action_probabilities=np.ones(len(steps)),
+        terminated=steps[-1].terminated,
+        new_world=new_world,
+    )

@@ -7,6 +7,7 @@ gets Ctrl-C and the cell's timeout where it stands, and never runs unless it is 
 
 import copy
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -21,40 +22,45 @@ class Loop:
     """A suspended training loop. `reset` and `step` are called by it, and the rest for the runner.
 
     Attributes:
-        budget: The steps of all its practice.
-        taken: The steps whose results it has received.
+        left: The steps of practice to come, which may be its own or guided.
         action: What it has passed to the `step` in which it waits.
         ended: Whether it has returned, raised or been stopped. A copy has always ended.
     """
 
     def __init__(self, ended: bool = False) -> None:
-        self.ended = ended
-        self.budget = self.taken = 0
+        self.ended, self.left = ended, 0
         self.greenlet: greenlet | None = None
-        self.observation: Any = None
+        self.observation: Any = None  # What `reset` returns. None until it is the loop's turn.
         self.action: Any = None
-        self.in_episode = False  # As the runner knows it.
-        self.needs_reset = True  # As the loop knows it.
+        self.result: Step | None = None  # Of its action, until it is known whether it acts again.
+        self.needs_reset = True
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Loop, (True,)
 
-    def begin(self, observation: Any, train: Callable[[int], object], budget: int) -> None:
-        """Start an episode, and run the loop to its first action. The first call starts `train`."""
+    def advance(self, observation: Any, train: Callable[[int], object]) -> None:
+        """Run the loop until it has an `action` for this observation. The first call starts it."""
         if self.greenlet is None:
-            self.budget, self.greenlet = budget, greenlet(partial(train, budget))
-        self.observation, self.in_episode = observation, True
+            self.greenlet = greenlet(partial(train, self.left))
+        self.observation = observation
         self._resume()
 
-    def observe(self, step: Step) -> None:
-        """Return `step` from the loop's call, and run it until it needs the runner again."""
-        self.taken += 1
-        self.observation = step.next_observation
-        self.needs_reset = step.terminated or step.truncated
-        self.in_episode = not self.needs_reset
-        self._resume(step)
-        if self.taken == self.budget:
+    def observe(self, step: Step, *, guided: bool) -> None:
+        """Take a step of practice. The loop sees no guided step, but a truncation before it."""
+        self.left -= 1
+        if not guided:
+            self.result = step
+        elif self.result:
+            self.result = replace(self.result, truncated=True)
+        if not self.left and self.greenlet:
+            # A vectorised environment resets before it hands over an episode's last transition.
+            # No episode will come, so it gets the last observation again.
+            self.observation = step.next_observation
+            self._resume()
             self.stop()
+        elif self.result and (self.result.terminated or self.result.truncated):
+            self.observation = None
+            self._resume()
 
     def stop(self) -> None:
         """Raise `GreenletExit` where the loop waits. If it catches that, it is never resumed."""
@@ -64,34 +70,35 @@ class Loop:
 
     def reset(self) -> Any:
         self._check_caller("reset")
-        # A vectorised environment resets before it hands over an episode's last transition. After
-        # the budget no episode will come, so it gets the last observation again.
-        if self.ended or (not self.in_episode and self.taken < self.budget):
+        if self.ended or self.observation is None:
             self._suspend()
         self.needs_reset = False
         return copy.deepcopy(self.observation)
 
     def step(self, action: Any) -> Step:
         self._check_caller("step")
-        if self.needs_reset and self.taken < self.budget and not self.ended:
+        if self.needs_reset and self.left and not self.ended:
             raise gymnasium.error.ResetNeeded(
                 "call env.reset() first, and again whenever an episode is terminated or truncated"
             )
         self.action = action
-        step: Step = self._suspend()
+        self._suspend()
+        step, self.result = self.result, None
+        assert step is not None
+        self.needs_reset = step.terminated or step.truncated
         return step
 
-    def _resume(self, *step: Step) -> None:
+    def _resume(self) -> None:
         assert self.greenlet is not None
         try:
-            self.greenlet.switch(*step)
+            self.greenlet.switch()
         finally:
             self.ended = self.greenlet.dead
 
-    def _suspend(self) -> Any:
+    def _suspend(self) -> None:
         runner = getcurrent().parent
         assert runner is not None
-        return runner.switch()
+        runner.switch()
 
     def _check_caller(self, method: str) -> None:
         if getcurrent() is not self.greenlet:
