@@ -7,6 +7,7 @@ from tolman.cli.printing import plain_console
 from tolman.core.constructors import arms_of, build
 from tolman.execution.worker import threads
 from tolman.planning.plan import Plan
+from tolman.planning.practice import ignored_recordings
 from tolman_agents.base import ContractError
 from tolman_experiments.runner import checks
 from tolman_experiments.runner.handle import AgentFactory
@@ -37,4 +38,6 @@ def check(plan: Plan, name: str, agent: str) -> bool:
                 passed = False
                 break
             console.print(f"  ok      {claim}")
+    for notice in ignored_recordings(plan, plan.pairings):
+        console.print(notice, style="yellow")
     return passed

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import gymnasium
 
@@ -89,7 +89,9 @@ def agent_spec(name: str, config: AgentConfig, snapshot: Snapshot | None = None)
     config = config.model_copy(update={"settings": deciding})
     cls, component = identify(config, key, Agent, choices, snapshot)
     search = _without_aliases(config.search, cls)
-    return AgentSpec(config.model_copy(update={"search": search}), component, incidental, marked)
+    needs_practice = config.needs_practice or cast(type[Agent], cls).needs_practice
+    completed = config.model_copy(update={"search": search, "needs_practice": needs_practice})
+    return AgentSpec(completed, component, incidental, marked)
 
 
 def _without_aliases(settings: Mapping[str, Any], cls: type) -> dict[str, Any]:

@@ -60,6 +60,7 @@ def plan_in(
         config = checked_config(_values(folder, overrides, name, now, registration))
 
         from tolman.planning.plan import build_plan
+        from tolman.planning.practice import ignored_recordings
 
         plan = build_plan(
             config, registration, overrides, folder, snapshots_of(classes or {}, config)
@@ -67,7 +68,7 @@ def plan_in(
         given = {o.key_or_group: o.value() for o in parse(overrides) if not o.is_delete()}
         keys = [key for key, _ in leaves(given)]
         notices = (*_replaced_by_search(plan, keys), *_replaced_by_levels(config, keys))
-        return replace(plan, notices=notices)
+        return replace(plan, notices=(*notices, *ignored_recordings(plan, plan.pairings)))
 
 
 def values_in_force(

@@ -12,6 +12,7 @@ from tolman.core.cell import Finished, Job, Outcome
 from tolman.core.manifest import Failure, Manifest, PairingEntry, Usage, Winner
 from tolman.planning.pairings import Pairing
 from tolman.planning.plan import Plan
+from tolman.planning.practice import ignored_recordings
 from tolman.storage.folder import FORMAT
 from tolman.study.exports import scenes
 from tolman.study.history import history
@@ -25,6 +26,8 @@ PACKAGES = ("tolman", *_NUMERICS, "ray", "mlflow", "hydra-core")
 def make_manifest(plan: Plan, finished: Finished, rows: dict[str, int]) -> Manifest:
     """Safe to share: it holds no password and no salt, nor a sealed threshold or world."""
     config = plan.recorded_config
+    for name, spec in plan.agents.items():  # Its class may have declared it.
+        config["agents"][name]["needs_practice"] = spec.config.needs_practice
     if uri := plan.config.tracking.uri:
         config["tracking"]["uri"] = without_credentials(uri, uri)
     if plan.sealed:
@@ -75,6 +78,7 @@ def _failure(job: Job, outcome: Outcome) -> Failure:
 def _pairing(plan: Plan, pairing: Pairing, finished: Finished) -> PairingEntry:
     described = asdict(pairing)
     del described["own_config"], described["offers"]
+    described["notes"] += tuple(ignored_recordings(plan, [pairing]))
     variants = dict.fromkeys(
         score.variant or job.variant
         for job, record in records(finished, "test")

@@ -150,7 +150,9 @@ class TrainingLoop(Agent):
 def _as_episode(steps: Sequence[Step], new_world: bool) -> Episode:
     seen = [steps[0].observation, *(step.next_observation for step in steps)]
     return Episode(
-        {key: [each[key] for each in seen] for key in seen[0]} if isinstance(seen[0], dict) else seen,
+        {key: [each[key] for each in seen] for key in seen[0]}
+        if isinstance(seen[0], dict)
+        else seen,
         actions=np.array([step.action for step in steps]),
         rewards=np.array([step.reward for step in steps]),
         action_probabilities=np.ones(len(steps)),
