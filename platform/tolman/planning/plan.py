@@ -71,6 +71,7 @@ class Plan:
         config = as_plain(self.config)
         for name, spec in self.agents.items():
             config["agents"][name]["settings"] = as_plain(spec.config)["settings"]
+            config["agents"][name]["needs_practice"] = spec.config.needs_practice  # Or its class's.
         for (experiment, name), spec in self.overlays.items():
             own = config["overlays"][experiment]["agents"][name]
             own["settings"] = as_plain(spec.config)["settings"]

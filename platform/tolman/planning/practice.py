@@ -6,16 +6,12 @@ from collections.abc import Iterable
 from tolman.core.constructors import arms_of
 from tolman.planning.pairings import Pairing
 from tolman.planning.plan import Plan
+from tolman_experiments.exploration import why_not_live
 from tolman_experiments.phases import Practice, Probe, Replay
 
-_PROBED_FIRST = (
-    "{agent} ignores recordings (needs_practice), and is probed before any practice in {tests}, so "
-    "it gets no verdict there. Add exploration=own, to give it live steps in their place."
-)
-_PRACTICE_ONLY = (
-    "{agent} ignores recordings (needs_practice), so in {tests} it learns from its practice alone. "
-    "Add exploration=own, to give it live steps in their place."
-)
+_PROBED_FIRST = "and is probed before any practice in {tests}, so it gets no verdict there."
+_PRACTICE_ONLY = "so in {tests} it learns from its practice alone."
+_ADVICE = " Add exploration=own, to give it live steps in place of the recordings."
 
 
 def ignored_recordings(plan: Plan, pairings: Iterable[Pairing]) -> list[str]:
@@ -31,8 +27,11 @@ def ignored_recordings(plan: Plan, pairings: Iterable[Pairing]) -> list[str]:
 
 def _message(plan: Plan, pairing: Pairing, agent: str) -> str | None:
     cell = plan.search_jobs(pairing, agent, 0, {})[0].cell
-    phases = arms_of(cell, miniature=True)["main"].phases
+    arms = arms_of(cell, miniature=True)
+    phases = arms["main"].phases
     if not any(isinstance(phase, Replay) and phase.recordings for phase in phases):
         return None
     live = (p for p in phases if isinstance(p, Probe) or (isinstance(p, Practice) and p.steps))
-    return _PROBED_FIRST if isinstance(next(live, None), Probe) else _PRACTICE_ONLY
+    effect = _PROBED_FIRST if isinstance(next(live, None), Probe) else _PRACTICE_ONLY
+    advice = "" if why_not_live(arms) else _ADVICE
+    return "{agent} ignores recordings (needs_practice), " + effect + advice

@@ -26,8 +26,6 @@ PACKAGES = ("tolman", *_NUMERICS, "ray", "mlflow", "hydra-core")
 def make_manifest(plan: Plan, finished: Finished, rows: dict[str, int]) -> Manifest:
     """Safe to share: it holds no password and no salt, nor a sealed threshold or world."""
     config = plan.recorded_config
-    for name, spec in plan.agents.items():  # Its class may have declared it.
-        config["agents"][name]["needs_practice"] = spec.config.needs_practice
     if uri := plan.config.tracking.uri:
         config["tracking"]["uri"] = without_credentials(uri, uri)
     if plan.sealed:

@@ -8,7 +8,7 @@ from typing import Any, Self
 import gymnasium
 import numpy as np
 
-from tolman_agents.adapters.training_loop.copying import snapshot
+from tolman_agents.adapters.training_loop.copying import copy_for_probe
 from tolman_agents.adapters.training_loop.env import Loop, LoopEnv
 from tolman_agents.base import Agent, Context, Episode, Step
 
@@ -113,7 +113,7 @@ class TrainingLoop(Agent):
     def fork(self, seed: int) -> Self:
         """Copy the agent without its loop. Large NumPy arrays are shared, and read-only."""
         try:
-            clone = snapshot(self)
+            clone = copy_for_probe(self)
         except Exception as error:
             error.add_note(
                 "A probe needs a copy of the agent's attributes. Make what cannot be copied, such "

@@ -14,7 +14,7 @@ _SHARED = (type, FunctionType, ModuleType, io.IOBase, weakref.ref)
 T = TypeVar("T")
 
 
-def snapshot(original: T) -> T:
+def copy_for_probe(original: T) -> T:
     """A deep copy, in which code and open files are shared, and large arrays are read-only views.
 
     It goes through pickle, since `copy.deepcopy` refuses a tensor that is not a leaf of its graph,
