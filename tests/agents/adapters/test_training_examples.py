@@ -1,18 +1,24 @@
 """The training loops in examples/, as they are, with the real libraries."""
 
-import ast
 import html
 import importlib
+import re
 import shutil
 import sys
 from pathlib import Path
+from statistics import fmean
 
 import pytest
 
 import tolman
-from cells import mean_measures
+from cells import configured, mean_measures
+from tolman_experiments.runner.cell import run_cell
+from tolman_experiments.runner.handle import AgentFactory
+from tolman_experiments.runner.records import Isolation
+from tolman_experiments.seeds import Seeds
 
 ROOT = Path(__file__).parents[3]
+PAGE = (ROOT / "docs/training-loops.md").read_text()
 AGENTS = [
     *(f"sb3_agents.{name}" for name in ("DQN", "PPO", "RecurrentPPO")),
     *(f"plain_dqn.{name}" for name in ("DQN", "OfflineDQN")),
@@ -34,12 +40,28 @@ def example(home, monkeypatch):
     return find
 
 
-def test_the_page_shows_the_example_and_each_takes_under_15_lines():
-    source = (ROOT / "examples/sb3_agents.py").read_text()
-    classes = {n.name: n for n in ast.parse(source).body if isinstance(n, ast.ClassDef)}
-    assert all(node.end_lineno - node.lineno + 1 < 15 for node in classes.values())
-    page = (ROOT / "docs/training-loops.md").read_text()
-    assert ast.get_source_segment(source, classes["PPO"]) in page
+@pytest.mark.slow
+def test_the_pages_example_is_short_and_trains_through_all_of_its_own_exploration(example, write):
+    (source,) = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+    assert len(source.splitlines()) < 15
+    write("my_loop.py", source)
+    built = []
+
+    class Watched(example("my_loop.MyPPO")):
+        def train(self, steps):
+            built.append((self, steps))
+            super().train(steps)
+
+    test, family = configured(
+        "t2_detour", "landmark_grid", None, "exploration=own", "profile=smoke"
+    )
+    record = run_cell(test, family, AgentFactory(Watched), Seeds("dev", 0, 0)).arms["main"]
+    ((agent, budget),) = built
+    practice = [phase.used for phase in record.phases if phase.kind == "practice"]
+    assert len(practice) > 3
+    assert budget / 2 < agent.model.num_timesteps <= budget == sum(practice)
+    assert agent.model._n_updates == agent.model.num_timesteps // 64 * agent.model.n_epochs
+    assert record.isolation == Isolation()
 
 
 @pytest.mark.slow
@@ -70,6 +92,14 @@ def test_the_environment_passes_the_checker_of_stable_baselines(example):
 @pytest.mark.parametrize("target", ["sb3_agents.DQN", "sb3_agents.PPO", "plain_dqn.DQN"])
 def test_an_example_masters_a_habit(example, target):
     assert mean_measures(example(target), "c1_habit", "landmark_grid", 3)["score"] > 0.7
+
+
+@pytest.mark.slow
+def test_recurrent_ppo_masters_a_cue(example):
+    test, family = configured("c2_memory", "landmark_grid", None, "exploration=own")
+    factory = AgentFactory(example("sb3_agents.RecurrentPPO"))
+    cells = [run_cell(test, family, factory, Seeds("dev", s, 0), curves=False) for s in range(4)]
+    assert fmean(cell.scores[0].measures["score"] for cell in cells) >= 0.75  # Chance is 0.5.
 
 
 @pytest.mark.slow
