@@ -25,7 +25,6 @@ profiles:
   short:
     envs: [landmark_grid]
     test: {settings: {exploration: tour, brief: true, probes: 6, recovery: 0}}
-    # With 3 probes, a perfect map would be inconclusive against recall in three studies of ten.
   full: {envs: [aliased_grid, landmark_grid], test: {settings: {recovery: 2000}}}
 
 protocols:

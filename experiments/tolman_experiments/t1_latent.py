@@ -104,7 +104,9 @@ class LatentLearning(Test):
         if self.patches:
             elsewhere = partial(family.another, world, rng, seeds.split)
             budget = None if toured else lambda _: steps
-            other, walks, *_ = sample_patched(family, elsewhere, budget, rng, self._lead)
+            other, walks, *_ = sample_patched(
+                family, elsewhere, budget, rng, self._lead, probed=not toured
+            )
         else:
             other = family.another(world, rng, seeds.split)
             walks = family.explore(other, steps, rng)

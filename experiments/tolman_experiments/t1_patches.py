@@ -1,7 +1,7 @@
 """T1's goal, exploration and starts, chosen so that recalling a recording does not pay."""
 
 from collections.abc import Callable, Sequence
-from itertools import chain
+from itertools import chain, count
 from statistics import fmean
 from typing import NamedTuple
 
@@ -40,6 +40,10 @@ KEPT = 3
 TOURED = 8
 """Tours of a world's patches have at most this many steps per place, between them."""
 
+EASY, WORLDS = 0.7, 10
+"""Toured worlds are small, and easy to search. Up to `WORLDS` of them are passed over if `Recall`
+scores more than `EASY` with every goal, which would leave a map too little to gain."""
+
 
 class Choice(NamedTuple):
     """A goal with its starts by side, and the mean efficiency of `Recall` from them."""
@@ -57,6 +61,8 @@ def sample_patched(
     steps: Callable[[World], int] | None,
     rng: np.random.Generator,
     lead: int = LEAD_IN,
+    *,
+    probed: bool = True,
 ) -> tuple[World, list[Walk], Walk, list[list[int]], set[int]]:
     """Sample a world, its exploration, a demonstration, and the starts on each side of the goal.
 
@@ -71,14 +77,18 @@ def sample_patched(
             the demonstration has at most `LEAD_IN` steps.
         rng: The source of all other randomness.
         lead: The minimum length of the demonstration.
+        probed: Whether probes follow in this world. If not, any goal will do.
 
     Raises:
         ExhaustedError: If the worlds are too small for that, or the exploration too short.
     """
+    tried = count()
 
     def attempt() -> tuple[World, Walk, Choice] | None:
-        world = worlds()
-        for choice in _choices(world, family.one_layout, rng):
+        world, choosy = worlds(), probed and not steps and next(tried) < WORLDS
+        for choice in _choices(world, family.one_layout, GOALS if probed else 1, rng):
+            if choosy and choice.recall > EASY:
+                break
             goal, outside = choice.ending[-1], set(range(world.places)) - choice.core
             try:
                 shown = lead_in(world, choice.ending, rng, avoid={goal, *outside}, steps=lead)
@@ -117,7 +127,7 @@ def recall_policy(
     return lambda lead: Recall(world, recalled, ways[means.argmax()])
 
 
-def _choices(world: World, both_sides: bool, rng: np.random.Generator) -> list[Choice]:
+def _choices(world: World, both_sides: bool, goals: int, rng: np.random.Generator) -> list[Choice]:
     """Compare a few goals, and return those that have starts, the hardest for recall first."""
     choices: list[Choice] = []
     for goal in rng.permutation(world.places)[:50].tolist():
@@ -144,7 +154,7 @@ def _choices(world: World, both_sides: bool, rng: np.random.Generator) -> list[C
         if len(sides) > 1 or not both_sides:
             recall = fmean(fmean(scores[start] for start in side) for side in sides)
             choices.append(Choice(recall, ending, core, patches, sides))
-            if recall <= HARD or len(choices) == GOALS:
+            if recall <= HARD or len(choices) == goals:
                 break
     return sorted(choices, key=lambda choice: choice.recall)
 
