@@ -270,6 +270,8 @@ def _command(plan: Plan, pairing: Pairing, variant: str) -> str:
     values = {k: v for k, v in env.items() if v and k not in usual}
     values |= {"_target_": env["_target_"]} if env["_target_"] != usual.get("_target_") else {}
     settings, given = pairing.families[variant].settings, usual.get("settings", {})
+    profile = _size(pairing.own_config["profile"]).replace("smoke", "quick")
+    given |= usual.get("profiles", {}).get(profile, {}).get("settings", {})
     values["settings"] = {
         k: v for k, v in settings.items() if k != pairing.varied and given.get(k, ...) != v
     }
@@ -283,7 +285,7 @@ def _command(plan: Plan, pairing: Pairing, variant: str) -> str:
             re.sub(r'="([\w./-]+\D)"$', r"=\1", w)
             for w in as_overrides(values, f"envs.{pairing.env}.")
         ),
-        f"profile={_size(pairing.own_config['profile']).replace('smoke', 'quick')}",
+        f"profile={profile}",
     ]
     if isinstance(pairing.test, Explored):
         words.append(f"exploration={OWN}")
