@@ -1,8 +1,9 @@
 PYTHON ?= python3
 ARGS ?= experiment=t2_detour
 BIN := .venv/bin
+LLAMA := .llama
 
-.PHONY: run test test-slow lint benchmark versions install lock
+.PHONY: run test test-slow language-model lint benchmark versions install lock
 
 run: install
 	$(BIN)/python launch.py $(ARGS)
@@ -10,8 +11,18 @@ run: install
 test: install
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup -m "not slow"
 
-test-slow: install
+test-slow: install language-model
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup -m slow
+
+# A real server and a small model for the slow tests, which download nothing themselves.
+language-model: $(LLAMA)/server/bin/llama-server $(LLAMA)/model.gguf
+
+$(LLAMA)/server/bin/llama-server:
+	micromamba create --yes --quiet --prefix "$(CURDIR)/$(LLAMA)/server" --channel conda-forge 'llama.cpp=9222=cpu*'
+
+$(LLAMA)/model.gguf: tests/small_model.py | install
+	mkdir -p $(LLAMA)
+	$(BIN)/python tests/small_model.py $@
 
 lint: install
 	$(BIN)/ruff check .
