@@ -73,10 +73,15 @@ def print_plan(plan: Plan, console: Console) -> None:
             f"It takes the usual pace of {', '.join(sorted(guessed))}, in small worlds of "
             "symbols. Pixels or large worlds can take many times as long."
         )
-    if unknown or guessed:
+    usage = list(_estimated_usage(plan, to_run))
+    if (unknown | guessed) - {
+        entry["agent"] for entry in usage
+    }:  # A service's time is no CPU time.
         console.print("One run with profile=smoke times them in these worlds.")
-    if usage := list(_estimated_usage(plan, to_run)):
-        console.print("\nEstimated usage of the cells left, if every episode runs to its limit")
+    if usage:
+        console.print(
+            "\nEstimated usage of the cells left, if episodes and replies run to their limits"
+        )
         print_table(console, *usage_table(usage))
 
 

@@ -66,23 +66,8 @@ def test_a_capped_study_resumes_to_a_pass_and_buys_no_reply_twice(server, home, 
     assert join([capped, study]).manifest["usage"] == study.manifest["usage"]
 
     server.requests.clear()
-    assert run(f"rerun=[{NAME}]", token_cap=0).manifest["usage"] == study.manifest["usage"]
+    run(f"cell={study.results.query('agent == @NAME').cell.iloc[0]}", token_cap=0)
     assert not server.requests
-
-
-@pytest.mark.slow
-def test_of_two_models_only_the_one_that_talks_nonsense_is_withheld(server, home, inline):
-    turns = itertools.count()
-    with serving(lambda prompt: planner(prompt) if next(turns) % 5 else "Hmm.") as sloppy:
-        other = f"{{_target_:{TARGET},settings:{{model:b,base_url:{sloppy.url}}}}}"
-        study = tolman.run([*T3, *inline, *entering(server.url), f"+agents.other={other}"])
-    assert verdicts(study)["other"] == "withheld" != verdicts(study)[NAME]
-    invalid = {e["agent"]: e["counts"]["invalid_replies"] for e in study.manifest["usage"]}
-    assert invalid[NAME] == 0
-    assert (
-        0 <= (len(sloppy.requests) + 4) // 5 - invalid["other"] <= 5
-    )  # One a cell asks no action.
-    assert "valid_replies failed: verdicts are withheld for other" in study.report.read_text()
 
 
 @pytest.mark.parametrize(("invalid", "against"), [(5, ()), (6, [NAME])])
@@ -97,28 +82,37 @@ def test_practice_and_other_arms_do_not_hide_invalid_replies(server, home, inval
 
 
 @pytest.mark.slow
-def test_ray_workers_share_the_cap_and_get_a_key_that_no_file_holds(
+def test_two_models_on_ray_one_with_a_key_and_a_cap_and_one_that_talks_nonsense(
     server, home, tracked, monkeypatch, capfd
 ):
     """Ray is started before the key is set, so its workers cannot inherit it, as on a cluster."""
     from tolman.execution.on_ray import session
 
-    echoes = iter([Raw(401, {"error": {"message": f"Wrong key: {KEY}"}})])
+    echoes, turns = iter([Raw(401, {"error": f"Wrong key: {KEY}"})]), itertools.count()
     server.script = lambda prompt: next(echoes, None) or first_action(prompt)
-    words = [*entering(server.url, key_variable="MY_KEY", token_cap=100_000), "cluster.cpus=2"]
+    words = entering(server.url, key_variable="MY_KEY", token_cap=100_000)
     with variables(session._RAY_VARIABLES), ExitStack() as stack:
+        sloppy = stack.enter_context(serving(lambda p: planner(p) if next(turns) % 5 else "Hmm."))
+        other = f"{{_target_:{TARGET},settings:{{model:b,base_url:{sloppy.url}}}}}"
         ray_files = stack.enter_context(tempfile.TemporaryDirectory())  # Short, for its sockets.
         monkeypatch.setenv("RAY_TMPDIR", ray_files)
         session._start(2, stack)
         monkeypatch.setenv("MY_KEY", KEY)
-        study = tolman.run([*T3, *words])
+        study = tolman.run([*T3, *words, f"+agents.other={other}", "cluster.cpus=2"])
         assert holding_the_key(home, Path(ray_files)) == []
+    assert KEY not in "".join([*capfd.readouterr(), *map(str, sloppy.headers)])
     assert {headers["Authorization"] for headers in server.headers} == {f"Bearer {KEY}"}
     assert 85_000 < sum(server.bills) <= 100_000
     errors = "\n".join(failure["error"] for failure in study.failures)
     assert "Wrong key: ****" in errors
     assert "token_cap" in errors
-    assert KEY not in "".join(capfd.readouterr())
+
+    assert {failure["agent"] for failure in study.failures} == {NAME}
+    assert verdicts(study)["other"] == "withheld"
+    assert "valid_replies failed: verdicts are withheld for other." in study.report.read_text()
+    (counts,) = [entry["counts"] for entry in study.manifest["usage"] if entry["agent"] == "other"]
+    # One request in each of the five cells only measures the recordings.
+    assert 0 <= (len(sloppy.requests) + 4) // 5 - counts["invalid_replies"] <= 5
 
 
 def test_a_dry_run_estimates_tokens_and_sends_nothing(server, command, home):

@@ -31,12 +31,14 @@ from tolman_agents.base import (
 )
 from tolman_agents.settings import Count, Positive
 
-_RESERVED = {"model", "messages", "stream", "n", "max_completion_tokens", "truncate_prompt_tokens"}
+_RESERVED = {"model", "messages", "stream", "n", "truncate_prompt_tokens"}
 
 
 def _checked_parameters(parameters: dict[str, Any]) -> dict[str, Any]:
-    if taken := sorted(_RESERVED & {k for k, value in parameters.items() if value is not None}):
+    if taken := sorted(_RESERVED & parameters.keys()):
         raise ValueError(f"cannot set {', '.join(taken)}")
+    if parameters.get("max_completion_tokens") is not None:
+        raise ValueError("max_completion_tokens can only be removed. Set reply_tokens")
     return parameters
 
 
@@ -44,7 +46,8 @@ def _needs_heading(context: Context, previous: Context | None) -> bool:
     """Whether an episode starts a probe, a world, or a run of recordings or of practice."""
     if previous is None or context.new_world or context.mode != previous.mode:
         return True
-    return context.mode != "recorded" and context.steps_left >= previous.steps_left
+    renewed = context.mode == "practice" and context.steps_left >= previous.steps_left
+    return renewed or context.mode == "probe"
 
 
 class LanguageModel(Agent):

@@ -23,7 +23,7 @@ _TOO_LONG = re.compile(r"context[ _](length|size|window)|too (long|many tokens)"
 
 
 class NotServedError(ContractError):
-    """The server refused the request or never got it, so nothing was spent."""
+    """The server refused the request or could not be reached, so nothing is charged."""
 
 
 def checked_url(url: str) -> str:
