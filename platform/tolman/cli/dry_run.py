@@ -74,14 +74,11 @@ def print_plan(plan: Plan, console: Console) -> None:
             "symbols. Pixels or large worlds can take many times as long."
         )
     usage = list(_estimated_usage(plan, to_run))
-    if (unknown | guessed) - {
-        entry["agent"] for entry in usage
-    }:  # A service's time is no CPU time.
+    served = {entry["agent"] for entry in usage}  # Their time is a server's, and costs money.
+    if (unknown | guessed) - served:
         console.print("One run with profile=smoke times them in these worlds.")
     if usage:
-        console.print(
-            "\nEstimated usage of the cells left, if episodes and replies run to their limits"
-        )
+        console.print("\nEstimated usage left, if all episodes and replies run to their limits")
         print_table(console, *usage_table(usage))
 
 

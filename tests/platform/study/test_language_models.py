@@ -46,7 +46,8 @@ def holding_the_key(*folders):
 @pytest.mark.slow
 def test_a_capped_study_resumes_to_a_pass_and_buys_no_reply_twice(server, home, inline, capsys):
     def run(*words, **settings):
-        return tolman.run([*T3, *inline, *entering(server.url, **settings), "worlds=2", *words])
+        detour = ["experiment=t2_detour", "profile=short", "worlds=2", *inline]
+        return tolman.run([*detour, *entering(server.url, **settings), *words])
 
     capped = run(token_cap=200_000)
     assert 190_000 < sum(server.bills) <= 200_000
@@ -56,8 +57,7 @@ def test_a_capped_study_resumes_to_a_pass_and_buys_no_reply_twice(server, home, 
 
     study = run(token_cap="null")
     assert f"Reused {30 - len(capped.failures)} stored cells" in capsys.readouterr().out
-    assert study.path == capped.path
-    assert verdicts(study)[NAME] in ("pass", "unvalidated")
+    assert (study.path, verdicts(study)[NAME]) == (capped.path, "pass")
     assert len({json.dumps(request) for request in server.requests}) == len(server.requests)
     (counts,) = [entry["counts"] for entry in study.manifest["usage"]]
     assert counts["prompt_tokens"] + counts["completion_tokens"] == sum(server.bills)
