@@ -22,6 +22,7 @@ from tolman.core.cell import OWN_EXPLORATION, RUNNER, hash_of
 from tolman.core.constructors import aliases, build, class_of, defaults
 from tolman.core.departures import definition
 from tolman.execution.worker import run_here
+from tolman.planning.exploration import explored
 from tolman.planning.protocols import built_in_protocols
 from tolman.planning.request import built_in_agents, make_plan
 from tolman_experiments.runner.cell import run_cell
@@ -56,6 +57,8 @@ SHORT = {
     "t5_transitive-v2": ["relational"],
 }
 """The protocols that have a short form, with its families."""
+OWN = ["c2_memory-v1", "t2_detour-v2", "t4_transfer-v2", "t5_transitive-v2"]
+"""Between them, these have every kind of recording that `exploration=own` replaces."""
 
 
 def profiles_of(protocol):
@@ -122,6 +125,12 @@ def protocol_digests(protocol):
             cell = plan.test_jobs(pairing, "oracle", 0, {})[0].cell
             behaviour = played(replace(cell, seeds=Seeds("dev", 0, 0)))
             found[f"{protocol}+short on {named(cell.family)}, {runner}"] = hash_of(behaviour)[:16]
+    if protocol in OWN:
+        plan = plan_of(protocol)
+        cell = plan.test_jobs(plan.pairings[0], "oracle", 0, {})[0].cell
+        cell = replace(cell, test=explored(cell.test), seeds=Seeds("dev", 0, 0))
+        name = f"{protocol}+own-v{version_of(OWN_EXPLORATION)} on {named(cell.family)}, {runner}"
+        found[name] = hash_of(played(replace(cell, conditions=("main",))))[:16]
     return found
 
 

@@ -10,7 +10,7 @@ from itertools import groupby, pairwise
 from typing import Any, Self
 
 from tolman_envs.env import Navigation, Task
-from tolman_experiments.guide import Guided
+from tolman_experiments.guide import Bounded, Guided
 from tolman_experiments.navigation import STEP_LIMIT_FACTOR
 from tolman_experiments.phases import (
     Arm,
@@ -133,14 +133,7 @@ def _series(recordings: Sequence[Recording]) -> Iterator[list[Recording]]:
 
 
 def _exploration(walks: list[Recording]) -> Practice:
-    """Wherever an exit leads out of a walk's passages, the guide takes one of the others."""
-    tasks = []
-    for walk in walks:
-        taken = {*pairwise(walk.places), *pairwise(walk.places[::-1])}
-        neighbours = _navigation(walk).world.neighbours
-        inside = {p: [q for q in neighbours[p] if (p, q) in taken] for p in set(walk.places)}
-        edges = {p: ways for p, ways in inside.items() if ways != neighbours[p]}
-        tasks.append(Guided(_task(walk), walk.places[:1], edges, len(walk.episode)))
+    tasks = [Bounded(_task(walk), walk.places, len(walk.episode)) for walk in walks]
     steps, new_world = _steps(walks), walks[0].episode.new_world
     return Practice(EXPLORATION, tasks, steps, steps, None, new_world, coverage)
 
@@ -148,7 +141,7 @@ def _exploration(walks: list[Recording]) -> Practice:
 def _guided_runs(runs: list[Recording]) -> Practice:
     """Every agent is shown the goal, and the lead-ins that tell where it lies."""
     steps = _steps(runs)
-    tasks = [Guided(_task(run), run.places, {}, steps, _seed(run)) for run in runs]
+    tasks = [Guided(_task(run), run.places, steps, seed=_seed(run)) for run in runs]
     return Practice(GUIDED_RUNS, tasks, steps, steps, None, runs[0].episode.new_world)
 
 
@@ -161,7 +154,7 @@ def _shaping(runs: list[Recording], arm: Arm, most: int) -> Practice:
     length = min(max(map(len, routes)) - 1, _mastery_distance(arm, away))
     on_route = {place for route in routes for place in route[: length + 1]}
     back = {
-        place: [max(ways, key=away.__getitem__)]
+        place: max(ways, key=away.__getitem__)
         for place, row in enumerate(navigation.world.neighbours)
         if place not in on_route and (ways := on_route.intersection(row) - {navigation.goal})
     }
@@ -170,7 +163,9 @@ def _shaping(runs: list[Recording], arm: Arm, most: int) -> Practice:
     growing = [distance for distance in distances for _ in range(REPEATS)]
     mixed = [d for distance in distances for d in (length, distance)] * REPEATS
     tasks = [
-        Guided(_task(runs[-1]), [routes[n % len(routes)][d]], back, STEP_LIMIT_FACTOR * (d + 1))
+        Guided(
+            _task(runs[-1]), [routes[n % len(routes)][d]], STEP_LIMIT_FACTOR * (d + 1), back=back
+        )
         for n, d in enumerate(growing + mixed)
     ]
     steps = min(SHAPING_STEPS * length, most)

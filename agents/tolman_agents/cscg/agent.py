@@ -32,6 +32,7 @@ class CSCG(FiniteAgent):
     """Learns a graph from all its experience of a world, and plans on it by value iteration.
 
     It learns from recordings, and after each episode of practice that contradicted the graph.
+    If it has explored by itself, the first reward makes it fit that as it would fit recordings.
     Within an episode it only tracks its state and what has changed. Without a plan it takes the
     exit that it has tried least.
 
@@ -91,6 +92,7 @@ class CSCG(FiniteAgent):
                 self._enter_world()
             recorded = (map(self.action_set.indexed, e.steps()) for e in episodes[first:stop])
             self.experience = self.experience.plus(recorded, self.actions, bool(self.noise))
+            self.rewarded |= any(episode.rewards.any() for episode in episodes[first:stop])
             self._fit(regrow_above=0.0, recorded=True)
 
     def begin(self, observation: Any, context: Context) -> None:
@@ -149,7 +151,7 @@ class CSCG(FiniteAgent):
         self.experience = Experience()
         self.path = np.zeros(0, dtype=np.int64)
         self.navigator = None
-        self.grown_cost = 0.0
+        self.grown_cost, self.rewarded = 0.0, False
 
     def _end_episode(self) -> None:
         steps, events = self.steps, self.events
@@ -157,7 +159,10 @@ class CSCG(FiniteAgent):
         if Event.BLOCK in events and Event.SURPRISE not in events:
             return  # The navigator has noted it. The model would take the place for a new one.
         self.experience = self.experience.plus([steps], self.actions, bool(self.noise))
-        if Event.SURPRISE in events:
+        if not self.rewarded and any(step.reward for step in steps):
+            self.rewarded = True
+            self._fit(regrow_above=0.0, recorded=True)
+        elif Event.SURPRISE in events:
             self._fit(regrow_above=REGROWTH * self.grown_cost)
 
     def _fit(self, regrow_above: float, recorded: bool = False) -> None:

@@ -11,7 +11,7 @@ from tolman.analysis.audit import Audit
 from tolman.analysis.contrasts import Verdict, cells_to_settle, contrast, judge
 from tolman.analysis.statistics import estimate, scores
 from tolman.analysis.tables import fewest_probes, records
-from tolman.analysis.validity import standing
+from tolman.analysis.validity import may_give
 from tolman.core.cell import Finished
 from tolman.planning.pairings import Pairing
 from tolman.planning.plan import Plan
@@ -48,9 +48,8 @@ def summarise(plan: Plan, finished: Finished, results: pd.DataFrame, audit: Audi
                         withheld = audit.withholds(agent) or not complete
                         applies = (pairing.experiment, agent) not in unpractised
                         verdict = _verdict(rows, pairing, condition, withheld, applies)
-                    if verdict == "pass":
-                        covered = standing(plan, pairing, variant, condition)["allows_pass"]
-                        verdict = verdict if covered else "unvalidated"
+                    if verdict and not may_give(verdict, plan, pairing, variant, condition):
+                        verdict = "unvalidated"
                     group = (pairing.experiment, pairing.env, variant, agent)
                     # With the scores, this number would give away a sealed threshold.
                     hinted = verdict == "inconclusive" and not plan.sealed

@@ -185,6 +185,19 @@ def standing(plan: Plan, pairing: Pairing, variant: str, condition: str) -> Stan
     return {**own, "entry": {**entry, "best": best}}
 
 
+def may_give(verdict: str, plan: Plan, pairing: Pairing, variant: str, condition: str) -> bool:
+    """Whether the verdict stands. A `pass` needs a validation that covers it.
+
+    A test that has failed its validation under `exploration=own` judges no agent at all there.
+    """
+    live = isinstance(pairing.test, Explored) and verdict in ("fail", "inconclusive")
+    if verdict != "pass" and not live:
+        return True
+    found = standing(plan, pairing, variant, condition)
+    invalid = bool(found["entry"] and not found["entry"]["valid"])
+    return found["allows_pass"] or (live and not invalid)
+
+
 def _raised(family: Component) -> Component:
     """The family with any noise or slip under `SHIPPED_LEVEL` raised to it."""
     own = senses(family).changes
@@ -240,6 +253,12 @@ def _standing(plan: Plan, pairing: Pairing, variant: str, condition: str) -> Sta
             True,
             f"This test {state}, so a pass may come from a shortcut. To validate it, run this "
             f"with the study's --config-dir and changes to the test: {command}",
+        )
+    if entry and isinstance(pairing.test, Explored):
+        return found(
+            False,
+            f"Under exploration={OWN} this test {state} in these worlds, so it gives scores but "
+            "no pass or fail. Use other worlds, or exploration=recorded.",
         )
     return found(
         False,
