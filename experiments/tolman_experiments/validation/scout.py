@@ -1,7 +1,9 @@
 """Explores for the built-in solvers and impostors, which learn only from whole episodes."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 from gymnasium import Space
@@ -87,13 +89,29 @@ class Scout(Agent):
 
 def _walked(arm: Arm, seeds: Seeds) -> Iterator[Phase]:
     """The arm's phases, with one `Replay` for each series of live phases that replaced one."""
-    recordings: list[Recording] = []
-    for number, phase in enumerate(arm.phases):
-        if not isinstance(phase, Practice) or phase.scorer:
-            yield from [Replay(recordings), phase] if recordings else [phase]
-            recordings = []
-        elif phase.name != SHAPING:
-            recordings += _episodes(phase, seeds, number)
+    for live, phases in groupby(arm.phases, lambda p: isinstance(p, Practice) and not p.scorer):
+        if live:
+            wanted = [p for p in phases if isinstance(p, Practice) and p.name != SHAPING]
+            yield Replay(_Walks(wanted, seeds))
+        else:
+            yield from phases
+
+
+class _Walks(Sequence[Recording]):
+    """Walked when they are first read, since validation asks for few of a cell's arms."""
+
+    def __init__(self, phases: list[Practice], seeds: Seeds) -> None:
+        self.phases, self.seeds = phases, seeds
+
+    @cached_property
+    def recordings(self) -> list[Recording]:
+        return [r for n, phase in enumerate(self.phases) for r in _episodes(phase, self.seeds, n)]
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.recordings[index]
+
+    def __len__(self) -> int:
+        return len(self.recordings)
 
 
 def _episodes(phase: Practice, seeds: Seeds, number: int) -> Iterator[Recording]:
