@@ -159,8 +159,8 @@ class Agent(ABC):
         """Receive one transition. By default, do nothing.
 
         Args:
-            step: A recorded step, a step of a probe's lead-in, or the result of the agent's own
-                action. Only the last kind follows a call of `act`.
+            step: A recorded step, a step of a probe's lead-in or of a guide, or the result of the
+                agent's own action. Only the last kind follows a call of `act`.
         """
 
     def learn(self, episodes: Sequence[Episode]) -> None:
