@@ -18,7 +18,7 @@ from tolman.config import files
 from tolman.config.compose import compose
 from tolman.config.schema import parse_config
 from tolman.core import identity
-from tolman.core.cell import OWN_EXPLORATION, RUNNER, hash_of
+from tolman.core.cell import OWN_EXPLORATION, PRETRAINER, RUNNER, hash_of
 from tolman.core.constructors import aliases, build, class_of, defaults
 from tolman.core.departures import definition
 from tolman.execution.worker import run_here
@@ -94,7 +94,7 @@ def digest(record, *more):
     plain = asdict(record)
     for arm in plain["arms"].values():
         del arm["cpu_seconds"], arm["isolation"], arm["training"]
-        del arm["counts"], arm["probe_counts"]
+        del arm["counts"], arm["probe_counts"], arm["solver_actions"]
     text = json.dumps([plain, *more], default=lambda number: number.item())
     return hash_of(json.loads(text, parse_float=lambda number: round(float(number), 6)))[:16]
 
@@ -175,7 +175,7 @@ def agent_digests(name):
 def release():
     """What `identity.RELEASE` should hold."""
     agents = built_in_agents().values()
-    targets = {RUNNER, OWN_EXPLORATION, *(agent.target for agent in agents)}
+    targets = {RUNNER, PRETRAINER, OWN_EXPLORATION, *(agent.target for agent in agents)}
     targets |= {f"{agent.reproduction}.quick" for agent in agents if agent.reproduction}
     protocols = {name: {p: defined(name, p) for p in profiles_of(name)} for name in PROTOCOLS}
     targets |= {profiles["quick"]["test._target_"] for profiles in protocols.values()}

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self, SupportsFloat
+from typing import Any, ClassVar, Literal, Protocol, Self, SupportsFloat
 
 import numpy as np
-from gymnasium import Space
+from gymnasium import Env, Space
 from numpy.typing import ArrayLike, NDArray
 
 
@@ -104,6 +104,32 @@ class Episode:
             yield Step(seen[t], action, reward, seen[t + 1], terminated, last and not terminated)
 
 
+class DevelopmentWorld(Protocol):
+    """A world for pre-training: the main arm of a new development cell of the study's test."""
+
+    @property
+    def episodes(self) -> Sequence[Episode]:
+        """Its recordings, as `Agent.learn` would get them. The budget's end may cut them short."""
+
+    @property
+    def tasks(self) -> int:
+        """How often `env` can be reset. It is lower, or 0, where the budget ends.
+
+        Reading it sets steps aside for these tasks, so read it before taking the next world.
+        """
+
+    @property
+    def env(self) -> Env[Any, Any]:
+        """Each `reset` starts the next of the test's probes, and takes its lead-in.
+
+        The `info` of `reset` has `lead_in`, a list of `Step`s; `limit`, the steps after which the
+        episode is truncated; and `new_world`. That of `step` has the transition as `step`.
+        """
+
+    def best_action(self) -> Any:
+        """Return the solver's action in `env` now. Reports then say that the agent imitates one."""
+
+
 class Agent(ABC):
     """The base class of all agents. Subclass it and implement `act`.
 
@@ -175,6 +201,31 @@ class Agent(ABC):
                     context = Context("recorded", episode.new_world, len(episode))
                     self.begin(step.observation, context)
                 self.observe(step)
+
+    def pretrain(self, worlds: Iterator[DevelopmentWorld]) -> None:
+        """Learn across worlds, before any cell. It is called only if the config has `pretrain`.
+
+        Each call has the next stretch of the budget, and the agent is pickled after it. By default,
+        pass each world's recordings to `learn`, and play its tasks as practice.
+
+        Args:
+            worlds: New worlds, until their recordings, lead-ins and steps have used up the stretch.
+        """
+        for world in worlds:
+            if world.episodes:
+                self.learn(list(world.episodes))
+            for _ in range(world.tasks):
+                observation, info = world.env.reset()
+                lead_in, limit = info["lead_in"], info["limit"]
+                first = lead_in[0].observation if lead_in else observation
+                self.begin(first, Context("practice", info["new_world"], limit, limit))
+                for step in lead_in:
+                    self.observe(step)
+                ended = False
+                while not ended:
+                    observation, *_, info = world.env.step(self.act(observation))
+                    self.observe(step := info["step"])
+                    ended = step.terminated or step.truncated
 
     def fork(self, seed: int) -> Self:
         """Copy the agent for one probe. Override this if the agent cannot be deep-copied.

@@ -2,4 +2,5 @@
 language_model:
   _target_: tolman_agents.adapters.language_model.LanguageModel
   needs: [discrete_actions, discrete_observations]
+  outside_weights: true
   baseline: false

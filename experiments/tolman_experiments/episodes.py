@@ -1,6 +1,7 @@
 """Builds recordings by stepping an environment."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,3 +42,20 @@ def _stacked(observations: list[Any]) -> Any:
     if isinstance(observations[0], dict):
         return {key: np.array([seen[key] for seen in observations]) for key in observations[0]}
     return np.array(observations)
+
+
+def shortened(episode: Episode, steps: int) -> Episode:
+    """Return the episode, truncated if it has more steps than these."""
+    if len(episode) <= steps:
+        return episode
+    seen = episode.observations
+    return replace(
+        episode,
+        observations={key: seen[key][: steps + 1] for key in seen}
+        if isinstance(seen, dict)
+        else seen[: steps + 1],
+        actions=episode.actions[:steps],
+        rewards=episode.rewards[:steps],
+        action_probabilities=episode.action_probabilities[:steps],
+        terminated=False,
+    )

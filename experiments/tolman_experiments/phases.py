@@ -27,6 +27,7 @@ RESULT_COLUMNS = (
     "protocol",
     "departures",
     "independent_probes",
+    "pretraining",
 )
 
 

@@ -9,11 +9,12 @@ from tolman.errors import InputError
 
 if TYPE_CHECKING:
     from tolman_agents.adapters.training_loop import TrainingLoop
-    from tolman_agents.base import Agent, Context, Episode, Step, log
+    from tolman_agents.base import Agent, Context, DevelopmentWorld, Episode, Step, log
 
 __all__ = [
     "Agent",
     "Context",
+    "DevelopmentWorld",
     "Episode",
     "InputError",
     "Step",

@@ -125,13 +125,13 @@ def _run_arm(
         tallying_in(record.counts),
         closing(AgentHandle(factory, task, seeds.integer("agent"))) as handle,
     ):
-        logbook.handle = handle
+        logbook.clock, earlier = handle, _updates(handle) if factory.pretrained else 0
         watched = _longest_series(phases) if watch and type(handle.agent) is not Oracle else {}
         first, last = next(iter(watched), None), next(reversed(watched), None)
         for purpose, phase in phases.items():
             if purpose == first:
                 before = Snapshot.of(handle.agent)
-            started = _cpu_seconds()  # Neither the build nor the watch is the agent's time.
+            started = cpu_seconds()  # Neither the build nor the watch is the agent's time.
             handle.reseed(seeds.integer(f"generators in {purpose}"))
             match phase:
                 case Replay():
@@ -151,21 +151,26 @@ def _run_arm(
                         tallying_in(record.probe_counts),
                     ):
                         _probe(phase, name, _attempt(phase, purpose, clone, seeds), record)
-            record.cpu_seconds += _cpu_seconds() - started
+            record.cpu_seconds += cpu_seconds() - started
             if purpose == last:
                 chosen = _telling(watched, record, factory)
                 reruns = [partial(_actions, watched[p], p, handle, seeds) for p in chosen]
                 with logging_to(None), tallying_in(None):
                     record.isolation = examine(handle, before, reruns)
-        updates = getattr(handle.agent, "updates", None)
-        record.updates = updates if isinstance(updates, int) else None
-        started = _cpu_seconds()
-    record.cpu_seconds += _cpu_seconds() - started  # A process is counted once it has ended.
+        if (updates := _updates(handle)) is not None:
+            record.updates = updates - (earlier or 0)
+        started = cpu_seconds()
+    record.cpu_seconds += cpu_seconds() - started  # A process is counted once it has ended.
     record.fingerprints, record.training = sorted(set(record.fingerprints)), logbook.bins()
     return record, {measure: fmean(values) for measure, values in summaries.items()}
 
 
-def _cpu_seconds() -> float:
+def _updates(handle: AgentHandle) -> int | None:
+    updates = getattr(handle.agent, "updates", None)
+    return updates if isinstance(updates, int) else None
+
+
+def cpu_seconds() -> float:
     """Of this process, and of those that it has started and seen end."""
     children = resource.getrusage(resource.RUSAGE_CHILDREN)
     return time.process_time() + children.ru_utime + children.ru_stime

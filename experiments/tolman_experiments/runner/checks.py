@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
 from tolman_agents.base import Context, ContractError, Episode, logging_to
+from tolman_experiments.episodes import shortened
 from tolman_experiments.phases import Arm, Probe, Replay
 from tolman_experiments.runner.handle import AgentFactory, AgentHandle
 from tolman_experiments.runner.isolation import ADVICE, examine
@@ -32,7 +33,7 @@ class Sample:
     @staticmethod
     def of(arm: Arm, steps: int = 150) -> "Sample":
         replays = [phase for phase in arm.phases if isinstance(phase, Replay)]
-        episodes = [_shortened(r.episode, steps) for replay in replays for r in replay.recordings]
+        episodes = [shortened(r.episode, steps) for replay in replays for r in replay.recordings]
         probes = [phase for phase in arm.phases if isinstance(phase, Probe)]
         return Sample(episodes[:3] + episodes[3:][-3:], [probes[0], probes[-1]])
 
@@ -113,19 +114,3 @@ def _play(
     handle.reseed(0)
     attempt = rollout(handle, probe.task, start, context, limit, lead_in, guided=guided).attempt
     return [np.asarray(action).tolist() for action in attempt.actions]
-
-
-def _shortened(episode: Episode, steps: int) -> Episode:
-    if len(episode) <= steps:
-        return episode
-    seen = episode.observations
-    return replace(
-        episode,
-        observations={key: seen[key][: steps + 1] for key in seen}
-        if isinstance(seen, dict)
-        else seen[: steps + 1],
-        actions=episode.actions[:steps],
-        rewards=episode.rewards[:steps],
-        action_probabilities=episode.action_probabilities[:steps],
-        terminated=False,
-    )

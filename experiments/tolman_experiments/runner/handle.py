@@ -3,11 +3,11 @@
 import copy
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Box, Discrete, Space
 
 from tolman_agents.base import Agent, Context, ContractError, Episode, Step
 from tolman_envs.env import Task
@@ -24,12 +24,14 @@ class AgentFactory:
 
     constructor: AgentConstructor
     fork: ForkMethod = "copy"
+    pretrained: bool = False
 
 
 class AgentHandle:
     """One live agent. `steps` counts the transitions that have reached it.
 
-    With `fork="replay"` the handle keeps every call, to repeat them on a new agent.
+    With `fork="replay"` the handle keeps every call, to repeat them on a new agent. A pre-trained
+    agent comes from `elsewhere`, so its first episode is in a new world, whatever the test says.
     """
 
     def __init__(
@@ -37,17 +39,21 @@ class AgentHandle:
     ) -> None:
         self.factory, self.task, self.seed = factory, task, seed
         self.agent = self._build() if agent is None else agent
-        self.steps = 0
+        self.steps, self.elsewhere = 0, factory.pretrained
         self.history: list[Callable[[Agent], object]] = []
 
     def reseed(self, seed: int) -> None:
         self._call(lambda agent: seed_global_generators(seed))
 
     def learn(self, episodes: Sequence[Episode]) -> None:
+        if self.elsewhere and episodes:
+            episodes, self.elsewhere = [replace(episodes[0], new_world=True), *episodes[1:]], False
         self.steps += sum(map(len, episodes))
         self._call(lambda agent: agent.learn(list(episodes)))
 
     def begin(self, observation: Any, context: Context) -> None:
+        if self.elsewhere:
+            context, self.elsewhere = replace(context, new_world=True), False
         self._call(lambda agent: agent.begin(observation, context))
 
     def observe(self, step: Step) -> None:
@@ -57,22 +63,13 @@ class AgentHandle:
     def act(self, observation: Any, task: Task) -> Any:
         if type(self.agent) is Oracle:
             return task.best_action()
-        action = self._call(lambda agent: agent.act(observation))
-        space = task.action_space
-        if hasattr(action, "detach"):  # A torch tensor.
-            action = np.array(action.tolist(), space.dtype if isinstance(space, Box) else None)
-        if not space.contains(action):
-            if _has_diverged(action):
-                raise FloatingPointError(f"act() returned {action!r}")
-            raise ContractError(f"act() returned {action!r}, which is not in {space}")
-        if isinstance(space, Discrete):
-            return int(action)
-        return action if space.shape is None else np.array(action)
+        return checked_action(self._call(lambda agent: agent.act(observation)), task.action_space)
 
     def fork(self, seed: int) -> "AgentHandle":
         clone = self._copy(seed) if self.factory.fork == "copy" else self._rebuild(seed)
         seed_global_generators(seed)
-        return AgentHandle(AgentFactory(self.factory.constructor), self.task, seed, clone)
+        factory = AgentFactory(self.factory.constructor, pretrained=self.elsewhere)
+        return AgentHandle(factory, self.task, seed, clone)
 
     def close(self) -> None:
         self.agent.close()
@@ -120,6 +117,19 @@ class AgentHandle:
         clone.rng = np.random.default_rng(seed)
         clone.action_space.seed(seed)
         return clone
+
+
+def checked_action(action: Any, space: Space[Any]) -> Any:
+    """The action as a task takes it. Raises if it has diverged, or is not in the space."""
+    if hasattr(action, "detach"):  # A torch tensor.
+        action = np.array(action.tolist(), space.dtype if isinstance(space, Box) else None)
+    if not space.contains(action):
+        if _has_diverged(action):
+            raise FloatingPointError(f"act() returned {action!r}")
+        raise ContractError(f"act() returned {action!r}, which is not in {space}")
+    if isinstance(space, Discrete):
+        return int(action)
+    return action if space.shape is None else np.array(action)
 
 
 def _has_diverged(action: Any) -> bool:

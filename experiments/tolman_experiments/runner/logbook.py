@@ -5,10 +5,9 @@ import reprlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from numbers import Real
-from typing import Any
+from typing import Any, Protocol
 
 from tolman_agents.base import ContractError
-from tolman_experiments.runner.handle import AgentHandle
 from tolman_experiments.runner.records import Bin
 
 BINS = 64
@@ -47,18 +46,22 @@ class Series:
         return [(index * self.width, total, count) for index, (total, count) in self.bins.items()]
 
 
+class Clock(Protocol):
+    steps: int
+
+
 class Logbook:
-    """The log of one arm. Its clock is the steps that have reached the agent of `handle`."""
+    """The log of one arm. Its `clock` counts the steps that have reached the agent."""
 
     def __init__(self) -> None:
-        self.handle: AgentHandle | None = None
+        self.clock: Clock | None = None
         self.series: dict[str, Series] = {}
         self.offline: dict[str, Series] | None = None
         self.warned = False
 
     @property
     def steps(self) -> int:
-        return self.handle.steps if self.handle else 0
+        return self.clock.steps if self.clock else 0
 
     def write(self, scalars: Mapping[str, Any]) -> None:
         for name, value in scalars.items():

@@ -13,7 +13,7 @@ Bin = tuple[int, float, int]
 class PhaseRecord:
     """The steps that a phase allowed and used, and the hash of any recorded steps handed over."""
 
-    kind: Literal["replay", "practice", "probe"]
+    kind: Literal["replay", "practice", "probe", "pretrain"]
     allowed: int
     used: int
     handed: str | None = None
@@ -46,7 +46,8 @@ class ArmRecord:
     """One arm. `updates` is the agent's own count, if it keeps an attribute of that name.
 
     `isolation` is None if the arm's forks were not watched. `training` is what the agent logged.
-    `counts` is what it tallied outside probes, and `probe_counts` in them.
+    `counts` is what it tallied outside probes, and `probe_counts` in them. A stretch of
+    pre-training has such a record too: `solver_actions` is how often it asked for the best action.
     """
 
     phases: list[PhaseRecord] = field(default_factory=list)
@@ -60,6 +61,7 @@ class ArmRecord:
     training: dict[str, list[Bin]] = field(default_factory=dict)
     counts: dict[str, int] = field(default_factory=dict)
     probe_counts: dict[str, int] = field(default_factory=dict)
+    solver_actions: int = 0
 
     @property
     def steps(self) -> int:

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from tolman.analysis.contrasts import contrast
+from tolman.analysis.pretraining import stretch_records
 from tolman.analysis.reproductions import standing
 from tolman.analysis.tables import arm_records, records, results_table
 from tolman.core.cell import Finished, hash_of
 from tolman.planning.plan import HOME_SEEDS, Plan
+from tolman.planning.pretraining import outside_weights
 from tolman.search.candidates import sampler
 from tolman_agents.base import add_counts
 from tolman_experiments.runner.isolation import ADVICE
@@ -63,6 +65,8 @@ def audit(plan: Plan, finished: Finished) -> Audit:
     checks = {check.__name__: check(plan, finished) for check in (*fairness, *validity)}
     if (replies := valid_replies(finished)).evidence:
         checks["valid_replies"] = replies
+    if (before := pretraining(plan, finished)).evidence:
+        checks["pretraining"] = before
     return Audit(checks)
 
 
@@ -142,6 +146,48 @@ def split_apart(plan: Plan, finished: Finished) -> Check:
     evidence = {split: sorted(found) for split, found in touched.items()} | {"both": both}
     finding = f"{len(touched['dev'])} development and {len(touched['test'])} test layouts"
     return Check(f"{finding}, {len(both) or 'none'} in both", evidence, None if both else ())
+
+
+def pretraining(plan: Plan, finished: Finished) -> Check:
+    """No layout that is scored was met in pre-training, whose every step has a record."""
+    scored = {f for j, _, a in arm_records(finished) if j.stage != "search" for f in a.fingerprints}
+    met: dict[str, set[str]] = defaultdict(set)
+    recorded, faulty = set(), set()
+    for job, arm in stretch_records(finished):
+        met[job.agent].update(arm.fingerprints)
+        recorded.add(job.id)
+        faulty |= {job.agent for phase in arm.phases if phase.used > phase.allowed}
+    for job, outcome in finished:
+        if outcome.record and (before := job.previous) and before.id not in recorded:
+            faulty.add(job.agent)
+    salt = plan.registration and plan.registration.worlds_salt  # As in `split_apart`.
+    evidence: dict[str, dict[str, Any]] = defaultdict(dict)
+    for name, layouts in met.items():
+        both = sorted(hash_of([salt, f])[:16] if salt else f for f in layouts & scored)
+        evidence[name] = {"layouts": len(layouts), "also_scored": both}
+    for name in faulty:
+        evidence[name]["within_budget"] = False
+    for pairing in plan.pairings:
+        for name, spec in plan.entered(pairing).items():
+            if reasons := outside_weights(spec):
+                evidence[name]["outside_weights"] = reasons
+
+    leaked = [name for name in met if met[name] & scored]
+    if leaked and plan.config.split == "test":
+        finding = f"{_names(leaked)} met a test layout in pre-training"
+        return Check(finding, evidence, {*leaked, *faulty})
+    if faulty:
+        finding = f"the pre-training of {_names(faulty)} lacks a record, or overran its steps"
+        return Check(finding, evidence, faulty)
+    layouts, terms = set().union(*met.values()), []
+    if met and plan.config.split == "test":
+        terms.append(f"no test layout among the {len(layouts):,} met in pre-training")
+    elif met:  # Development layouts may recur, and make a score too high.
+        recurring = f"{len(layouts & scored) or 'none'} of the {len(scored):,} layouts scored"
+        terms.append(f"{recurring} among the {len(layouts):,} met in pre-training")
+    if outside := [name for name, entry in evidence.items() if "outside_weights" in entry]:
+        terms.append(f"the weights that {_names(outside)} brought from outside are unaudited")
+    return Check("; ".join(terms), evidence)
 
 
 def fork_isolation(plan: Plan, finished: Finished) -> Check:

@@ -38,6 +38,8 @@ def join(studies: Sequence[Study]) -> Study:
             for name, check in study.audit["checks"].items()
         },
     }
+    for table in (table for table in tables.values() if "pretraining" in table):
+        table["pretraining"] = table.pretraining.fillna("")
     comparisons = compare(tables, manifest["config"])
     return Study(studies[0].path, manifest, audit, **tables, comparisons=comparisons)
 
@@ -103,6 +105,7 @@ def _merged_manifest(manifests: list[Any]) -> Manifest:
         "scenes": distinct("scenes", "experiment", "env", "variant", "probe"),
         "winners": distinct("winners", *ENTRY),
         "usage": distinct("usage", *ENTRY),
+        "pretraining": distinct("pretraining", *ENTRY),
         "failures": distinct("failures", "cell"),
         "left_out": [name for name in manifests[0]["left_out"] if name not in agents],
         "sealed": any(m.get("sealed") for m in manifests),

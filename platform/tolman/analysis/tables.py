@@ -7,13 +7,17 @@ from typing import Any
 
 import pandas as pd
 
-from tolman.core.cell import Finished, Job
+from tolman.analysis.pretraining import tested_chains
+from tolman.core.cell import Finished, Job, Stretch
 from tolman_experiments.runner.records import ArmRecord, CellRecord, Score
 
 Row = dict[str, Any]
 CELL = ["experiment", "env", "variant", "agent", "seed", "world", "condition"]
 SEARCH = ["experiment", "env", "agent", "candidate", "settings", "seed", "world", "score"]
 TRAINING = [*CELL, "metric", "step", "value", "count"]
+
+PRETRAINING = "pretraining"
+"""The `condition` of the rows of `training` that were logged before any cell."""
 
 MANY_PROBES = 10
 """Fewer independent probes than this count as one: such a cell is nearly pass or fail."""
@@ -39,9 +43,9 @@ def training_table(finished: Finished, *, sealed: bool) -> pd.DataFrame:
 
 
 def records(finished: Finished, stage: str | None = None) -> Iterator[tuple[Job, CellRecord]]:
-    """The jobs that gave a record, of one stage or of all."""
+    """The jobs that gave a record: of one stage, or of all but pre-training."""
     for job, outcome in finished:
-        if outcome.record and stage in (None, job.stage):
+        if outcome.record and (job.stage == stage if stage else not isinstance(job.cell, Stretch)):
             yield job, outcome.record
 
 
@@ -118,6 +122,14 @@ def _training_rows(finished: Finished) -> Iterator[Row]:
             where = _row_labels(job, name) | {"metric": metric}
             for step, value, count in bins:
                 yield where | {"step": step, "value": value, "count": count}
+    for chain in tested_chains(finished):
+        earlier = 0
+        for job, arm in chain:
+            for metric, bins in arm.training.items():
+                where = _row_labels(job, PRETRAINING) | {"world": 0, "metric": metric}
+                for step, value, count in bins:
+                    yield where | {"step": earlier + step, "value": value, "count": count}
+            earlier += arm.steps
 
 
 def labels(job: Job, *names: str) -> Row:

@@ -9,7 +9,7 @@ from operator import attrgetter
 from rich.console import Console
 
 from tolman.cli.printing import duration, print_table
-from tolman.core.cell import Cell, Job
+from tolman.core.cell import Cell, Job, Stretch
 from tolman.core.constructors import arms_of
 from tolman.core.manifest import Usage
 from tolman.errors import InputError
@@ -40,26 +40,34 @@ _shape = attrgetter("stage", "experiment", "env", "variant")
 def print_plan(plan: Plan, console: Console) -> None:
     store, jobs = Store(plan.output_dir), planned_jobs(plan)
     to_run = [job for job in jobs if job.agent in plan.reruns or not store.get(job.cell)]
-    timed = _measured_paces(plan)
-    steps = {key: _training_steps(job.cell) for key, job in {_shape(j): j for j in to_run}.items()}
+    timed, cells = _measured_paces(plan), [j for j in to_run if not isinstance(j.cell, Stretch)]
+    steps = {key: _training_steps(job.cell) for key, job in {_shape(j): j for j in cells}.items()}
     paces = {
         _task(job): timed.get(_task(job), plan.spec(job.experiment, job.agent).config.pace)
         for job in to_run
     }
-    tested = [job for job in to_run if job.stage != "home"]
+    tested = [job for job in to_run if not job.stage.startswith("home")]
     unknown = {job.agent for job in tested if paces[_task(job)] is None}
     guessed = {job.agent for job in tested if paces[_task(job)] and _task(job) not in timed}
 
+    def seconds_of(job: Job) -> float:
+        if isinstance(job.cell, Stretch):
+            pace = timed.get((*_task(job), "pretraining"), paces[_task(job)])
+            return OVERHEAD + (pace or 0) * job.cell.steps / 1000
+        return OVERHEAD + (paces[_task(job)] or 0) * steps[_shape(job)] / 1000
+
+    stages = ["pretrain"] if any(isinstance(job.cell, Stretch) for job in jobs) else []
+    stages += ["search", "home", "test"]
     rows, work = [], 0.0
     for name in plan.agents:
-        own: list[str] = [job.stage for job in jobs if job.agent == name]
+        own = [job.stage.removeprefix("home_") for job in jobs if job.agent == name]
         left = [job for job in to_run if job.agent == name]
-        seconds = sum(OVERHEAD + (paces[_task(j)] or 0) * steps[_shape(j)] / 1000 for j in left)
+        seconds = sum(map(seconds_of, left))
         work += seconds
-        counts = [*map(own.count, ("search", "home", "test")), len(own) - len(left)]
+        counts = [*map(own.count, stages), len(own) - len(left)]
         rows.append([name, *map(str, counts), "?" if name in unknown else duration(seconds)])
     console.print(f"{plan.config.experiment}, profile {plan.config.profile}: {plan.folder}")
-    print_table(console, ["agent", "search", "home", "test", "stored", "CPU time left"], rows)
+    print_table(console, ["agent", *stages, "stored", "CPU time left"], rows)
 
     cluster = plan.config.cluster
     cpus = 1 if cluster.inline else cluster.cpus or local_cpus()
@@ -72,6 +80,15 @@ def print_plan(plan: Plan, console: Console) -> None:
         console.print(
             f"It takes the usual pace of {', '.join(sorted(guessed))}, in small worlds of "
             "symbols. Pixels or large worlds can take many times as long."
+        )
+    if untimed := {
+        job.agent
+        for job in tested
+        if isinstance(job.cell, Stretch) and (*_task(job), "pretraining") not in timed
+    }:
+        console.print(
+            f"The pre-training of {', '.join(sorted(untimed))} is not yet timed, and may be slower "
+            "than its cells. A study with one stretch times it."
         )
     usage = list(_estimated_usage(plan, to_run))
     served = {entry["agent"] for entry in usage}  # Their time is a server's, and costs money.
@@ -113,7 +130,10 @@ def _rehearsed(job: Job) -> dict[str, int]:
 def _measured_paces(plan: Plan) -> dict[Hashable, float]:
     """CPU seconds per 1,000 steps of each task, from the latest study here that had it."""
     paces: dict[Hashable, float] = {}
-    for folder in list(read_manifests(plan.output_dir))[-10:]:
+    for folder, manifest in list(read_manifests(plan.output_dir).items())[-10:]:
+        for e in (entry for entry in manifest.get("pretraining", ()) if entry["steps"]):
+            task = e["experiment"], e["env"], e["agent"], "pretraining"
+            paces[task] = 1000 * e["cpu_seconds"] / e["steps"]
         with suppress(InputError):
             tasks = read_study(folder).results.groupby(["experiment", "env", "agent"])
             totals = tasks[["cpu_seconds", "steps"]].sum()

@@ -7,7 +7,9 @@ from rich.console import Console
 from tolman.errors import InputError
 from tolman.execution.worker import run_here
 from tolman.planning.plan import Plan
+from tolman.storage.cells import Store
 from tolman.storage.folder import read_manifests
+from tolman.study.pretraining import Stretches, with_checkpoint
 from tolman.study.tuning import replayed
 
 
@@ -17,6 +19,7 @@ def run_one_cell(plan: Plan, name: str, console: Console) -> None:
         jobs |= {job.id: job for job in tuning.jobs}
         for number in {0, *(job.candidate for job in tuning.jobs)}:
             jobs |= {job.id: job for job in tuning.test_jobs(number)}
+    jobs |= {job.id: job for job in Stretches().add(jobs.values())}
     if name not in jobs:
         nearest = difflib.get_close_matches(name, jobs, n=1, cutoff=0)[0]
         raise InputError(f"cell: this study has no '{name}'. Did you mean '{nearest}'?")
@@ -27,6 +30,9 @@ def run_one_cell(plan: Plan, name: str, console: Console) -> None:
                 "cell: a registered test world stays unseen until its study has been run. "
                 "Debug without prereg, with split=dev"
             )
-    for score in run_here(jobs[name].cell).scores:
+    record = run_here(with_checkpoint(jobs[name].cell, Store(plan.output_dir)))
+    if not record.scores:
+        console.print(f"pre-training: {sum(arm.steps for arm in record.arms.values()):,} steps")
+    for score in record.scores:
         measures = ", ".join(f"{measure} {value:.4g}" for measure, value in score.measures.items())
         console.print(f"{' '.join(filter(None, (score.variant, score.condition)))}: {measures}")

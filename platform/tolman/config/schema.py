@@ -104,6 +104,13 @@ class Home(Section):
     ignores: tuple[str, ...] = ()
 
 
+class Pretrain(Section):
+    """Steps in development worlds before any cell, and how many lie between two checkpoints."""
+
+    steps: Annotated[int, BeforeValidator(_reject_bool), Field(ge=0)]
+    checkpoint_every: Count = 50_000
+
+
 class AgentConfig(Target):
     search: dict[str, Range] = {}
     fork: Literal["copy", "replay"] = "copy"
@@ -119,6 +126,8 @@ class AgentConfig(Target):
     needs_practice: bool = False
     needs: Names = []
     pace: Number | None = None
+    pretrain: Pretrain | None = None
+    outside_weights: bool | None = None
 
 
 class EnvConfig(Target):

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+from collections.abc import Callable
 from dataclasses import InitVar, asdict, dataclass, field, replace
 from functools import cached_property
 from statistics import fmean
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from tolman.core.snapshot import Snapshot
 
 RUNNER = "tolman_experiments.runner.cell.run_cell"
+PRETRAINER = "tolman_experiments.runner.pretraining.run_stretch"
 OWN_EXPLORATION = "tolman_experiments.exploration.OwnExploration"
 SCOUTED = "tolman_experiments.validation.scout.Scouted"
 
@@ -68,10 +70,24 @@ class Explored(Component):
 
 
 @dataclass(frozen=True)
+class Pretraining:
+    """The `steps` that an agent has before a cell, in stretches of `every`, by code of `source`."""
+
+    steps: int
+    every: int
+    source: str
+
+    @property
+    def stretches(self) -> int:
+        return -(-self.steps // self.every)
+
+
+@dataclass(frozen=True)
 class Cell:
     """All that decides a result, with no names, criteria or reporting.
 
     `incidental` has the agent's settings that decide no result. They are no part of the key.
+    Nor is `checkpoint`, the pickled agent that `previous` gave, which is added as the cell is run.
     """
 
     test: Component
@@ -86,6 +102,8 @@ class Cell:
     cpus: float
     gpus: float
     incidental: dict[str, Any] = field(default_factory=dict, compare=False)
+    pretraining: Pretraining | None = None
+    checkpoint: bytes | None = field(default=None, compare=False, repr=False)
 
     @property
     def components(self) -> tuple[Component, ...]:
@@ -98,7 +116,33 @@ class Cell:
 
     @property
     def description(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if name != "incidental"}
+        left_out = {"incidental", "checkpoint", *(() if self.pretraining else ["pretraining"])}
+        return {name: value for name, value in asdict(self).items() if name not in left_out}
+
+    @property
+    def previous(self) -> "Stretch | None":
+        """The stretch of pre-training whose checkpoint it starts from."""
+        return self._stretch(self.pretraining.steps) if self.pretraining else None
+
+    def _stretch(self, end: int) -> "Stretch":
+        """Nothing in it tells of later steps, the study's split, or who explores in its cells."""
+        assert self.pretraining
+        test, so_far = self.test, replace(self.pretraining, steps=end)
+        return Stretch(
+            test=Component(test.target, test.settings, test.depends_on, test.source, test.inputs),
+            family=self.family,
+            agent=self.agent,
+            runner=self.runner,
+            seeds=Seeds("dev", self.seeds.seed, so_far.stretches - 1),
+            conditions=(),
+            curves=False,
+            fork="copy",
+            isolate=self.isolate,
+            cpus=self.cpus,
+            gpus=self.gpus,
+            incidental=self.incidental,
+            pretraining=so_far,
+        )
 
     @cached_property
     def key(self) -> str:
@@ -111,10 +155,32 @@ class DiagnosticCell(Cell):
 
 
 @dataclass(frozen=True)
-class Job:
-    """A cell's place in a study."""
+class Stretch(Cell):
+    """One call of `pretrain`, which ends at `pretraining.steps`. `seeds.world` is its number."""
 
-    stage: Literal["search", "home", "test"]
+    pretraining: Pretraining = field(kw_only=True)
+
+    @property
+    def start(self) -> int:
+        return self.seeds.world * self.pretraining.every
+
+    @property
+    def steps(self) -> int:
+        return self.pretraining.steps - self.start
+
+    @property
+    def previous(self) -> "Stretch | None":
+        return self._stretch(self.start) if self.start else None
+
+
+@dataclass(frozen=True)
+class Job:
+    """A cell's place in a study.
+
+    `read_checkpoint` lets an executor fetch what the cell starts from, no sooner than it must.
+    """
+
+    stage: Literal["search", "home", "test", "pretrain", "home_pretrain"]
     experiment: str
     env: str
     variant: str
@@ -122,6 +188,20 @@ class Job:
     candidate: int
     cell: Cell
     memory_gb: float | None = None
+    read_checkpoint: Callable[[], bytes | None] = field(default=lambda: None, compare=False)
+
+    @property
+    def previous(self) -> "Job | None":
+        """The job of the stretch that it starts from. Tuning and testing share theirs."""
+        if not (stretch := self.cell.previous):
+            return None
+        at_home = self.stage in ("home", "home_pretrain")
+        return replace(self, stage="home_pretrain" if at_home else "pretrain", cell=stretch)
+
+    @property
+    def kind(self) -> str:
+        """Jobs of one kind take about the same time."""
+        return pretraining_of(self.agent) if isinstance(self.cell, Stretch) else self.agent
 
     @property
     def id(self) -> str:
@@ -133,12 +213,16 @@ class Job:
 
 @dataclass(frozen=True)
 class Outcome:
-    """A cell's record, or why there is none. `seconds` is the time that it kept a worker busy."""
+    """A cell's record, or why there is none. `seconds` is the time that it kept a worker busy.
+
+    A stretch of pre-training also gives a `checkpoint`, which is dropped once it is stored.
+    """
 
     record: CellRecord | None = None
     error: str | None = None
     diverged: bool = False
     seconds: float = 0.0
+    checkpoint: bytes | None = field(default=None, compare=False, repr=False)
 
     @property
     def failed(self) -> bool:
@@ -153,6 +237,11 @@ class Outcome:
 
 
 Finished = list[tuple[Job, Outcome]]
+
+
+def pretraining_of(agent: str) -> str:
+    """The `Job.kind` of an agent's stretches."""
+    return f"pre-training of {agent}"
 
 
 def hash_of(description: object) -> str:

@@ -24,14 +24,14 @@ def build(component: Component, *positional: Any) -> Any:
 
 
 @contextmanager
-def constructor(component: Component) -> Iterator[Callable[..., Any]]:
-    """`build` for one cell, which has its own copy of a snapshot's class."""
+def constructor(component: Component) -> Iterator[tuple[type, Callable[..., Any]]]:
+    """The class and its `build` for one cell, which has its own copy of a snapshot's class."""
     if not component.snapshot:
-        yield partial(_build, class_of(component), component)
+        yield (cls := class_of(component)), partial(_build, cls, component)
         return
     try:
         with component.snapshot.installed() as cls:
-            yield partial(_build, cls, component)
+            yield cls, partial(_build, cls, component)
     finally:  # The caches would keep every copy, with its weights.
         _parameters.cache_clear()
         _adapter.cache_clear()

@@ -91,6 +91,24 @@ class Usage(TypedDict):
     counts: dict[str, int]
 
 
+class PretrainingEntry(TypedDict):
+    """What an agent brought to one test's cells.
+
+    `steps` and `cpu_seconds` are means over the pre-trainings that were tested, and
+    `solver_actions` is their sum. `total_cpu_seconds` covers tuning too. `outside_weights` has the
+    reasons to hold that it has some.
+    """
+
+    experiment: str
+    env: str
+    agent: str
+    steps: int
+    solver_actions: int
+    cpu_seconds: float
+    total_cpu_seconds: float
+    outside_weights: list[str]
+
+
 class Failure(TypedDict):
     stage: str
     experiment: str
@@ -131,8 +149,25 @@ class Manifest(History):
     left_out: list[str]
     failures: list[Failure]
     usage: NotRequired[list[Usage]]
+    pretraining: NotRequired[list[PretrainingEntry]]
     sealed: NotRequired[bool]
     rows: NotRequired[dict[str, int]]
+
+
+def pretraining_texts(manifest: Manifest) -> dict[tuple[str, str, str], str]:
+    """What stands beside an agent's score, by experiment, env and agent. Most have nothing."""
+    return {
+        (e["experiment"], e["env"], e["agent"]): pretraining_text(
+            e["steps"], solver=e["solver_actions"] > 0, outside=bool(e["outside_weights"])
+        )
+        for e in manifest.get("pretraining", ())
+    }
+
+
+def pretraining_text(steps: int, *, solver: bool, outside: bool) -> str:
+    """Such as `50,000 steps, imitating a solver`."""
+    terms = {f"{steps:,} steps": steps, "imitating a solver": solver, "unaudited weights": outside}
+    return ", ".join(term for term, holds in terms.items() if holds)
 
 
 def label_text(manifest: Manifest) -> str:

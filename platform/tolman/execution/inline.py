@@ -6,6 +6,7 @@ import traceback
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from tolman.core.cell import Cell, Job, Outcome
 from tolman.execution.executor import Receiver
@@ -28,7 +29,7 @@ class Inline:
     def run(self, queue: deque[Job], receive: Receiver) -> None:
         while queue:
             job = queue.popleft()
-            receive(job, self._run(job.cell))
+            receive(job, self._run(replace(job.cell, checkpoint=job.read_checkpoint())))
 
     def _run(self, cell: Cell) -> Outcome:
         # A snapshot must find modules as their files have them, and leave the session's alone.

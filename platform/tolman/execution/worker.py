@@ -12,14 +12,25 @@ from dataclasses import asdict, replace
 from pydantic import TypeAdapter
 from threadpoolctl import threadpool_limits
 
-from tolman.core.cell import RUNNER, Cell, Component, DiagnosticCell, Explored, Outcome
+from tolman.core.cell import (
+    PRETRAINER,
+    RUNNER,
+    Cell,
+    Component,
+    DiagnosticCell,
+    Explored,
+    Outcome,
+    Stretch,
+)
 from tolman.core.constructors import build, constructor
 from tolman.core.env_vars import variables
 from tolman.core.identity import is_snapshot_unchanged, is_unchanged
 from tolman.execution.scripts import with_kept_script
 from tolman_agents.base import ContractError
 from tolman_experiments.runner.cell import run_cell
+from tolman_experiments.runner.checkpoints import restoring
 from tolman_experiments.runner.handle import AgentFactory
+from tolman_experiments.runner.pretraining import run_stretch
 from tolman_experiments.runner.records import CellRecord
 
 _RECORD = TypeAdapter(CellRecord)
@@ -39,23 +50,44 @@ def out_of_time(timeout: float, stack: str) -> Outcome:
 
 def run_here(cell: Cell) -> CellRecord:
     """Run a cell and return its record. Exceptions propagate, so that a debugger sees them."""
+    if isinstance(cell, Stretch):
+        return pretrain_here(cell)[0]
     test, family = build(cell.test), build(cell.family)
     if isinstance(cell, DiagnosticCell):
         test = with_kept_script(test, cell)
     # The agent's class comes first: it may load torch, whose threads are set next.
-    with constructor(cell.agent_to_build) as make_agent, threads(math.ceil(cell.cpus)):
+    with constructor(cell.agent_to_build) as (cls, make_agent), threads(math.ceil(cell.cpus)):
         factory = AgentFactory(make_agent, cell.fork)
+        if cell.pretraining:
+            factory = restoring(_checkpoint(cell), cls, cell.fork)
         return run_cell(test, family, factory, cell.seeds, cell.conditions, curves=cell.curves)
+
+
+def pretrain_here(cell: Stretch) -> tuple[CellRecord, bytes]:
+    """Likewise run a stretch of pre-training, and return its record and its checkpoint."""
+    test, family, seeds = build(cell.test), build(cell.family), cell.seeds
+    with constructor(cell.agent_to_build) as (cls, make_agent), threads(math.ceil(cell.cpus)):
+        start = (_checkpoint(cell), cls) if cell.start else make_agent
+        record, checkpoint = run_stretch(test, family, start, seeds.seed, seeds.world, cell.steps)
+    return CellRecord({"pretraining": record}, []), checkpoint
+
+
+def _checkpoint(cell: Cell) -> bytes:
+    if cell.checkpoint is None:
+        raise ContractError("its checkpoint was lost during the study. Run the command again")
+    return cell.checkpoint
 
 
 def _try_cell(cell: Cell) -> Outcome:
     try:
         _check_sources(cell)
-        record = run_here(cell)
+        record, checkpoint = (
+            pretrain_here(cell) if isinstance(cell, Stretch) else (run_here(cell), None)
+        )
         _check_sources(cell)  # Again, for modules that were imported along the way.
         # Through JSON, as from the store, so that a resumed study gets the same values.
         stored = json.dumps(asdict(record), default=lambda number: number.item())
-        return Outcome(_RECORD.validate_python(json.loads(stored)))
+        return Outcome(_RECORD.validate_python(json.loads(stored)), checkpoint=checkpoint)
     except ContractError as error:
         return Outcome(error=str(error))
     except (Exception, SystemExit) as error:
@@ -64,6 +96,8 @@ def _try_cell(cell: Cell) -> Outcome:
 
 def _check_sources(cell: Cell) -> None:
     parts = [Component(RUNNER, {}, (), cell.runner), *cell.components]
+    if cell.pretraining:
+        parts.append(Component(PRETRAINER, {}, (), cell.pretraining.source))
     if isinstance(cell.test, Explored):
         parts.append(Component(cell.test.explorer, {}, (), cell.test.explorer_source))
     for part in parts:

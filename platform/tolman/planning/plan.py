@@ -8,14 +8,25 @@ from itertools import cycle, product
 from pathlib import Path
 from typing import Any, Literal
 
-from tolman.config.schema import Config, as_plain
-from tolman.core.cell import RUNNER, Cell, Component, Explored, Job, hash_of
+from tolman.config.schema import AgentConfig, Config, as_plain
+from tolman.core.cell import (
+    PRETRAINER,
+    RUNNER,
+    Cell,
+    Component,
+    Explored,
+    Job,
+    Pretraining,
+    hash_of,
+    pretraining_of,
+)
 from tolman.core.constructors import aliases, class_of
 from tolman.core.identity import source_id
 from tolman.core.snapshot import Snapshot
 from tolman.errors import InputError
 from tolman.planning.components import AgentSpec, agent_spec, check_targets
 from tolman.planning.pairings import Pairing, home_pairing, pair_up
+from tolman.planning.pretraining import check_pretraining
 from tolman.planning.registration import Registration
 from tolman.planning.support import filter_agents, left_out
 from tolman_agents.base import Incidental
@@ -57,13 +68,23 @@ class Plan:
             "commitment": self.registration and self.registration.commitment,
             "pairings": sorted(hash_of(_identity(pairing)) for pairing in self.pairings),
             "agents": {
-                name: [asdict(spec.component), spec.config.model_dump(exclude=_NOT_IN_ID)]
+                name: [asdict(spec.component), _deciding(spec.config)]
                 for name, spec in self.specs.items()
             },
             "homes": {name: _identity(home) for name, home in self.homes.items()},
-            "runner": self.runner,
+            "runner": self.runner + self.pretrainer,
         }
         return hash_of(description)[:12]
+
+    @cached_property
+    def pretrainer(self) -> str:
+        """What identifies the code of pre-training; empty if no agent has any."""
+        return source_id(PRETRAINER) if any(s.config.pretrain for s in self.specs.values()) else ""
+
+    def pretraining(self, spec: AgentSpec) -> Pretraining | None:
+        if (declared := spec.config.pretrain) and declared.steps:
+            return Pretraining(declared.steps, declared.checkpoint_every, self.pretrainer)
+        return None
 
     @property
     def recorded_config(self) -> dict[str, Any]:
@@ -158,14 +179,29 @@ class Plan:
 
     @property
     def sizes(self) -> Counter[str]:
-        """The number of each agent's jobs, without listing them."""
+        """The number of jobs of each `Job.kind`, without listing them."""
         sizes = Counter({a: HOME_SEEDS * len(home.families) for a, home in self.homes.items()})
         tuning_cells = self.config.search.candidates * self.config.search.cells
         for pairing in self.pairings:
             for name, spec in self.entered(pairing).items():
                 sizes[name] += self.config.seeds * len(pairing.families) * pairing.worlds
                 sizes[name] += tuning_cells if spec.config.search else 0
-        return sizes
+        return sizes + self._stretches()
+
+    def _stretches(self) -> Counter[str]:
+        """There is a chain for each seed and variant of a candidate. The winner's serve twice."""
+        counts: Counter[str] = Counter()
+        for name, home in self.homes.items():
+            if own := self.pretraining(self.agents[name]):
+                counts[pretraining_of(name)] += HOME_SEEDS * len(home.families) * own.stretches
+        seeds, search = self.config.seeds, self.config.search
+        tuned = search.candidates * search.cells - min(seeds, search.cells)
+        for pairing in self.pairings:
+            for name, spec in self.entered(pairing).items():
+                if own := self.pretraining(spec):
+                    chains = seeds * len(pairing.families) + (tuned if spec.config.search else 0)
+                    counts[pretraining_of(name)] += chains * own.stretches
+        return counts
 
     @property
     def components(self) -> list[Component]:
@@ -191,6 +227,8 @@ class Plan:
         sources = {n: ".".join([p.source, *p.inputs.values()]) for n, p in self.parts.items()}
         if isinstance(test := self.pairings[0].test, Explored):
             sources["exploration"] = test.explorer_source
+        if self.pretrainer:
+            sources["pretraining"] = self.pretrainer
         return {"runner": self.runner} | sources
 
     def _job(
@@ -227,9 +265,16 @@ class Plan:
             cpus=config.resources.cpus,
             gpus=config.resources.gpus,
             incidental=incidental,
+            pretraining=self.pretraining(spec),
         )
         memory_gb = config.resources.memory_gb
         return Job(stage, pairing.experiment, pairing.env, variant, agent, number, cell, memory_gb)
+
+
+def _deciding(config: AgentConfig) -> dict[str, Any]:
+    """Keys that came after the first release count only if they are set, so that ids stay."""
+    values = config.model_dump(exclude=_NOT_IN_ID)
+    return {k: v for k, v in values.items() if v or k not in ("pretrain", "outside_weights")}
 
 
 def _identity(pairing: Pairing) -> dict[str, Any]:
@@ -271,9 +316,15 @@ def build_plan(
         runner=source_id(RUNNER),
         registration=registration,
     )
+    for pairing in plan.pairings:
+        for name, spec in plan.entered(pairing).items():
+            check_pretraining(name, spec, pairing)
+    for name, home in plan.homes.items():
+        check_pretraining(name, plan.agents[name], home)
     if (size := plan.sizes.total()) > MAX_CELLS:
         raise InputError(
             f"this study has {size:,} cells, and the limit is {MAX_CELLS:,}. Lower seeds, "
-            "worlds or search, or run some agents at a time and join them with tolman report"
+            "worlds, search or the number of checkpoints, or run some agents at a time "
+            "and join them with tolman report"
         )
     return plan

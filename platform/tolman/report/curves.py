@@ -54,7 +54,9 @@ def learning_curves(curves: pd.DataFrame, results: pd.DataFrame, styles: Styles)
     return with_legend(figure)
 
 
-def logged_curves(training: pd.DataFrame, styles: Styles) -> tuple[Figure, str]:
+def logged_curves(
+    training: pd.DataFrame, styles: Styles, *, pretraining: bool = False
+) -> tuple[Figure, str]:
     """A panel for each agent and name, since two agents' losses share no scale; and a caption."""
     logs = dict(list(training.groupby(["agent", "metric"], sort=False)))
     ranks = training[["agent", "metric"]].drop_duplicates()
@@ -71,8 +73,10 @@ def logged_curves(training: pd.DataFrame, styles: Styles) -> tuple[Figure, str]:
             cells.index, cells.min(axis=1), cells.max(axis=1), color=colour, alpha=0.15, lw=0
         )
         axes.set(title=fill(f"{agent}: {metric}", 28, max_lines=3))
-    figure.supxlabel("steps, recorded and practised", fontsize="medium")
-    caption = "What the agents logged (line: mean over cells; band: their range)"
+    steps = "steps of pre-training" if pretraining else "steps, recorded and practised"
+    figure.supxlabel(steps, fontsize="medium")
+    when, units = (" in pre-training", "seeds") if pretraining else ("", "cells")
+    caption = f"What the agents logged{when} (line: mean over {units}; band: their range)"
     if len(shown) < len(logs):
         caption += f". training.csv has {len(logs) - len(shown)} more"
     return figure, caption

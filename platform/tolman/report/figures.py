@@ -17,7 +17,9 @@ def scores(board: Board) -> Figure:
         gains = [line.gains[i][1:] for line in board.lines]
         panels.append((f"gain over {c['control']}", c["threshold"], gains))
 
-    figure = Figure(figsize=(5.5 + len(panels), 0.9 + 0.24 * len(board.lines)))
+    figure = Figure(
+        figsize=(5.5 + len(panels) + 2 * board.has_pretraining, 0.9 + 0.24 * len(board.lines))
+    )
     row_of_axes = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
     for axes, (label, threshold, estimates) in zip(row_of_axes, panels, strict=True):
         for row, (line, (mean, low, high)) in enumerate(zip(board.lines, estimates, strict=True)):
@@ -32,7 +34,7 @@ def scores(board: Board) -> Figure:
     figure.supxlabel(
         "Means and 95% intervals. Dotted: the bounds. Dashed: the criterion.", fontsize="small"
     )
-    row_of_axes[0].set_yticks(range(len(board.lines)), [line.agent for line in board.lines])
+    row_of_axes[0].set_yticks(range(len(board.lines)), [line.name for line in board.lines])
     return figure
 
 

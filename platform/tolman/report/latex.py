@@ -8,6 +8,7 @@ from tolman.report.notices import notices
 from tolman.report.scoreboard import Board, Line, boards, number
 from tolman.storage.folder import Study
 
+_DAGGER = "†"
 _SPECIAL = {character: "\\" + character for character in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -18,6 +19,7 @@ _SPECIAL = {character: "\\" + character for character in "#$%&_{}"} | {
     "[": "{[}",  # After a line break, LaTeX would read an optional argument, or a starred form.
     "*": "{*}",
     "–": "--",
+    _DAGGER: r"\dag{}",
     "\n": " ",
 }
 
@@ -43,6 +45,8 @@ def _tabular(board: Board, foot: str) -> str:
     notes = [*(line for text in sentences for line in textwrap.wrap(text, 75)), foot]
     if board.approximate:
         notes[-1] += f" * Approximate: fewer than {ENOUGH_UNITS} cells."
+    for line in (line for line in board.lines if line.pretraining):
+        notes += textwrap.wrap(f"{_DAGGER} Pre-training of {line.agent}: {line.pretraining}.", 75)
     if controls:
         notes.append(f"Least gain: by its lower end, over {', '.join(controls)}.")
     across = rf"\multicolumn{{{len(header)}}}{{l}}"
@@ -64,7 +68,12 @@ def _tabular(board: Board, foot: str) -> str:
 def _cells(line: Line, board: Board) -> list[str]:
     least = sorted(line.gains, key=lambda gain: gain.low if gain.n > 1 else gain.mean)[:1]
     return [
-        *(line.agent, str(line.n), number(line.mean), _interval(line)),
+        *(
+            line.agent + (_DAGGER if line.pretraining else ""),
+            str(line.n),
+            number(line.mean),
+            _interval(line),
+        ),
         *(f"{number(gain.mean)} {_interval(gain)}" for gain in least),
         *([number(line.mastery)] if board.has_mastery else []),
         line.verdict.replace("_", " "),

@@ -49,6 +49,7 @@ def render_page(study: Study, sections: Sequence[Section], images: Mapping[str, 
         comparisons=_comparisons(study),
         candidates=_candidates(study),
         compute=_compute(study),
+        pretraining=_pretraining(study),
         usage=usage_table(study.manifest.get("usage", ())),
         failures=[(title, _FOLDERS.sub("", error)) for title, error in distinct_failures(study)],
     )
@@ -85,6 +86,19 @@ def _compute(study: Study) -> list[list[str]]:
         totals = (tested.steps.sum(), updates, searched, tested.cpu_seconds.sum())
         rows.append([agent, *(f"{total:,.0f}" for total in totals)])
     return rows
+
+
+def _pretraining(study: Study) -> list[list[str]]:
+    return [
+        [
+            f"{e['experiment']} {e['env']}",
+            e["agent"],
+            *(f"{n:,}" for n in (e["steps"], e["solver_actions"])),
+            *(f"{n:,.0f}" for n in (e["cpu_seconds"], e["total_cpu_seconds"])),
+            "; ".join(e["outside_weights"]) or "–",
+        ]
+        for e in study.manifest.get("pretraining", ())
+    ]
 
 
 def _candidates(study: Study) -> list[list[str]]:

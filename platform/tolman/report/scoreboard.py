@@ -3,13 +3,19 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
 from tolman.analysis.statistics import ENOUGH_UNITS, MOST_UNITS, Estimate
-from tolman.core.manifest import CriterionEntry, PairingEntry, Standing
+from tolman.core.manifest import (
+    CriterionEntry,
+    PairingEntry,
+    Standing,
+    pretraining_text,
+    pretraining_texts,
+)
 from tolman.planning.protocols import built_in_protocols
 from tolman.storage.folder import Study
 
@@ -31,6 +37,12 @@ class Line:
     further: list[Estimate]
     verdict: str
     cells_to_settle: float
+    pretraining: str = ""
+
+    @property
+    def name(self) -> str:
+        """The agent as a figure names it."""
+        return f"{self.agent} ({self.pretraining})" if self.pretraining else self.agent
 
 
 @dataclass(frozen=True)
@@ -105,13 +117,15 @@ class Board:
     def header(self) -> list[str]:
         gains = [_label(criterion) for criterion in self.criteria if criterion["control"]]
         mastery = ["mastery"] if self.has_mastery else []
-        return ["agent", "cells", "score", "95% interval", *gains, *mastery, "verdict"]
+        before = ["pre-training"] if self.has_pretraining else []
+        return ["agent", *before, "cells", "score", "95% interval", *gains, *mastery, "verdict"]
 
     @property
     def rows(self) -> list[list[str]]:
         return [
             [
                 line.agent,
+                *([line.pretraining or "–"] if self.has_pretraining else []),
                 str(line.n),
                 number(line.mean),
                 interval(line.n, line.low, line.high),
@@ -130,11 +144,15 @@ class Board:
             return number(found.mean) + (ends if intervals and found.n > 1 else "")
 
         header = ["agent", *(name.replace("_", " ") for name in self.pairing["columns"])]
-        return header, [[line.agent, *map(text, line.further)] for line in self.lines]
+        return header, [[line.name, *map(text, line.further)] for line in self.lines]
 
     @property
     def approximate(self) -> bool:
         return any(1 < line.n < ENOUGH_UNITS for line in self.lines)
+
+    @property
+    def has_pretraining(self) -> bool:
+        return any(line.pretraining for line in self.lines)
 
     @property
     def has_mastery(self) -> bool:
@@ -146,6 +164,20 @@ def agents_of(*studies: Study) -> dict[str, dict[str, Any]]:
     return {
         n: agent for study in studies for n, agent in study.manifest["config"]["agents"].items()
     }
+
+
+def marked_names(*studies: Study) -> dict[str, str]:
+    """Each agent's name for a legend, which says if it imitates a solver or has outside weights."""
+    entries: list[Any] = [
+        entry for study in studies for entry in study.manifest.get("pretraining", ())
+    ]
+    names = {}
+    for name in agents_of(*studies):
+        own = [entry for entry in entries if entry["agent"] == name]
+        solver, outside = (any(e[k] for e in own) for k in ("solver_actions", "outside_weights"))
+        marks = pretraining_text(0, solver=solver, outside=outside).replace(", ", ",\n")
+        names[name] = f"{name}\n({marks})" if marks else name
+    return names
 
 
 def agent_order(*studies: Study) -> list[str]:
@@ -174,7 +206,7 @@ def rows_of(table: pd.DataFrame, pairing: PairingEntry, variant: str | None = No
 
 
 def boards(study: Study) -> Iterator[Board]:
-    config = study.manifest["config"]
+    config, before = study.manifest["config"], pretraining_texts(study.manifest)
     for pairing, variant, part in parts(study):
         rows = rows_of(study.summary, pairing, variant)
         criteria: dict[str, list[CriterionEntry]] = defaultdict(list, main=[])
@@ -188,6 +220,8 @@ def boards(study: Study) -> Iterator[Board]:
                 for name, bound in agents.items()
                 if (rows.agent == name).any()
             ]
+            where = pairing["experiment"], pairing["env"]
+            lines = [replace(x, pretraining=before.get((*where, x.agent), "")) for x in lines]
             suffix = [] if condition == "main" else [condition]
             level = f"{pairing['varied']} {variant}" if pairing.get("difficulty") else variant
             names = [pairing["experiment"], pairing["env"], level, *suffix]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from matplotlib.figure import Figure
 
 from tolman.analysis.comparisons import by_measure
+from tolman.analysis.tables import PRETRAINING
 from tolman.config.targets import find_class
 from tolman.core.manifest import PairingEntry
 from tolman.errors import InputError
@@ -99,6 +100,11 @@ def _charts(
     for phase, rows in practice.groupby("phase"):
         figure = curves.learning_curves(rows, rows_of(study.results, pairing, variant), styles)
         yield Chart(f"{title} {phase}", str(phase).capitalize(), figure)
+    before = rows_of(study.training, pairing)
+    before = before[before.variant.isin([variant, ""] if first else [variant])]
+    if len(before := before[(before.condition == PRETRAINING) & before.agent.isin(list(styles))]):
+        figure, caption = curves.logged_curves(before, styles, pretraining=True)
+        yield Chart(f"{title} pretraining", caption, figure)
     if len(training := training[training.agent.isin(list(styles))]):
         figure, caption = curves.logged_curves(training, styles)
         yield Chart(f"{title} training", caption, figure)

@@ -4,7 +4,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from tolman.report.scoreboard import agent_order, agents_of
+from tolman.report.scoreboard import agent_order, agents_of, marked_names
 from tolman.storage.folder import Study
 from tolman_experiments.figures import BLUE, GREEN, ORANGE
 
@@ -31,7 +31,7 @@ Styles = dict[str, dict[str, Any]]
 def styles(*studies: Study) -> Styles:
     """Keyword arguments of `plot` for each agent, from the lower bound to the upper."""
     found: Styles = {}
-    agents, count = agents_of(*studies), 0
+    agents, names, count = agents_of(*studies), marked_names(*studies), 0
     for name in agent_order(*studies):
         if bound := agents[name].get("bound"):
             found[name] = {"color": GREY, "linestyle": "--" if bound == "upper" else ":"}
@@ -39,7 +39,7 @@ def styles(*studies: Study) -> Styles:
             colour, marker = COLOURS[count % len(COLOURS)], _MARKERS[count % len(_MARKERS)]
             found[name] = {"color": colour, "marker": marker, "markersize": 4}
             count += 1
-        found[name]["gid"] = name
+        found[name]["gid"] = names[name]
     return found
 
 

@@ -42,6 +42,10 @@ class Sweep:
         return [(swept, study, board) for swept, study in self.studies for board in boards(study)]
 
     @cached_property
+    def has_pretraining(self) -> bool:
+        return any(board.has_pretraining for *_, board in self.boards)
+
+    @cached_property
     def table(self) -> pd.DataFrame:
         """A row for each study, test and agent: those of the studies' own tables of scores."""
         columns = {key: self._column(key) for key in self.keys}
@@ -58,6 +62,7 @@ class Sweep:
                 "high": line.high,
                 "mastery": line.mastery,
                 "verdict": line.verdict,
+                **({"pretraining": line.pretraining} if self.has_pretraining else {}),
                 "study": f"{study.path.parent.name}/{study.path.name}",
             }
             for swept, study, board in self.boards
@@ -83,10 +88,12 @@ class Sweep:
                 interval(row["n"], row["low"], row["high"]),
                 *(number(row[name]) for name in mastery),
                 row["verdict"],
+                *([row["pretraining"]] if self.has_pretraining else []),
             ]
             for row in table.to_dict("records")
         ]
-        return [*tests, "agent", *keys, "cells", "score", "95% interval", *mastery, "verdict"], rows
+        header = [*tests, "agent", *keys, "cells", "score", "95% interval", *mastery, "verdict"]
+        return header + (["pre-training"] if self.has_pretraining else []), rows
 
     @property
     def footnotes(self) -> list[str]:
@@ -140,7 +147,8 @@ class Sweep:
         figure.supxlabel(caption, fontsize="small")
         if self.axis != "agent":
             keys = [Line2D([], [], **style) for style in looks.values()]
-            figure.legend(keys, list(looks), loc="outside right upper", frameon=False)
+            names = [style["gid"] for style in looks.values()]
+            figure.legend(keys, names, loc="outside right upper", frameon=False)
         return figure
 
     def _tells_apart(self, key: str) -> bool:

@@ -37,7 +37,7 @@ class ThresholdBoard:
     @property
     def rows(self) -> list[list[str]]:
         return [
-            [row["agent"], _level(row["threshold"]), _interval(row), row["finding"]]
+            [_named(row), _level(row["threshold"]), _interval(row), row["finding"]]
             for row in self.found
         ]
 
@@ -102,6 +102,10 @@ def threshold_boards(study: Study) -> Iterator[ThresholdBoard]:
         found = rows_of(study.thresholds, pairing).to_dict("records")
         if found and (difficulty := pairing.get("difficulty")):
             yield ThresholdBoard(pairing, difficulty, found, rows_of(study.summary, pairing))
+
+
+def _named(row: dict[Any, Any]) -> str:
+    return f"{row['agent']} ({row['pretraining']})" if row.get("pretraining") else str(row["agent"])
 
 
 def _level(level: float) -> str:

@@ -1,5 +1,9 @@
-"""Finished cells on disk, shared between studies: one JSON file each, named by the cell's hash."""
+"""Finished cells on disk, shared between studies: one JSON file each, named by the cell's hash.
 
+A stretch of pre-training also has a checkpoint, in a folder that can be deleted by itself.
+"""
+
+import hashlib
 import json
 from pathlib import Path
 
@@ -32,7 +36,7 @@ def read_cell(path: Path) -> Outcome | None:
 
 class Store:
     def __init__(self, output_dir: Path) -> None:
-        self.root = output_dir / "cells"
+        self.root, self.checkpoints = output_dir / "cells", output_dir / "checkpoints"
         self.damaged: set[Path] = set()
 
     def get(self, cell: Cell) -> Outcome | None:
@@ -47,9 +51,28 @@ class Store:
     def put(self, cell: Cell, outcome: Outcome) -> None:
         """Store a result. Failures are not stored, so their cells run again next time."""
         if not outcome.failed:
-            stored = {"format": FORMAT, "cell": cell.description, "outcome": outcome}
+            fields = dict(vars(outcome))
+            if checkpoint := fields.pop("checkpoint"):
+                content = _checksum(cell, checkpoint) + checkpoint
+                write_atomically(self.checkpoints / cell.key, content)
+            stored = {"format": FORMAT, "cell": cell.description, "outcome": fields}
             text = json.dumps(stored, default=vars)
             write_atomically(self._path(cell), text, sync=outcome.seconds > SYNC_SECONDS)
 
+    def checkpoint(self, stretch: Cell) -> bytes | None:
+        """The pickled agent after this stretch. A damaged file counts as none."""
+        if not (path := self.checkpoints / stretch.key).exists():
+            return None
+        with path.open("rb") as file:
+            checksum, checkpoint = file.read(hashlib.sha256().digest_size), file.read()
+        if checksum != _checksum(stretch, checkpoint):
+            self.damaged.add(path)
+            return None
+        return checkpoint
+
     def _path(self, cell: Cell) -> Path:
         return self.root / cell.key[:2] / f"{cell.key}.json"
+
+
+def _checksum(stretch: Cell, checkpoint: bytes) -> bytes:
+    return hashlib.sha256(stretch.key.encode() + checkpoint).digest()

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from tolman.core.manifest import Failure, Manifest
+from tolman.core.manifest import Failure, Manifest, pretraining_texts
 from tolman.errors import InputError, describe
 from tolman.storage import migrations
 from tolman.storage.files import json_text, write_atomically
@@ -27,7 +27,7 @@ TABLES = ("results", "summary", "search", "probes", "curves", "comparisons", *mi
 _MANIFEST = TypeAdapter(Manifest)
 _LABELS = ("experiment", "env", "variant", "agent", "condition", "other_agent", "other_condition")
 _NAMES = ("measure", "phase", "metric", "difficulty", "protocol", "departures")
-_TEXT = (*_LABELS, *_NAMES, "verdict", "finding")
+_TEXT = (*_LABELS, *_NAMES, "verdict", "finding", "pretraining")
 """Columns that stay text even if they look like numbers."""
 
 _FORMULA = re.compile(r"^(?=['=+\-@\t\r])")
@@ -99,7 +99,8 @@ def write_study(
     path: Path, manifest: Manifest, audit: dict[str, Any], tables: Mapping[str, pd.DataFrame]
 ) -> None:
     for name in TABLES:
-        write_table(path / f"{name}.csv", _with_protocol(name, tables[name].copy(), manifest))
+        table = _with_protocol(name, tables[name].copy(), manifest)
+        write_table(path / f"{name}.csv", _with_pretraining(name, table, manifest))
     # The manifest is last: a folder that has one is complete.
     for name, content in (("audit", audit), ("manifest", manifest)):
         text = _NUMBERS.sub(lambda found: " ".join(found[0].split()), json_text(content))
@@ -187,6 +188,14 @@ def _with_protocol(name: str, table: pd.DataFrame, manifest: Manifest) -> pd.Dat
         pairings = [by_pair[pair] for pair in zip(table.experiment, table.env, strict=True)]
         table["protocol"] = [pairing["protocol"] for pairing in pairings]
         table["departures"] = [" ".join(pairing["departures"]) for pairing in pairings]
+    return table
+
+
+def _with_pretraining(name: str, table: pd.DataFrame, manifest: Manifest) -> pd.DataFrame:
+    """If any agent has some, it stands beside each score."""
+    if name in ("results", "summary", "thresholds") and (texts := pretraining_texts(manifest)):
+        entries = zip(table.experiment, table.env, table.agent, strict=True)
+        table["pretraining"] = [texts.get(entry, "") for entry in entries]
     return table
 
 

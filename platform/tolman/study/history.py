@@ -11,6 +11,9 @@ from tolman.planning.plan import Plan
 from tolman.storage.folder import read_manifests
 from tolman.storage.ledger import Entry, Ledger
 
+_FORM = ("settings", "search", "pretrain")
+"""With its code, the keys of an agent's config that make it another try."""
+
 
 def history(plan: Plan) -> History:
     """When the study was first made, its label, and the studies that came before it."""
@@ -85,11 +88,11 @@ def _earlier_tries(plan: Plan, earlier: list[Manifest]) -> dict[str, int]:
             continue
         for name, agent in agents.items():
             forms = [
-                (manifest["sources"][f"agents.{n}"], other["settings"], other["search"])
+                (manifest["sources"][f"agents.{n}"], *map(other.get, _FORM))
                 for n, other in config["agents"].items()
                 if n == name or other["_target_"] == agent["_target_"]
             ]
-            present = (sources[f"agents.{name}"], agent["settings"], agent["search"])
+            present = (sources[f"agents.{name}"], *map(agent.get, _FORM))
             counts[name] += bool(forms) and present not in forms and "bound" not in agent
     return dict(+counts)
 

@@ -6,9 +6,10 @@ from dataclasses import asdict
 from importlib.metadata import version
 from typing import cast
 
+from tolman.analysis.pretraining import pretraining_entries
 from tolman.analysis.tables import arm_records, labels, records
 from tolman.analysis.validity import standing
-from tolman.core.cell import Finished, Job, Outcome
+from tolman.core.cell import Finished, Job, Outcome, Stretch
 from tolman.core.manifest import Failure, Manifest, PairingEntry, Usage, Winner
 from tolman.planning.pairings import Pairing
 from tolman.planning.plan import Plan
@@ -33,6 +34,8 @@ def make_manifest(plan: Plan, finished: Finished, rows: dict[str, int]) -> Manif
     seeds = defaultdict(set)
     winners: dict[tuple[str, ...], Winner] = {}
     for job, _ in finished:
+        if isinstance(job.cell, Stretch):
+            continue
         seeds[job.stage].add((job.cell.seeds.seed, job.cell.seeds.world))
         if job.stage == "test":
             winner = labels(job, "experiment", "env", "agent", "candidate")
@@ -53,6 +56,7 @@ def make_manifest(plan: Plan, finished: Finished, rows: dict[str, int]) -> Manif
         "left_out": list(plan.left_out),
         "failures": [_failure(job, outcome) for job, outcome in finished if outcome.failed],
         "usage": _usage(finished),
+        "pretraining": pretraining_entries(plan, finished),
         "rows": rows,
     }
 

@@ -1,13 +1,13 @@
 """Takes cells from the store where it can, and starts an executor only for the rest."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Protocol
 
-from tolman.core.cell import Cell, Finished, Job, Outcome
+from tolman.core.cell import Cell, Finished, Job, Outcome, Stretch
 from tolman.core.identity import files_hash
 from tolman.execution.executor import Executor, Placement, Receiver
 from tolman.execution.start import start_executor
@@ -15,6 +15,8 @@ from tolman.planning.plan import Plan
 from tolman.planning.preflight import local_cpus
 from tolman.storage.cells import Store
 from tolman.study.history import note_registered
+
+_FAILED = "Its pre-training failed:\n"
 
 
 class Progress(Protocol):
@@ -50,6 +52,7 @@ class Scheduler(ExitStack):
         self.outcomes: dict[str, Outcome] = {}
         self.reused: set[str] = set()
         self.changed: set[str] = set()
+        self.intact: set[str] = set()
 
     @cached_property
     def executor(self) -> Executor:
@@ -71,35 +74,64 @@ class Scheduler(ExitStack):
     def run(
         self, jobs: Sequence[Job], then: Callable[[Job, Outcome], Sequence[Job]] = lambda *_: ()
     ) -> Finished:
-        """Return the jobs' outcomes. `then` is given each, and returns further jobs to run."""
+        """Return the jobs' outcomes. `then` is given each, and returns further jobs to run.
+
+        A job that starts from a stretch of pre-training must be given later than that stretch.
+        """
         queue: deque[Job] = deque()
-        waiting: dict[str, list[Job]] = defaultdict(list)
+        waiting: dict[str, list[Job]] = {}
+        blocked: dict[str, list[Job]] = defaultdict(list)  # By the stretch that they start from.
+        ended: deque[tuple[Job, Outcome]] = deque()
 
         def finish(job: Job, seconds: float | None) -> Sequence[Job]:
-            self.progress.advance(job.agent, seconds)
+            self.progress.advance(job.kind, seconds)
             self.on_outcome(job, outcome := self.outcomes[job.cell.key])
             return then(job, outcome)
+
+        def start(job: Job) -> None:
+            """Queue the job, or else the first stretch that it lacks. A failed one fails it."""
+            while (before := job.previous) and not self._is_settled(before, waiting):
+                blocked[before.cell.key].append(job)
+                if before.cell.key in waiting:
+                    return
+                job, waiting[before.cell.key] = before, []
+            if before and not (cause := self.outcomes[before.cell.key]).record:
+                ended.append((job, _inherited(cause)))
+            elif before:
+                queue.append(replace(job, read_checkpoint=partial(self._checkpoint, before.cell)))
+            else:
+                queue.append(job)
 
         def submit(new: list[Job]) -> None:
             for job in new:  # The list grows as stored cells bring further jobs.
                 if self._is_known(job):
                     new += finish(job, None)
-                else:
+                elif job.cell.key in waiting:
                     waiting[job.cell.key].append(job)
-                    if len(waiting[job.cell.key]) == 1:
-                        queue.append(job)
+                else:
+                    waiting[job.cell.key] = [job]
+                    start(job)
             if damaged := len(self.store.damaged):
                 self.progress.note(f"Damaged cell files: {damaged}. They are run again.")
                 self.store.damaged.clear()
 
+        def settle() -> None:
+            while ended:
+                done, outcome = ended.popleft()
+                self._keep((same := waiting.pop(done.cell.key)) or [done], outcome)
+                for job in blocked.pop(done.cell.key, ()):
+                    start(job)
+                submit([further for job in same for further in finish(job, outcome.seconds)])
+
         def receive(done: Job, outcome: Outcome) -> None:
-            self._keep(same := waiting.pop(done.cell.key), outcome)
-            submit([further for job in same for further in finish(job, outcome.seconds)])
+            ended.append((done, outcome))
+            settle()
 
         submit(list(jobs))
+        settle()
         if queue:
             self.progress.workers = self.executor.cpus
-            note_registered(self.plan, queue[0])
+            note_registered(self.plan, next(same[0] for same in waiting.values() if same))
             self.executor.run(queue, receive)
         return [(job, self.outcomes[job.cell.key]) for job in jobs]
 
@@ -111,14 +143,29 @@ class Scheduler(ExitStack):
             self.reused.add(key)
         return key in self.outcomes
 
+    def _is_settled(self, stretch: Job, waiting: Container[str]) -> bool:
+        """Whether it has failed, or has left a checkpoint that can be read."""
+        if (key := stretch.cell.key) in waiting:
+            return False
+        if key not in self.intact and self.outcomes[key].record:
+            if self._checkpoint(stretch.cell) is None:
+                return False
+            self.intact.add(key)
+        return True
+
+    def _checkpoint(self, stretch: Cell) -> bytes | None:
+        return self.outcomes[stretch.key].checkpoint or self.store.checkpoint(stretch)
+
     def _keep(self, jobs: list[Job], outcome: Outcome) -> None:
         """Keep the outcome of the one cell that these jobs share."""
-        if any(job.stage != "search" for job in jobs):
+        if any(job.stage in ("home", "test") for job in jobs):
             outcome = replace(outcome, diverged=False)  # Outside tuning, divergence is failure.
         for job in jobs:
             note_registered(self.plan, job, outcome)
         if self._inputs_unchanged(cell := jobs[0].cell):
             self.store.put(cell, outcome)
+            outcome = replace(outcome, checkpoint=None)
+        self.intact.update([cell.key] if isinstance(cell, Stretch) else ())
         self.outcomes[cell.key] = outcome
 
     def _inputs_unchanged(self, cell: Cell) -> bool:
@@ -134,3 +181,8 @@ class Scheduler(ExitStack):
                     warning=True,
                 )
         return self.changed.isdisjoint(inputs)
+
+
+def _inherited(cause: Outcome) -> Outcome:
+    """The outcome of a job whose pre-training failed or diverged."""
+    return Outcome(error=_FAILED + str(cause.error).removeprefix(_FAILED), diverged=cause.diverged)

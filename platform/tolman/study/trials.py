@@ -9,6 +9,7 @@ import pandas as pd
 
 from tolman.analysis.tables import records, results_table
 from tolman.core.cell import DiagnosticCell, Job
+from tolman.errors import InputError
 from tolman.planning.criteria import Criterion
 from tolman.planning.exploration import as_taken_by
 from tolman.planning.plan import Plan
@@ -57,6 +58,8 @@ class Trials:
     """Runs trials together. Arms that do not depend on the agent are run once for all."""
 
     def __init__(self, plan: Plan, scheduler: Scheduler, progress: OpenProgress) -> None:
+        if pretrained := [name for name, spec in plan.specs.items() if plan.pretraining(spec)]:
+            raise InputError(f"{pretrained[0]}.pretrain: validation pre-trains no agent")
         self.plan, self.scheduler, self.progress = plan, scheduler, progress
         self.oracle = next(name for name, spec in plan.agents.items() if role(spec) == "oracle")
         self.scores: dict[str, list[dict[Any, Any]]] = {}

@@ -16,10 +16,13 @@ from typing import Any
 import pandas as pd
 
 from tolman.analysis.curves import practice_curves, training_curves
-from tolman.analysis.tables import curves_table, records, results_table, training_table
+from tolman.analysis.pretraining import stretch_records
+from tolman.analysis.tables import PRETRAINING, curves_table, records, results_table, training_table
 from tolman.core.cell import Component, Finished, Job, Outcome
 from tolman.core.constructors import aliases, class_of, defaults
+from tolman.core.manifest import pretraining_text
 from tolman.planning.plan import Plan
+from tolman.planning.pretraining import outside_weights
 from tolman.tracking.runs import Point, Run, key, params
 
 HEADLINE = ("score", "mastery")
@@ -56,8 +59,11 @@ class Entry:
     prefix: str
     cells_per_seed: int
     searched: list[str]
+    variants: int = 1
+    outside: bool = False
     candidates: dict[int, Finished] = field(default_factory=lambda: defaultdict(list))
     seeds: dict[int, Finished] = field(default_factory=lambda: defaultdict(list))
+    stretches: Finished = field(default_factory=list)
     finished: int = 0
     mean_curves: list[Point] = field(default_factory=list)
 
@@ -84,11 +90,14 @@ class Children:
             for agent, spec in plan.entered(pairing).items():
                 size = pairing.worlds * len(pairing.families)
                 entry = Entry(section and f"{section}/", size, list(spec.config.search))
+                entry.variants, entry.outside = len(pairing.families), bool(outside_weights(spec))
                 self.entries[test, env, agent] = entry
 
     def add(self, job: Job, outcome: Outcome) -> Iterator[Run]:
         """Take a finished cell, and give the runs that it starts or changes."""
-        if job.stage == "home":
+        if job.stage == "pretrain":
+            self.entries[job.experiment, job.env, job.agent].stretches.append((job, outcome))
+        if job.stage not in ("search", "test"):
             return
         entry, config = self.entries[job.experiment, job.env, job.agent], self.plan.config
         if job.stage == "search":
@@ -123,6 +132,10 @@ class Children:
                 metrics += [*_estimates(entry, own), *entry.mean_curves]
                 for row in own.query("condition == 'main' and measure == 'score'").itertuples():
                     tags[entry.name(str(row.variant), "main", "result")] = _result(row)
+                if before := own.iloc[0].get("pretraining"):
+                    tags[entry.name("", "main", "pretraining")] = before
+                    seconds = math.fsum(a.cpu_seconds for _, a in stretch_records(entry.stretches))
+                    metrics.append((entry.name("", "main", "pretraining_cpu_seconds"), seconds, 0))
                 if entry.searched:
                     tags[entry.name("", "main", "tuned")] = entry.tuned(tested[0][0])
             yield _run(str(agent), tags, cells, metrics, params=chosen)
@@ -146,8 +159,23 @@ class Children:
         means = {entry.name(v, "main", name): fmean(own) for (v, name), own in values.items()}
         metrics = [(name, mean, 0) for name, mean in sorted(means.items()) if math.isfinite(mean)]
         run = _child(cells[0][0], "seed", cells[0][0].cell.seeds.seed, cells, metrics)
+        run.tags.update(self._marks(entry, cells[0][0]))
         complete = len(cells) == entry.cells_per_seed
         return run if complete else replace(run, metrics=[], status="RUNNING")
+
+    def _marks(self, entry: Entry, job: Job) -> dict[str, str]:
+        """The tag `pretraining` of a seed's run. Its stretches have all ended by now."""
+        own = [
+            record
+            for stretch, record in stretch_records(entry.stretches)
+            if (stretch.candidate, stretch.cell.seeds.seed) == (job.candidate, job.cell.seeds.seed)
+        ]
+        text = pretraining_text(
+            round(sum(record.steps for record in own) / entry.variants),
+            solver=any(record.solver_actions for record in own),
+            outside=entry.outside,
+        )
+        return {"pretraining": text} if text else {}
 
     def _all_seeds(self, entry: Entry) -> Iterator[Run]:
         """The seeds with all of their measures and curves, which need one grid of steps.
@@ -186,7 +214,10 @@ class Children:
             name = entry.name(variant, condition, phase, "curve" if phase in results else "")
             own = results[results.variant == variant] if variant else results
             yield name, condition == "main", practice_curves(rows, own)
-        logged = training_table(cells, sealed=self.plan.sealed)
+        logged = training_table(_in_order(entry.stretches) + cells, sealed=self.plan.sealed)
+        for labels, rows in logged[logged.condition == PRETRAINING].groupby(["variant", "metric"]):
+            variant, metric = map(str, labels)
+            yield entry.name(variant, "main", PRETRAINING, metric), True, training_curves(rows)
         for labels, rows in logged[logged.condition == "main"].groupby(["variant", "metric"]):
             variant, metric = map(str, labels)
             yield entry.name(variant, "main", "training", metric), True, training_curves(rows)
@@ -243,7 +274,9 @@ def _result(row: Any) -> str:
     if not row.n:
         return "no result"
     interval = f"[{row.low:.2f}, {row.high:.2f}]" if row.n > 1 else ""
-    return " ".join(filter(None, (f"{row.mean:.2f}", interval, row.verdict.replace("_", " "))))
+    before = f"({row.pretraining})" if getattr(row, "pretraining", "") else ""
+    terms = (f"{row.mean:.2f}", interval, row.verdict.replace("_", " "), before)
+    return " ".join(filter(None, terms))
 
 
 def _points(name: str, values: "pd.Series[float]") -> list[Point]:

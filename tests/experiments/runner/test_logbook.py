@@ -44,7 +44,7 @@ def main_arm(agent, fork="copy", **options):
 
 def logbook():
     book = Logbook()
-    book.handle = SimpleNamespace(steps=0)
+    book.clock = SimpleNamespace(steps=0)
     return book
 
 
@@ -84,10 +84,10 @@ def test_bins_are_few_and_keep_the_mean(phases):
     for steps, calls, offline in phases:
         if offline:
             with book.spreading():
-                book.handle.steps += steps
+                book.clock.steps += steps
                 phase(calls)
         else:
-            book.handle.steps += steps
+            book.clock.steps += steps
             phase(calls)
     steps, means, counts = np.array(book.bins()["loss"]).T
     assert len(set(steps)) == len(steps) <= BINS
@@ -98,7 +98,7 @@ def test_bins_are_few_and_keep_the_mean(phases):
 def test_brief_practice_after_long_recordings_keeps_its_detail():
     book = logbook()
     for step in range(100_001, 100_301):
-        book.handle.steps = step
+        book.clock.steps = step
         book.write({"loss": 1.0})
     assert len(book.bins()["loss"]) > BINS // 2
 

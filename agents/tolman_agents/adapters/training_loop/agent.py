@@ -2,7 +2,7 @@
 
 import logging
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import gymnasium
@@ -10,7 +10,7 @@ import numpy as np
 
 from tolman_agents.adapters.training_loop.copying import copy_for_probe
 from tolman_agents.adapters.training_loop.env import Loop, LoopEnv
-from tolman_agents.base import Agent, Context, Episode, Step
+from tolman_agents.base import Agent, Context, ContractError, DevelopmentWorld, Episode, Step
 
 UNUSED_SHARE = 0.1
 """Of the budget. A loop that rounds down to whole rollouts leaves less, and gets no warning."""
@@ -79,6 +79,13 @@ class TrainingLoop(Agent):
         Args:
             episodes: Recordings, or a stretch of practice through which the test guided the agent.
         """
+
+    def pretrain(self, worlds: Iterator[DevelopmentWorld]) -> None:
+        """Override this to train on each `world.env`. By default, refuse."""
+        raise ContractError(
+            "a TrainingLoop cannot pre-train through train(), since a running loop cannot be "
+            "stored. Write a pretrain() method that trains on each world.env"
+        )
 
     def begin(self, observation: Any, context: Context) -> None:
         self.__state, self.__new_world = None, context.new_world

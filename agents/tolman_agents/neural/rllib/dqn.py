@@ -1,7 +1,7 @@
 """A duelling Q-network under RLlib's DQN learner."""
 
 from collections import defaultdict
-from typing import Any, Self, cast
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -87,10 +87,12 @@ class QTrainer(Trainer):
         super().__init__(config, QNetwork, spec, decay)
         self.discount, self.imitation = discount, imitation
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        clone = super().__deepcopy__(memo)
-        clone.learner.last_update_ts_by_mid.update(self.learner.last_update_ts_by_mid)
-        return clone
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"targets": dict(self.learner.last_update_ts_by_mid)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self.learner.last_update_ts_by_mid.update(state["targets"])
 
     def values(self, features: Array) -> Array:
         """The value of each action: from shape (..., features) to (..., actions)."""

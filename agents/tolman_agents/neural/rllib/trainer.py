@@ -105,13 +105,20 @@ class Trainer:
         self.clock = 0
         self._build()
 
+    def __getstate__(self) -> dict[str, Any]:
+        """RLlib's learner survives neither a copy nor a pickle, so it is built anew."""
+        own = {n: value for n, value in vars(self).items() if n not in ("learner", "network")}
+        return {"own": own, "weights": self.network.state_dict(), "adam": self.learner.optimiser}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state["own"])
+        self._build()
+        self.network.load_state_dict(state["weights"])
+        pairs = zip(state["adam"].parameters, self.learner.optimiser.parameters, strict=True)
+        self.learner.optimiser = copy.deepcopy(state["adam"], {id(a): b for a, b in pairs})
+
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        clone = copy.copy(self)
-        clone._build()
-        clone.network.load_state_dict(self.network.state_dict())
-        own = zip(self.network.parameters(), clone.network.parameters(), strict=True)
-        clone.learner.optimiser = copy.deepcopy(self.learner.optimiser, {id(a): b for a, b in own})
-        return clone
+        return copy.copy(self)  # Through the two methods above. The config is shared.
 
     def _build(self) -> None:
         spaces: Any = Box(-np.inf, np.inf, (self.spec.features,)), Discrete(self.spec.actions)

@@ -9,10 +9,11 @@ from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import Any
 
+import ray
 from ray import tune
 from ray.tune.search import Searcher
 
-from tolman.core.cell import Cell, Job, Outcome
+from tolman.core.cell import Cell, Job, Outcome, Stretch
 from tolman.core.snapshot import Snapshot
 from tolman.execution.executor import Receiver
 from tolman.execution.logs import emit
@@ -31,10 +32,14 @@ BATCH = "tolman.batch"
 
 @dataclass(frozen=True)
 class Batch:
-    """A trial's cells by their keys, pickled so that Tune copies them cheaply, and their needs."""
+    """A trial's cells by their keys, pickled so that Tune copies them cheaply, and their needs.
+
+    `checkpoints` is a pickle too: each cell's reference into Ray's object store, or None.
+    """
 
     cells: bytes = field(repr=False)
     resources: dict[str, float]
+    checkpoints: bytes = field(repr=False)
 
 
 def cells_of(config: dict[str, Any]) -> dict[str, Cell]:
@@ -62,6 +67,7 @@ class Trials(Searcher):
         self.queue, self.cpus, self.shipment = queue, cpus, shipment
         self.ready: deque[list[Job]] = deque()
         self.waiting: dict[str, dict[str, Job]] = {}
+        self.uploaded: dict[str, Any] = {}
 
     def suggest(self, trial_id: str) -> Any:
         self.ready += _batches(self.queue, self.cpus)
@@ -76,7 +82,18 @@ class Trials(Searcher):
         if jobs[0].stage == "search":
             hyperparameters = json.loads(json.dumps(cells[jobs[0].cell.key].agent.settings))
             cells = {key: _with_settings(cell, {}) for key, cell in cells.items()}
-        return hyperparameters | {BATCH: Batch(pickle.dumps(cells), _resources(jobs[0]))}
+        checkpoints = pickle.dumps({job.cell.key: self._uploaded(job) for job in jobs})
+        return hyperparameters | {
+            BATCH: Batch(pickle.dumps(cells), _resources(jobs[0]), checkpoints)
+        }
+
+    def _uploaded(self, job: Job) -> Any:
+        """A reference to the checkpoint that the job starts from, which is uploaded only once."""
+        if not (stretch := job.cell.previous):
+            return None
+        if stretch.key not in self.uploaded:
+            self.uploaded[stretch.key] = ray.put(job.read_checkpoint())
+        return self.uploaded[stretch.key]
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
         """The `Collector` sees to it, since it is also told why a trial failed."""
@@ -103,7 +120,10 @@ class Collector(tune.Callback, tune.Stopper):
     def on_trial_result(
         self, iteration: int, trials: Any, trial: Any, result: dict[str, Any], **info: Any
     ) -> None:
-        self._deliver(trial.trial_id, pickle.loads(result["outcomes"]))
+        if parcel := result["outcomes"]:
+            outcomes = pickle.loads(parcel)
+            parcel.clear()  # Tune keeps and logs every result, and this may hold a checkpoint.
+            self._deliver(trial.trial_id, outcomes)
 
     def on_trial_complete(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
         """Fail the cells for which no outcome came back."""
@@ -135,10 +155,11 @@ def _batches(jobs: Sequence[Job], cpus: float) -> list[list[Job]]:
     alike: dict[Hashable, list[Job]] = defaultdict(list)
     for job in jobs:
         candidate = (job.experiment, job.env, job.candidate) if job.stage == "search" else None
-        alike[job.agent, candidate, *_resources(job).items()].append(job)
+        alike[job.kind, candidate, *_resources(job).items()].append(job)
     by_agent: dict[str, list[list[Job]]] = defaultdict(list)
     for own in alike.values():
         size = math.ceil(len(own) / (1 if own[0].stage == "search" else BATCHES_PER_CPU * cpus))
+        size = 1 if isinstance(own[0].cell, Stretch) else size
         by_agent[own[0].agent] += [own[start : start + size] for start in range(0, len(own), size)]
     return [batch for turn in zip_longest(*by_agent.values()) for batch in turn if batch]
 

@@ -109,12 +109,15 @@ def _run_trial(
     def report() -> None:
         nonlocal reported
         if outcomes:
-            tune.report({"outcomes": pickle.dumps(outcomes)})  # As bytes, which Tune leaves alone.
+            tune.report({"outcomes": bytearray(pickle.dumps(outcomes))})  # Tune leaves bytes alone.
             outcomes.clear()
             reported = time.monotonic()
 
+    checkpoints = pickle.loads(config[BATCH].checkpoints)
     for key, cell in cells_of(config).items():
         whole = with_snapshot(cell, snapshots.get(cell.agent.source))
+        if checkpoints[key]:
+            whole = replace(whole, checkpoint=ray.get(checkpoints[key]))
         outcomes[key] = _SUPERVISOR.run(whole, timeout, levels, on_poll=report)
         if time.monotonic() - reported > POLL_SECONDS:  # Quicker cells go back together.
             report()
