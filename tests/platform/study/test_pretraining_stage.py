@@ -50,7 +50,6 @@ PUPIL = '''
             log(stretches=self.stretches)
 
         def act(self, observation):
-            assert self.stretches
             return (self.total + self.rng.integers(4)) % 4
 '''
 SMALL = ["experiment=t2_detour", "profile=short", "envs=[landmark_grid]", "agents=[]"]

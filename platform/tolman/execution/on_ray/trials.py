@@ -120,10 +120,9 @@ class Collector(tune.Callback, tune.Stopper):
     def on_trial_result(
         self, iteration: int, trials: Any, trial: Any, result: dict[str, Any], **info: Any
     ) -> None:
-        if parcel := result["outcomes"]:
-            outcomes = pickle.loads(parcel)
-            parcel.clear()  # Tune keeps and logs every result, and this may hold a checkpoint.
-            self._deliver(trial.trial_id, outcomes)
+        if pickled := result["outcomes"].getvalue():
+            result["outcomes"].truncate(0)  # Tune keeps every result, and it may hold a checkpoint.
+            self._deliver(trial.trial_id, pickle.loads(pickled))
 
     def on_trial_complete(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
         """Fail the cells for which no outcome came back."""

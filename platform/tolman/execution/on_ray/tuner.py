@@ -1,5 +1,6 @@
 """Runs cells as Ray Tune trials, on workers that are reused."""
 
+import io
 import os
 import pickle
 import tempfile
@@ -109,7 +110,7 @@ def _run_trial(
     def report() -> None:
         nonlocal reported
         if outcomes:
-            tune.report({"outcomes": bytearray(pickle.dumps(outcomes))})  # Tune leaves bytes alone.
+            tune.report({"outcomes": io.BytesIO(pickle.dumps(outcomes))})
             outcomes.clear()
             reported = time.monotonic()
 
