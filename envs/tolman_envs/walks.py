@@ -102,9 +102,7 @@ def explore(
     return rejection_sample(attempt, f"walk of {steps} steps that takes every passage", tries)
 
 
-def tour(
-    world: World, rng: np.random.Generator, *, avoid: Collection[int] = (), start: int | None = None
-) -> Walk:
+def tour(world: World, rng: np.random.Generator, *, avoid: Collection[int] = ()) -> Walk:
     """Sample a walk that takes every passage exactly once each way, and so ends where it began.
 
     This is Tarry's algorithm: it leaves a place by the way that it first came only when no other is
@@ -112,8 +110,7 @@ def tour(
     `avoid` must be connected.
     """
     untaken = [[there for there in row if there not in avoid] for row in world.neighbours]
-    if start is None:
-        start = int(rng.choice([p for p, ways in enumerate(untaken) if ways and p not in avoid]))
+    start = int(rng.choice([p for p, ways in enumerate(untaken) if ways and p not in avoid]))
     places, probabilities, came_from = [start], [], {start: -1}
     while left := untaken[here := places[-1]]:
         ways = [there for there in left if there != came_from[here]] or left

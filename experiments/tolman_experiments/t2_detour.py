@@ -184,7 +184,9 @@ def _exploration(
     """Sample the long walk and then one in each piece. These share the hidden places' steps."""
     unseen, places = {maze.goal, *maze.hidden}, set(range(world.places))
     if exploration == "tour":
-        walks = [tour(world, rng, avoid=places - {*piece}, start=piece[0]) for piece in maze.pieces]
+        # Each starts anywhere. From a piece's first place, its first half would show the way that
+        # the route runs, and those directions alone give the junction in 0.7 of mazes.
+        walks = [tour(world, rng, avoid=places - {*piece}) for piece in maze.pieces]
         return [tour(world, rng, avoid=unseen), *walks]
     steps = exploration * world.places
     share, shown = steps * len(maze.hidden) // world.places, sum(map(len, maze.pieces))

@@ -8,6 +8,8 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from tolman.config import files
 from tolman.config.compose import compose
 from tolman.config.overrides import as_overrides
@@ -193,9 +195,7 @@ def plan_validation(overrides: Sequence[str], config_dir: Path | None = None) ->
     with files.merged(config_dir) as folder:
         request = _request(overrides, folder)
         requests = [request]
-        if not {"experiment", "profile", "envs", "includes", "exploration"} & {
-            *map(_key, overrides)
-        }:
+        if _takes_short_too(overrides, folder):
             requests.append(_request([*overrides, f"profile={SHORT}"], folder))
         for own, name in [(each, name) for each in requests for name in each.includes]:
             try:
@@ -210,6 +210,15 @@ def plan_validation(overrides: Sequence[str], config_dir: Path | None = None) ->
     if not targets:
         raise InputError("there is nothing to validate: no test suits these envs")
     return Validation(_plan(request.config, targets), targets)
+
+
+def _takes_short_too(overrides: Sequence[str], folder: Path) -> bool:
+    """Whether all is to be validated, and validation.yaml says what that is in that profile."""
+    narrowed = {"experiment", "profile", "envs", "includes", "exploration"} & {
+        *map(_key, overrides)
+    }
+    listed = yaml.safe_load((folder / "experiment/validation.yaml").read_bytes())
+    return not narrowed and SHORT in (listed.get("profiles") or ())
 
 
 def _key(override: str) -> str:
