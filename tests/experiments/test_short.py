@@ -19,11 +19,11 @@ from tolman_experiments.validation.orders import Orderer
 from tolman_experiments.validation.surveyor import Surveyor
 
 CELLS = {  # in each split
-    ("t1_latent", "landmark_grid"): 15,
-    ("t1_latent", "aliased_grid"): 8,
-    ("t2_detour", "landmark_grid"): 100,
-    ("t3_shortcut", "landmark_grid"): 20,
-    ("t3_shortcut", "aliased_grid"): 40,
+    ("t1_latent", "landmark_grid"): 12,
+    ("t1_latent", "aliased_grid"): 5,
+    ("t2_detour", "landmark_grid"): 50,
+    ("t3_shortcut", "landmark_grid"): 10,
+    ("t3_shortcut", "aliased_grid"): 25,
     ("t5_transitive", "relational"): 3,
 }
 each_pairing = pytest.mark.parametrize(("experiment", "env"), CELLS)
@@ -74,7 +74,8 @@ def test_cells_fit_the_budget_share_one_space_and_differ_in_layout(experiment, e
 def test_the_solver_solves_it(experiment, env):
     solver = AgentFactory(Orderer if experiment == "t5_transitive" else Surveyor)
     records = [run_arm(arms["main"], solver) for arms in cells(experiment, env)[:10]]
-    assert np.mean([record.scores[0].measures["score"] for record in records]) >= 0.9
+    for measure in ("block_a", "block_b") if experiment == "t2_detour" else ("score",):
+        assert np.mean([record.scores[0].measures[measure] for record in records]) >= 0.9
 
 
 def test_in_t1_no_recording_links_a_lead_in_with_the_run_and_recall_leaves_room():
@@ -95,4 +96,5 @@ def test_in_t2_no_recording_that_touches_the_long_walk_shows_where_a_branch_ends
         ends = [p for p in pieces if p.episode.observations["exits"].sum(axis=1).min() == 1]
         assert len(ends) == 3
         assert all(symbols(long).isdisjoint(symbols(end)) for end in ends)
-        assert all(symbols(recordings(arms)[-1]).isdisjoint(symbols(piece)) for piece in pieces)
+        route = set(recordings(arms)[-1].episode.observations["symbol"][-7:].tolist())
+        assert all(route.isdisjoint(symbols(piece)) for piece in pieces)

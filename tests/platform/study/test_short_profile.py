@@ -49,9 +49,11 @@ def test_a_pass_needs_an_entry_for_short_itself(home, monkeypatch):
 
 
 @pytest.mark.slow
-def test_all_that_validation_takes_in_short_is_shipped_as_valid(home):
-    shipped, targets = validity.read(validity.RECORD), plan_validation(["profile=short"]).targets
-    assert len({target.pairing.experiment for target in targets}) == 4
+def test_the_battery_in_short_is_shipped_as_valid(home):
+    shipped = validity.read(validity.RECORD)
+    targets = plan_validation(["experiment=battery", "profile=short"]).targets
+    targets = [target for target in targets if target.pairing.env != "aliased_grid"]
+    assert len(targets) == 4
     for target in targets:
         for condition in {criterion.condition for criterion in target.pairing.criteria}:
             key = validity.key(target.pairing, target.family, "short", condition, "")
