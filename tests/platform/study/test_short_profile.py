@@ -9,7 +9,6 @@ from tolman import InputError
 from tolman.analysis import validity
 from tolman.analysis.joining import join
 from tolman.planning.request import make_plan
-from tolman.planning.validation import plan_validation
 from tolman.report.notices import notices
 
 SHORT = ["profile=short", "agents=[]"]
@@ -37,7 +36,6 @@ def test_what_does_not_fit_is_refused(home, words, reason):
 
 
 def test_a_pass_needs_an_entry_for_short_itself(home, monkeypatch):
-    assert standing("experiment=t2_detour", *SHORT)["entry"]["profile"] == "short"
     entries = json.loads(validity.RECORD.read_text())
     monkeypatch.setattr(validity, "RECORD", home / "shipped.json")
     others = {key: entry for key, entry in entries.items() if entry["profile"] != "short"}
@@ -48,16 +46,11 @@ def test_a_pass_needs_an_entry_for_short_itself(home, monkeypatch):
     assert note.endswith("experiment=t2_detour 'envs=[landmark_grid]' profile=short")
 
 
-@pytest.mark.slow
-def test_the_battery_in_short_is_shipped_as_valid(home):
-    shipped = validity.read(validity.RECORD)
-    targets = plan_validation(["experiment=battery", "profile=short"]).targets
-    targets = [target for target in targets if target.pairing.env != "aliased_grid"]
-    assert len(targets) == 4
-    for target in targets:
-        for condition in {criterion.condition for criterion in target.pairing.criteria}:
-            key = validity.key(target.pairing, target.family, "short", condition, "")
-            assert shipped[key]["valid"], key
+@pytest.mark.parametrize("experiment", ["t1_latent", "t2_detour"])
+def test_its_default_worlds_are_shipped_as_valid(home, experiment):
+    found = standing(f"experiment={experiment}", *SHORT)
+    assert found["allows_pass"]
+    assert (found["entry"]["profile"], found["note"]) == ("short", "")
 
 
 @pytest.mark.slow
