@@ -10,7 +10,7 @@ from itertools import zip_longest
 from typing import Any
 
 import ray
-from ray import tune
+from ray import cloudpickle, tune
 from ray.tune.search import Searcher
 
 from tolman.core.cell import Cell, Job, Outcome, Stretch
@@ -82,7 +82,9 @@ class Trials(Searcher):
         if jobs[0].stage == "search":
             hyperparameters = json.loads(json.dumps(cells[jobs[0].cell.key].agent.settings))
             cells = {key: _with_settings(cell, {}) for key, cell in cells.items()}
-        checkpoints = pickle.dumps({job.cell.key: self._uploaded(job) for job in jobs})
+        references = {job.cell.key: self._uploaded(job) for job in jobs}
+        # Only Ray's own pickle of a reference says who holds the object.
+        checkpoints = cloudpickle.dumps(references)  # type: ignore[no-untyped-call]
         return hyperparameters | {
             BATCH: Batch(pickle.dumps(cells), _resources(jobs[0]), checkpoints)
         }
