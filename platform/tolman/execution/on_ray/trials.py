@@ -69,6 +69,9 @@ class Trials(Searcher):
         self.waiting: dict[str, dict[str, Job]] = {}
         self.uploaded: dict[str, Any] = {}
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {}  # Tune pickles its searcher, for a restore that never happens.
+
     def suggest(self, trial_id: str) -> Any:
         self.ready += _batches(self.queue, self.cpus)
         self.queue.clear()
