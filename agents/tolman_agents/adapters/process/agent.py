@@ -40,8 +40,6 @@ class Process(Agent):
         **settings: Its hyperparameters, which it gets in the first message.
     """
 
-    version = 1
-
     def __init__(
         self,
         observation_space: Space[Any],
