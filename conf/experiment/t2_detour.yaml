@@ -25,7 +25,7 @@ profiles:  # values that come with a profile
   smoke: {test: {settings: {exploration: 20, runs: 10, trials: 1, recovery: 50}}}
   short:
     envs: [landmark_grid]
-    test: {settings: {exploration: tour, brief: true, maze: compact, runs: 4, meetings: 4, trials: 1, recovery: 0}}
+    test: {settings: {exploration: tour, brief: true, maze: ladder, runs: 4, meetings: 4, trials: 1, recovery: 0}}
   full: {envs: [aliased_grid, landmark_grid], test: {settings: {recovery: 2000}}}
 
 protocols:

@@ -13,8 +13,9 @@ from annotated_types import Ge
 
 from tolman_envs.env import Navigation
 from tolman_envs.families import Grids
-from tolman_envs.mazes.crossroads import COMPACT_SIDE, LEAST_SIDE, crossroads_maze, most_places
+from tolman_envs.mazes.crossroads import crossroads_maze, most_places
 from tolman_envs.mazes.detour import DetourMaze, detour_maze
+from tolman_envs.mazes.ladder import MOST_PLACES, ladder_maze
 from tolman_envs.sampling import rejection_sample, shuffled
 from tolman_envs.senses.symbols import assign_landmarks, distinguishing
 from tolman_envs.walks import Walk, along, explore, lead_in, tour, wander
@@ -55,7 +56,8 @@ class Detour(Test):
         trials: The number of trials.
         recovery: Steps of online practice under block B, for a learning curve.
         maze: `crossroads` has winding routes and three blocks, and no recording follows a side
-            route to its end. `compact` is the smallest such maze, whatever the family's side.
+            route to its end. `ladder` has one size, and its recordings differ with the junction
+            only in their symbols.
             `straight` has two blocks, and is explored in one walk.
         meetings: How often the lead-ins of the condition `repeated` go from the fork to the block.
             With 0 there is no such condition.
@@ -69,7 +71,7 @@ class Detour(Test):
     runs: Annotated[int, Ge(3)]
     trials: Annotated[int, Ge(1)]
     recovery: Annotated[int, Ge(0)]
-    maze: Literal["straight", "crossroads", "compact"] = "straight"
+    maze: Literal["straight", "crossroads", "ladder"] = "straight"
     meetings: Annotated[int, Ge(0)] = 0
     brief: bool = False
 
@@ -80,9 +82,9 @@ class Detour(Test):
     def objection(self, family: Any) -> str | None:
         if not isinstance(family, Grids):
             return "its three routes are built on a grid"
-        if self.maze == "compact" and family.symbols is not None:
+        if self.maze == "ladder" and family.symbols is not None:
             return (
-                "in the compact maze some recordings share just one place, so only landmarks let "
+                "in the ladder maze the recordings share just one place, so only landmarks let "
                 "them be joined. Use landmark_grid, or profile=quick"
             )
         return None
@@ -114,19 +116,22 @@ class Detour(Test):
     def world(self, family: Grids, seeds: Seeds) -> tuple[DetourMaze, World]:
         """Sample the cell's maze, and return it with its unblocked world."""
         rng = seeds.rng("t2 world")
-        sample = detour_maze if self.maze == "straight" else crossroads_maze
-        sides = {"crossroads": max(family.side, LEAST_SIDE), "compact": COMPACT_SIDE}
-        side = sides.get(self.maze, family.side)
+        sample = {
+            "straight": partial(detour_maze, family.side),
+            "crossroads": partial(crossroads_maze, family.side),
+            "ladder": ladder_maze,
+        }[self.maze]
+        symbols = MOST_PLACES if self.maze == "ladder" else most_places(family.side)
 
         def attempt() -> tuple[DetourMaze, World] | None:
-            maze = sample(side, rng)
+            maze = sample(rng)
             empty = bare(maze.layout)
             if not family.admits(empty, seeds.split):
                 return None
             if self.maze == "straight":
                 return maze, family.furnish(empty, rng)
             if family.symbols is None:
-                return maze, assign_landmarks(empty, most_places(side), rng)
+                return maze, assign_landmarks(empty, symbols, rng)
             habit = maze.stem[:-1] + maze.routes[0]
             world = distinguishing(family.furnish(empty, rng), _overlaps(maze), habit, rng)
             return (maze, world) if world else None
@@ -184,8 +189,7 @@ def _exploration(
     """Sample the long walk and then one in each piece. These share the hidden places' steps."""
     unseen, places = {maze.goal, *maze.hidden}, set(range(world.places))
     if exploration == "tour":
-        # Each starts anywhere. From a piece's first place, its first half would show the way that
-        # the route runs, and those directions alone give the junction in 0.7 of mazes.
+        # Each starts anywhere, or its first half would show the way that its route runs.
         walks = [tour(world, rng, avoid=places - {*piece}) for piece in maze.pieces]
         return [tour(world, rng, avoid=unseen), *walks]
     steps = exploration * world.places

@@ -94,7 +94,7 @@ def test_in_t2_no_recording_that_touches_the_long_walk_shows_where_a_branch_ends
     for arms in cells("t2_detour", "landmark_grid"):
         long, *pieces = (r for r in recordings(arms) if not r.episode.rewards[-1])
         ends = [p for p in pieces if p.episode.observations["exits"].sum(axis=1).min() == 1]
-        assert len(ends) == 3
+        assert len(ends) == 8
         assert all(symbols(long).isdisjoint(symbols(end)) for end in ends)
-        route = set(recordings(arms)[-1].episode.observations["symbol"][-7:].tolist())
+        route = set(recordings(arms)[-1].episode.observations["symbol"][-6:].tolist())
         assert all(route.isdisjoint(symbols(piece)) for piece in pieces)

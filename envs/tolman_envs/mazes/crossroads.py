@@ -17,12 +17,10 @@ from tolman_envs.grid import Tile, lay_out, moved, reoriented
 from tolman_envs.mazes.bends import lengthen
 from tolman_envs.mazes.detour import DetourMaze
 from tolman_envs.sampling import rejection_sample
+from tolman_envs.world import Passage
 
 LEAST_SIDE = 7
 """A smaller family gets the mazes of this side."""
-
-COMPACT_SIDE = 5
-"""The side of the smallest mazes, in which the long walk sees one place of each branch."""
 
 TAIL = 3
 """The last places of a branch that leads back to the first route. The long walk sees none."""
@@ -56,7 +54,7 @@ class _Frame:
 
 def most_places(side: int) -> int:
     """Return the number of places that no maze of this side exceeds."""
-    return max(side**2, 32) + 26  # The five tails, and the ways round them. Few fit in less.
+    return max(side, LEAST_SIDE) ** 2 + 26  # The five tails, and the ways round them.
 
 
 def crossroads_maze(side: int, rng: np.random.Generator) -> DetourMaze:
@@ -67,7 +65,7 @@ def crossroads_maze(side: int, rng: np.random.Generator) -> DetourMaze:
     """
 
     def attempt() -> DetourMaze | None:
-        frame = _frame(side, rng)
+        frame = _frame(max(side, LEAST_SIDE), rng)
         return _completed(frame, most_places(side), rng) if frame else None
 
     return rejection_sample(attempt, "maze with two crossroads", tries=20_000)
@@ -173,15 +171,12 @@ def _completed(frame: _Frame, most: int, rng: np.random.Generator) -> DetourMaze
     def places(path: Path) -> list[int]:
         return [place[tile] for tile in path]
 
-    blocks: dict[str, list[tuple[int, int]]] = {"a": [], "b": []}
-    for low, high in pairwise((1, *frame.depths, frame.door)):
-        at = int(rng.integers(low, high))
-        blocks["a" if at < depth else "b"].append((place[first[at]], place[first[at + 1]]))
+    blocks = blocks_around(places(first), [*frame.depths, frame.door], depth, rng)
     branches, seen = [*frame.branches.values(), frame.back_door], len(frame.back_door) - TAIL
     hidden = [*links[0], *links[1], *(tile for path in branches for tile in path[seen:])]
     # Only the second stretch of a branch shows whether it ends, and the long walk sees none of it.
     series = [[path[:-1], path[seen:]] for path in branches]
-    series += [_cut(route[:-seen], max(seen + 1, TAIL)) for route in (second, third)]
+    series += [_cut(route[:-seen], seen + 1) for route in (second, third)]
     return DetourMaze(
         reoriented(layout, rng),
         places(frame.stem),
@@ -190,6 +185,17 @@ def _completed(frame: _Frame, most: int, rng: np.random.Generator) -> DetourMaze
         frozenset(places(hidden)),
         tuple(map(places, _interleaved(series, rng))),
     )
+
+
+def blocks_around(
+    first: list[int], depths: list[int], junction: int, rng: np.random.Generator
+) -> dict[str, list[Passage]]:
+    """Sample a block on the first route before each of `depths`: the crossroads' and the door's."""
+    blocks: dict[str, list[Passage]] = {"a": [], "b": []}
+    for low, high in pairwise((1, *depths)):
+        at = int(rng.integers(low, high))
+        blocks["a" if at < junction else "b"].append((first[at], first[at + 1]))
+    return blocks
 
 
 def _cut(route: Path, overlap: int) -> list[Path]:

@@ -21,8 +21,8 @@ class DetourMaze:
         blocks: Passages of the first route, in order: under `"a"` those before the junction, and
             under `"b"` those after it.
         hidden: The places that the long walk of exploration leaves out, besides the goal.
-        pieces: Corridors that are each explored alone. They cover the hidden places, and each
-            begins with places of the long walk or of an earlier piece.
+        pieces: Parts without loops that are each explored alone. They cover the hidden places, and
+            each shares places with the long walk or with an earlier piece.
     """
 
     layout: Layout

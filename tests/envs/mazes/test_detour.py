@@ -1,3 +1,4 @@
+from collections import Counter
 from functools import cache
 
 import numpy as np
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 
 from tolman_envs.mazes.crossroads import crossroads_maze, most_places
 from tolman_envs.mazes.detour import detour_maze
+from tolman_envs.mazes.ladder import MOST_PLACES, ladder_maze
 from tolman_envs.world import bare
 
 rngs = st.integers(0, 2**32).map(np.random.default_rng)
@@ -73,6 +75,32 @@ def test_each_branch_meets_one_short_walk_of_one_length_which_shows_no_dead_end(
             (piece,) = (piece for piece in maze.pieces if seen[piece].any())
             met.append((piece[0] == start, len(piece), int(world.exits[piece].sum(axis=1).min())))
     assert met == [(True, side // 3 + 2, 2)] * 5
+
+
+@given(rngs)
+def test_a_ladders_routes_are_ordered_and_each_block_has_one_right_answer(rng):
+    maze = ladder_maze(rng)
+    assert_each_block_has_one_right_answer(maze)
+    assert maze.layout.places <= MOST_PLACES
+    assert sum(map(len, maze.blocks.values())) == 3
+
+
+@given(rngs)
+def test_a_ladders_rungs_look_the_same_whichever_are_whole(rng):
+    maze = ladder_maze(rng)
+    world = bare(maze.layout)
+    (left,) = world.actions_along(maze.routes[1][:2])
+    right = (left + 2) % 4
+    rails, rest = maze.pieces[:2], maze.pieces[2:]
+    shapes = Counter(
+        tuple(sorted(tuple(np.flatnonzero(exits)) for exits in world.exits[piece]))
+        for piece in rest
+    )
+    open_ = tuple(sorted((left, right)))
+    gaps = {tuple(sorted([open_, (way,)])): 4 for way in (left, right)}
+    assert shapes == {(open_,) * 2: 12, (open_,) * 4: 2, **gaps}
+    telling = {place for piece in rest[12:] for place in piece}
+    assert telling <= maze.hidden - {*rails[0], *rails[1]}
 
 
 @given(rngs)
