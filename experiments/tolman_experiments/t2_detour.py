@@ -1,7 +1,7 @@
 """T2, detour: when the known route is blocked, does the agent take the best other one at once?"""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import cycle, groupby, islice, pairwise
@@ -116,15 +116,15 @@ class Detour(Test):
     def world(self, family: Grids, seeds: Seeds) -> tuple[DetourMaze, World]:
         """Sample the cell's maze, and return it with its unblocked world."""
         rng = seeds.rng("t2 world")
-        sample = {
+        samplers: dict[str, Callable[[np.random.Generator], DetourMaze]] = {
             "straight": partial(detour_maze, family.side),
             "crossroads": partial(crossroads_maze, family.side),
             "ladder": ladder_maze,
-        }[self.maze]
+        }
         symbols = MOST_PLACES if self.maze == "ladder" else most_places(family.side)
 
         def attempt() -> tuple[DetourMaze, World] | None:
-            maze = sample(rng)
+            maze = samplers[self.maze](rng)
             empty = bare(maze.layout)
             if not family.admits(empty, seeds.split):
                 return None
