@@ -3,12 +3,14 @@
 import time
 from collections import Counter
 from collections.abc import Mapping
+from statistics import fmean
 from typing import Self
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from tolman.cli.printing import duration, in_notebook
+from tolman.core.cell import STRETCHES
 
 LINE_EVERY = 30
 """Seconds between progress lines when the output is not a terminal."""
@@ -93,6 +95,7 @@ class StudyProgress:
         if not self.ran:
             return ""
         each = {agent: self.seconds[agent] / count for agent, count in self.ran.items()}
-        unknown = sum(each.values()) / len(each)
+        cells = [seconds for kind, seconds in each.items() if not kind.startswith(STRETCHES)]
+        unknown = fmean(cells or [0])  # A stretch of pre-training says nothing of a cell.
         work = sum(count * each.get(agent, unknown) for agent, count in self.left.items())
         return f"about {duration(work / self.workers)} left"

@@ -21,6 +21,9 @@ PRETRAINER = "tolman_experiments.runner.pretraining.run_stretch"
 OWN_EXPLORATION = "tolman_experiments.exploration.OwnExploration"
 SCOUTED = "tolman_experiments.validation.scout.Scouted"
 
+STRETCHES = "pre-training of "
+"""With an agent's name, the `Job.kind` of its stretches."""
+
 
 @dataclass(frozen=True)
 class Component:
@@ -201,7 +204,7 @@ class Job:
     @property
     def kind(self) -> str:
         """Jobs of one kind take about the same time."""
-        return pretraining_of(self.agent) if isinstance(self.cell, Stretch) else self.agent
+        return STRETCHES + self.agent if isinstance(self.cell, Stretch) else self.agent
 
     @property
     def id(self) -> str:
@@ -237,11 +240,6 @@ class Outcome:
 
 
 Finished = list[tuple[Job, Outcome]]
-
-
-def pretraining_of(agent: str) -> str:
-    """The `Job.kind` of an agent's stretches."""
-    return f"pre-training of {agent}"
 
 
 def hash_of(description: object) -> str:

@@ -12,13 +12,13 @@ from tolman.config.schema import AgentConfig, Config, as_plain
 from tolman.core.cell import (
     PRETRAINER,
     RUNNER,
+    STRETCHES,
     Cell,
     Component,
     Explored,
     Job,
     Pretraining,
     hash_of,
-    pretraining_of,
 )
 from tolman.core.constructors import aliases, class_of
 from tolman.core.identity import source_id
@@ -193,14 +193,14 @@ class Plan:
         counts: Counter[str] = Counter()
         for name, home in self.homes.items():
             if own := self.pretraining(self.agents[name]):
-                counts[pretraining_of(name)] += HOME_SEEDS * len(home.families) * own.stretches
+                counts[STRETCHES + name] += HOME_SEEDS * len(home.families) * own.stretches
         seeds, search = self.config.seeds, self.config.search
         tuned = search.candidates * search.cells - min(seeds, search.cells)
         for pairing in self.pairings:
             for name, spec in self.entered(pairing).items():
                 if own := self.pretraining(spec):
                     chains = seeds * len(pairing.families) + (tuned if spec.config.search else 0)
-                    counts[pretraining_of(name)] += chains * own.stretches
+                    counts[STRETCHES + name] += chains * own.stretches
         return counts
 
     @property

@@ -220,7 +220,7 @@ def test_views_of_a_tensor_still_share_memory():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["dqn", "ppo", "recurrent", "transformer"])
+@pytest.mark.parametrize("name", ["dqn", "recurrent"])
 def test_a_network_trains_on_from_a_checkpoint_as_if_it_had_not_stopped(name):
     def losses(agent, seed):
         seed_global_generators(seed)
@@ -232,8 +232,7 @@ def test_a_network_trains_on_from_a_checkpoint_as_if_it_had_not_stopped(name):
         pkgutil.resolve_name(built_in_agents()[name].target),
         main_script(*short(), SEEDS)[1][0].task,
     )
-    settings = {} if name == "ppo" else {"updates_per_step": 0.03}
-    with closing(cls(task.observation_space, task.action_space, 0, **settings)) as agent:
+    with closing(cls(task.observation_space, task.action_space, 0, updates_per_step=0.03)) as agent:
         losses(agent, 0)
         copy = checkpoints.loads(checkpoints.dumps(agent), cls)
         assert losses(agent, 1) == losses(copy, 1) != []

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import tolman
-from launches import launch, scores, wait_until
+from launches import launch, wait_until
 from tolman.analysis.audit import pretraining
 from tolman.analysis.joining import join
 from tolman.analysis.pretraining import pretraining_entries
@@ -76,16 +76,16 @@ def calls(write, home):
     return calls
 
 
-def stages(overrides):
-    plan, progress = make_plan(overrides), Mock()
+def stages(overrides, classes=None):
+    plan, progress = make_plan(overrides, classes=classes), Mock()
     finished = run_stages(plan, progress, Scheduler(plan, progress))
     assert Counter(call.args[0] for call in progress.advance.call_args_list) == plan.sizes
     assert [job.id for job in planned_jobs(plan)] == [job.id for job, _ in finished]
     return plan, finished
 
 
-def paths(overrides):
-    tested = [o for j, o in stages(overrides)[1] if (j.stage, j.agent) == ("test", "mine")]
+def paths(*study):
+    tested = [o for j, o in stages(*study)[1] if (j.stage, j.agent) == ("test", "mine")]
     return [probe.path for outcome in tested for probe in outcome.record.arms["main"].probes]
 
 
@@ -271,18 +271,17 @@ def test_a_sweep_extends_one_run_and_every_report_has_the_marks(command, calls, 
     assert [run.data.tags["pretraining"] for run in runs] == [text] * 3
     assert [run.data.metrics["pretraining.stretches"] for run in runs] == [2] * 3
 
-    plain = tolman.run([*SMALL, "agents=[q_learning]", "search.candidates=4", *inline])
+    plain = tolman.run([*SMALL, "+agents.other._target_=pupil.Pupil", *inline])
     lines = {line.agent: line.pretraining for line in next(boards(join([plain, study]))).lines}
-    assert lines == {"random": "", "q_learning": "", "mine": text, "oracle": ""}
+    assert lines == {"random": "", "other": "", "mine": text, "oracle": ""}
 
 
 @pytest.mark.slow
-def test_a_class_from_a_notebook_is_pretrained(inline):
+def test_a_class_from_a_notebook_is_pretrained():
     session = {"__name__": "__main__"}
     exec(PUPIL.replace("\n    ", "\n"), session)
     own = [word for word in words(800) if "_target_" not in word]
-    study = tolman.run([*own, inline[1]], agents={"mine": session["Pupil"]})
-    assert scores(study) == scores(tolman.run([*words(800), inline[1]]))
+    assert paths(own, {"mine": session["Pupil"]}) == paths(words(800))
 
 
 @pytest.mark.slow
@@ -303,4 +302,5 @@ def test_on_ray_a_kill_loses_only_the_stretches_in_flight(write, home, user, cal
     assert calls() == {2: 2, 3: 2}
     resumed = tolman.load(next(home.glob("runs/t2_detour/*")))
     assert len(json.dumps(resumed.manifest)) < 2**17
-    assert scores(resumed) == scores(tolman.run([*words(1600, inline[1]), "output_dir=other"]))
+    walked = resumed.probes.query("agent == 'mine'").path.map(json.loads)
+    assert list(walked) == paths(words(1600, "output_dir=other"))
