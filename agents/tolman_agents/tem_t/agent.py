@@ -51,7 +51,7 @@ class TEMt(FiniteAgent):
         device: The torch device.
     """
 
-    version = 1
+    version = 2
 
     navigator: Navigator | None
     planned: int | None  # The revision of the memory for which `values` hold.

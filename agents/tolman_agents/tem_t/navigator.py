@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 
+from tolman_agents.tem_t.alignment import align
 from tolman_agents.tem_t.localisation import Belief, Move
-from tolman_agents.tem_t.memory import Memory, View
+from tolman_agents.tem_t.memory import UNKNOWN, Memory, View
 
 SURE = 0.999
 """The probability of a place at which a walk is written to memory before it has ended."""
 
 REPEATS = 3
-"""Looks count as landmarks only if the recordings repeat a step this often, on average."""
+"""Looks count as landmarks only if the recordings repeat a step this often, on average. A walk that
+repeats its places as often is charted before it is located."""
 
 Route = tuple[View, Sequence[Move]]
 
@@ -17,9 +19,9 @@ Route = tuple[View, Sequence[Move]]
 class Navigator:
     """`where` is a place, or a belief while the place is in doubt."""
 
-    def __init__(self, memory: Memory, view: View) -> None:
+    def __init__(self, memory: Memory, view: View, place: int | None = None) -> None:
         self.memory = memory
-        self.where: int | Belief = Belief(memory, view)
+        self.where: int | Belief = Belief(memory, view) if place is None else place
         if len(memory):
             self.settle(SURE)
         else:
@@ -70,10 +72,11 @@ def memorise(memory: Memory, routes: Sequence[Route]) -> None:
     while waiting:
         left = [route for route in waiting if not _fits(memory, route)]
         if len(left) == len(waiting):
-            view, moves = left.pop(0)
-            navigator = Navigator(memory, view)
-            navigator.start_chart()
-            navigator.follow(moves)
+            view, moves = route = left.pop(0)
+            if not _fits_by_steps(memory, route):
+                navigator = Navigator(memory, view)
+                navigator.start_chart()
+                navigator.follow(moves)
         waiting = left
     for route in routes:
         _fits(memory, route)
@@ -93,7 +96,33 @@ def _are_landmarks(routes: Sequence[Route]) -> bool:
 
 
 def _fits(memory: Memory, route: Route) -> bool:
-    """Write what fits of a route, and say whether any did."""
+    """Write what fits of a route, and say whether any did.
+
+    A filter counts each return to a place as new evidence, and loses its way beyond the stored
+    places. So a walk that paces a small region is charted alone, and that chart is matched whole.
+    """
+    if memory.landmarks or (memory.looks == UNKNOWN).all():
+        return _fits_by_steps(memory, route)
+    view, moves = route
+    chart = Memory(memory.code, memory.misread)
+    navigator = Navigator(chart, view)
+    places = [navigator.where]
+    for move in moves:
+        navigator.follow([move])
+        places.append(navigator.where)
+    if len(moves) < REPEATS * len(chart):
+        return _fits_by_steps(memory, route)
+    overlap = align(chart, memory)
+    for time, place in enumerate(places):
+        if isinstance(place, int) and place in overlap:
+            navigator = Navigator(memory, view, overlap[place])
+            navigator.follow(moves[time:])
+            return True
+    return False
+
+
+def _fits_by_steps(memory: Memory, route: Route) -> bool:
+    """Write a route from where the filter locates it, and say whether it did."""
     view, moves = route
     navigator = Navigator(memory, view)
     placed = False

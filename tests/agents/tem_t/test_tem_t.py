@@ -8,6 +8,7 @@ import pytest
 import torch
 from gymnasium.spaces import Dict, Discrete, MultiBinary
 
+from cells import mean_measures
 from tolman_agents.base import Context, Episode, Step
 from tolman_agents.tem_t import TEMt
 from tolman_agents.tem_t.integration import PathIntegration
@@ -108,6 +109,22 @@ def test_a_recording_waits_for_the_one_that_joins_it_to_the_rest():
     memory = remembering(*(route([RIGHT] * 2, looks) for looks in pieces * 3))
     assert memory.looks.tolist() == list(range(7))
     assert set(memory.charts) == {0}
+
+
+def test_a_walk_that_paces_joins_only_where_it_overlaps():
+    def pacing(looks):
+        there_and_back = [RIGHT] * (len(looks) - 1) + [LEFT] * (len(looks) - 1)
+        return route(there_and_back * 6, looks[:1] + (looks[1:] + looks[-2::-1]) * 6)
+
+    first = pacing([0, 1, 0, 0, 2])
+    joined, apart = (remembering(first, pacing(looks)) for looks in ([0, 2, 1, 1], [3, 4, 5]))
+    assert (joined.looks.tolist(), set(joined.charts)) == ([0, 1, 0, 0, 2, 1, 1], {0})
+    assert len(set(apart.charts)) == 2
+
+
+@pytest.mark.slow
+def test_it_joins_the_short_walks_of_an_aliased_maze_and_takes_the_detour():
+    assert mean_measures(TEMt, "t2_detour", "aliased_grid", 1)["score"] == 1
 
 
 def test_moves_alone_place_a_run_in_a_new_world_and_the_plan_uses_old_passages():
