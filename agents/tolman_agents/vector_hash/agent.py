@@ -11,7 +11,8 @@ from tolman_agents.actions import FiniteAgent, open_actions
 from tolman_agents.base import Context, Episode, Step
 from tolman_agents.settings import Count, NonNegative
 from tolman_agents.tabular.faults import Slips, misreading
-from tolman_agents.tabular.observations import symbol_of
+from tolman_agents.tabular.observations import as_key, symbol_of
+from tolman_agents.vector_hash.choices import Choices
 from tolman_agents.vector_hash.lesions import SCRAMBLED_SHIFTS, Lesion, ScrambledScaffold
 from tolman_agents.vector_hash.path import BLOCKED, MOVES, OPEN, UNKNOWN, Path, Point, View
 from tolman_agents.vector_hash.place_map import PlaceMap
@@ -22,7 +23,9 @@ from tolman_agents.vector_hash.scaffold import Scaffold
 class VectorHaSH(FiniteAgent):
     """Path integration on grid cells, with a hippocampal memory of what each place looks like.
 
-    Four actions are taken to be left, up, right and down. With any other number it acts at random.
+    Four actions are taken to be left, up, right and down. With any other number it has no map,
+    and only recalls which action was rewarded at an observation.
+
     An episode's grid state is known only up to its origin, which the agent infers by comparing what
     it sees with what each origin recalls. A finished episode is stored at that origin, or at a
     random one if it fits nowhere. A new world starts an empty memory, so no layout carries over.
@@ -41,7 +44,7 @@ class VectorHaSH(FiniteAgent):
             no senses, and `scrambled_memory` stores each place's at a random other.
     """
 
-    version = 1
+    version = 2
 
     def __init__(
         self,
@@ -86,20 +89,24 @@ class VectorHaSH(FiniteAgent):
 
     def act(self, observation: Any) -> Any:
         self.in_control = True
-        if self.spatial:
-            origin, evidence = self.map.locate(self.path, self.doubt, self.last_origin)
-            here = self.map.state(origin, self.path.here)
-            if origin != self.origin or here not in self.route or self._surprised(here):
-                self.origin = origin
-                self.route = self._plan(self.map if evidence > 0 else PlaceMap(self.scaffold, {}))
-            if here in self.route:
-                return self.action_set.action(self.route.pop(here))
+        if not self.spatial:
+            return self.epsilon_greedy(
+                observation, lambda: self.choices.recall(as_key(observation))
+            )
+        origin, evidence = self.map.locate(self.path, self.doubt, self.last_origin)
+        here = self.map.state(origin, self.path.here)
+        if origin != self.origin or here not in self.route or self._surprised(here):
+            self.origin = origin
+            self.route = self._plan(self.map if evidence > 0 else PlaceMap(self.scaffold, {}))
+        if here in self.route:
+            return self.action_set.action(self.route.pop(here))
         return self.action_set.action(self.rng.choice(open_actions(observation, self.actions)))
 
     def observe(self, step: Step) -> None:
-        if not self.spatial:
-            return
         step = self.action_set.indexed(step)
+        if not self.spatial:
+            self.choices.store(as_key(step.observation), step.action, step.reward)
+            return
         if self.slips.failed(step, chosen=self.in_control):
             return
         action, view = step.action, self._view(step.next_observation)
@@ -110,6 +117,7 @@ class VectorHaSH(FiniteAgent):
 
     def _remap(self) -> None:
         self.map = PlaceMap(self.scaffold, {}, lesion=self.lesion)
+        self.choices = Choices(self.scaffold, self.actions)
         self.symbols: dict[Hashable, int] = {}
         self.last_origin: Point | None = None
         self.searched: set[Point] = set()  # The states seen since the last rewarded episode.

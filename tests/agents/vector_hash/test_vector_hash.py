@@ -5,6 +5,7 @@ from functools import cache, partial
 import numpy as np
 import pytest
 
+from cells import mean_measures
 from tolman_agents.vector_hash import VectorHaSH
 from tolman_agents.vector_hash.memory import Memory
 from tolman_agents.vector_hash.path import BLOCKED, OPEN, UNKNOWN, Path, View
@@ -97,3 +98,11 @@ def test_with_too_few_cells_to_recall_the_maze_it_is_lost():
     factory = AgentFactory(partial(VectorHaSH, neurons=5, periods=(7, 9)))
     cell = run_cell(Shortcut(60, 40, 1, 0), Grids(), factory, Seeds("dev", 0, 0))
     assert cell.scores[0].measures["mastery"] < 0.5
+
+
+def test_without_a_grid_it_recalls_trained_pairs_as_far_as_its_cells_allow():
+    many, few = (
+        mean_measures(VectorHaSH, "t5_transitive", "relational", 1, neurons=n) for n in (400, 4)
+    )
+    assert many["mastery"] == 1
+    assert few["mastery"] < 0.9
