@@ -10,7 +10,11 @@ from numpy.typing import NDArray
 from tolman_agents.actions import FiniteAgent, open_actions
 from tolman_agents.base import Context, Step
 from tolman_agents.settings import Fraction, aliases
+from tolman_agents.tabular.history import History, Length, Past
 from tolman_agents.tabular.observations import as_key
+
+FADED = 1e-3
+"""A trace that has fallen below this is dropped."""
 
 
 @aliases(rate="learning_rate")
@@ -18,11 +22,15 @@ class QLearning(FiniteAgent):
     """One value per whole observation and action, updated once per step and never replayed.
 
     Q(o, a) ← Q(o, a) + α · (r + γ · max Q(o', ·) − Q(o, a)), with the maximum over the exits shown.
+    With `td_lambda` it is Watkins's Q(λ): the same error also updates the episode's earlier pairs,
+    back to the last action that was not greedy, by replacing traces that fade by γλ a step.
 
     Args:
         learning_rate: The step size α.
         discount: The discount factor γ.
         epsilon: The probability of a random action in practice. In probes it is greedy.
+        td_lambda: The decay λ of the eligibility traces. With 0 the update is one-step.
+        history: How many of the last steps are part of the state, where places look alike.
     """
 
     version = 1
@@ -36,25 +44,43 @@ class QLearning(FiniteAgent):
         learning_rate: Fraction = 0.5,
         discount: Fraction = 0.9,
         epsilon: Fraction = 0.2,
+        td_lambda: Fraction = 0.0,
+        history: Length = 0,
     ) -> None:
         super().__init__(observation_space, action_space, seed)
         self.learning_rate, self.discount, self.epsilon = learning_rate, discount, epsilon
         self.table: dict[Hashable, NDArray[np.float64]] = {}
+        self.td_lambda, self.history = td_lambda, History(history)
+        self.traces: dict[Hashable, tuple[int, float]] = {}  # Each state's last action, and trace.
 
     def begin(self, observation: Any, context: Context) -> None:
         self.practising = context.mode == "practice"
+        self.history.begin(new_world=context.new_world)
+        self.traces = {}
 
     def act(self, observation: Any) -> Any:
-        return self.epsilon_greedy(observation, lambda: self._values(observation))
+        past = self.history.nearest(observation, lambda p: bool(self._values(observation, p).any()))
+        return self.epsilon_greedy(observation, lambda: self._values(observation, past))
 
     def observe(self, step: Step) -> None:
+        before, after = self.history.follow(step)
         target = step.reward
         if not step.terminated:
-            after = step.next_observation
-            target += self.discount * self._values(after)[open_actions(after, self.actions)].max()
-        values, action = self._values(step.observation), self.action_set.index(step.action)
-        values[action] += self.learning_rate * (target - values[action])
+            target += self.discount * self._best(step.next_observation, after)
+        action = self.action_set.index(step.action)
+        value = self._values(step.observation, before)[action]
+        if self.traces and value < self._best(step.observation, before):
+            self.traces = {}
+        traces = self.traces | {(before, as_key(step.observation)): (action, 1.0)}
+        self.traces, fading = {}, self.discount * self.td_lambda
+        for state, (taken, trace) in traces.items():
+            self.table[state][taken] += self.learning_rate * trace * (target - value)
+            if fading * trace >= FADED:
+                self.traces[state] = taken, fading * trace
         self.updates += 1
 
-    def _values(self, observation: Any) -> NDArray[np.float64]:
-        return self.table.setdefault(as_key(observation), np.zeros(self.actions))
+    def _best(self, observation: Any, past: Past) -> float:
+        return float(self._values(observation, past)[open_actions(observation, self.actions)].max())
+
+    def _values(self, observation: Any, past: Past) -> NDArray[np.float64]:
+        return self.table.setdefault((past, as_key(observation)), np.zeros(self.actions))

@@ -5,6 +5,7 @@ cml:
     state_learning_rate: {log_uniform: [0.1, 0.5]}
     move_learning_rate: {log_uniform: [3.0e-4, 1.0e-2]}
     epochs: {int_uniform: [5, 30]}
+    history: {choice: [1, 2, 5, 6]}  # The defaults have none; the next two try a short and a long one.
   needs: [discrete_actions, discrete_observations]  # A block would make a known picture a new state.
   home: {experiment: t1_latent, env: landmark_grid}
   reproduction: tolman_experiments.validation.reproductions.cml

@@ -9,6 +9,7 @@ spiking:
     retention: {uniform: [0.5, 1]}
     fatigue: {log_uniform: [0.5, 30]}  # milliseconds
     epsilon: {uniform: [0, 0.2]}
+    history: {choice: [1, 2, 5, 6]}  # The defaults have none; the next two try a short and a long one.
   needs: [discrete_actions, discrete_observations]  # A block would make a known picture a new state.
   home: {experiment: t2_detour, env: landmark_grid}
   reproduction: tolman_experiments.validation.reproductions.spiking

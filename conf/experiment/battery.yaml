@@ -2,7 +2,7 @@
 # All five tests in one study.
 defaults:
   - override /envs: [aliased_grid]
-  - override /agents: [q_learning, dqn, recurrent, ppo, transformer, sr, cml, spiking, cscg, vector_hash, tem_t]
+  - override /agents: [q_learning, dqn, recurrent, ppo, transformer, dyna_q, sr, cml, spiking, cscg, vector_hash, tem_t]
 
 # Each test takes the envs that suit it, or else its own. Its keys can be set below its name.
 includes:

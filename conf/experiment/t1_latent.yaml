@@ -2,7 +2,7 @@
 # T1: is what was learned without reward used once a goal appears?
 defaults:
   - override /envs: [aliased_grid]
-  - override /agents: [q_learning, dqn, recurrent, sr, cml, cscg]
+  - override /agents: [q_learning, dqn, recurrent, dyna_q, sr, cml, cscg]
 
 protocol: t1_latent-v2
 test:

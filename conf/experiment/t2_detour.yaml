@@ -2,7 +2,7 @@
 # T2: when the known route is blocked, is the right other one taken?
 defaults:
   - override /envs: [aliased_grid]
-  - override /agents: [q_learning, dqn, recurrent, transformer, sr, spiking, cscg]
+  - override /agents: [q_learning, dqn, recurrent, transformer, dyna_q, sr, spiking, cscg]
 
 protocol: t2_detour-v2
 test:

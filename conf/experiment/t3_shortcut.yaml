@@ -2,7 +2,7 @@
 # T3: when new paths open, is the one towards the goal taken?
 defaults:
   - override /envs: [aliased_grid]
-  - override /agents: [q_learning, dqn, recurrent, sr, cscg, vector_hash]
+  - override /agents: [q_learning, dqn, recurrent, dyna_q, sr, cscg, vector_hash]
 
 protocol: t3_shortcut-v2
 test:

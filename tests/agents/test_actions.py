@@ -13,7 +13,7 @@ from tolman.planning.request import built_in_agents, make_plan
 from tolman_agents.actions import ActionSet
 
 NETWORKS = ["dqn", "recurrent", "transformer", "ppo"]
-TABULAR = ["random", "q_learning", "sr", "cml", "spiking", "cscg", "vector_hash", "tem_t"]
+TABULAR = ["random", "q_learning", "dyna_q", "sr", "cml", "spiking", "cscg", "vector_hash", "tem_t"]
 BRIEF = {"updates_per_step": 0.02, "rollout_length": 8, "epochs": 2}
 
 

@@ -13,6 +13,7 @@ from tolman_agents.base import Context, Episode, Step
 from tolman_agents.cml.model import Embedding
 from tolman_agents.settings import Count, aliases
 from tolman_agents.tabular.faults import Slips
+from tolman_agents.tabular.history import History, Length, Past
 from tolman_agents.tabular.states import States
 
 LearningRate = Annotated[float, Interval(gt=0, le=0.5)]
@@ -35,6 +36,7 @@ class CognitiveMapLearner(FiniteAgent):
             for moves suit graphs that are a few steps across.
         epochs: Passes over the recorded steps. A live step is learned from once.
         normalise: Whether to compare moves by direction alone, however often each was taken.
+        history: How many of the last steps are part of the state, where places look alike.
     """
 
     version = 1
@@ -50,23 +52,29 @@ class CognitiveMapLearner(FiniteAgent):
         move_learning_rate: LearningRate = 0.003,
         epochs: Count = 10,
         normalise: bool = True,
+        history: Length = 0,
     ) -> None:
         super().__init__(observation_space, action_space, seed)
         self.dimensions, self.epochs, self.normalise = dimensions, epochs, normalise
         self.learning_rates = state_learning_rate, move_learning_rate
         self.chosen: Counter[tuple[int, int]] = Counter()
         self.goal: int | None = None
-        self.slips = Slips()
+        self.slips, self.history = Slips(), History(history)
         self.choice: tuple[int, int] | None = None
         self._reset()
 
     def begin(self, observation: Any, context: Context) -> None:
         if context.new_world:
             self._reset()
+        self.history.begin(new_world=context.new_world)
         self.chosen.clear()
 
     def act(self, observation: Any) -> Any:
-        state = self._identify(observation)
+        def is_useful(past: Past) -> bool:
+            state = self._identify(observation, past)
+            return bool(self.embedding.w[state].any())
+
+        state = self._identify(observation, self.history.nearest(observation, is_useful))
         choices = open_actions(observation, self.actions)
         inhibition = [self.chosen[state, action] for action in choices.tolist()]
         choices = lowest(choices, inhibition)
@@ -93,6 +101,7 @@ class CognitiveMapLearner(FiniteAgent):
             if episode.new_world:
                 self._reset()
                 recorded.clear()
+            self.history.begin(new_world=episode.new_world)
             recorded += [
                 self._register(step)
                 for step in episode.steps()
@@ -105,7 +114,9 @@ class CognitiveMapLearner(FiniteAgent):
 
     def _register(self, step: Step) -> tuple[int, int, int]:
         """The step as (state, action, next state). If it was rewarded, its end becomes the goal."""
-        state, arrival = self._identify(step.observation), self._identify(step.next_observation)
+        before, after = self.history.follow(step)
+        state = self._identify(step.observation, before)
+        arrival = self._identify(step.next_observation, after)
         if step.reward > 0:
             if step.terminated and arrival == state:
                 # Nothing seen shows that this choice led anywhere, so a win is given a state.
@@ -114,8 +125,8 @@ class CognitiveMapLearner(FiniteAgent):
             self.goal = arrival
         return state, self.action_set.index(step.action), arrival
 
-    def _identify(self, observation: Any) -> int:
-        state = self.states.identify(observation)
+    def _identify(self, observation: Any, past: Past) -> int:
+        state = self.states.identify(observation, past)
         self.embedding.reserve(len(self.states), self.rng)
         return state
 

@@ -15,6 +15,7 @@ from tolman_agents.spiking.places import PlaceCells
 from tolman_agents.spiking.synapses import Rule, Synapses
 from tolman_agents.spiking.wave import Wave, spread
 from tolman_agents.tabular.faults import Landmarks
+from tolman_agents.tabular.history import History, Length, Past
 
 
 @aliases(rate="learning_rate")
@@ -39,9 +40,10 @@ class Spiking(FiniteAgent):
         fatigue: Milliseconds added to a move's spike time for each time that it was taken in the
             episode. This breaks loops among aliased places.
         epsilon: The probability of a random action in practice.
+        history: How many of the last steps are part of the state, where places look alike.
     """
 
-    version = 1
+    version = 2
 
     def __init__(
         self,
@@ -56,13 +58,14 @@ class Spiking(FiniteAgent):
         retention: Fraction = 0.8,
         fatigue: NonNegative = 5.0,
         epsilon: Fraction = 0.02,
+        history: Length = 0,
     ) -> None:
         super().__init__(observation_space, action_space, seed)
         self.rule = Rule(dwell=float(dwell), learning_rate=float(learning_rate))
         self.fan_out = fan_out
         self.threshold, self.retention = threshold, retention
         self.fatigue, self.epsilon = fatigue, epsilon
-        self.place, self.landmarks = 0, Landmarks()
+        self.place, self.landmarks, self.history = 0, Landmarks(), History(history)
         self.wave: Wave | None = None
         self._remap()
 
@@ -75,6 +78,7 @@ class Spiking(FiniteAgent):
         self._consolidate()
         if context.new_world:
             self._remap()
+        self.history.begin(new_world=context.new_world)
         self.synapses.rest()
         self.fatigued.clear()
         self.practising, self.wave = context.mode == "practice", None
@@ -82,20 +86,23 @@ class Spiking(FiniteAgent):
 
     def act(self, observation: Any) -> Any:
         choices = open_actions(observation, self.actions)
-        moves = (self.place * self.actions + choices).tolist()
+        place = self.place
         if not (self.practising and self.rng.random() < self.epsilon):
             self.wave = self.wave or self.plan()
-            delays = self.wave.moves[self.place, choices]
+            place = self._reached(observation, self.wave)
+            moves = (place * self.actions + choices).tolist()
+            delays = self.wave.moves[place, choices]
             delays += [self.fatigue * self.fatigued[move] for move in moves]
             if np.isinf(delays).all():
                 delays = np.array([self.uses[move] for move in moves], float)
             choices = lowest(choices, delays)
         action = int(self.rng.choice(choices))
-        self.fatigued[self.place * self.actions + action] += 1
+        self.fatigued[place * self.actions + action] += 1
         return self.action_set.action(action)
 
     def observe(self, step: Step) -> None:
         move = self.place * self.actions + self.action_set.index(step.action)
+        self.history.follow(step)
         self._arrive(step.next_observation)
         self.visits.append((move, self.place))
         self.uses[move] += 1
@@ -126,8 +133,20 @@ class Spiking(FiniteAgent):
         self.fatigued: Counter[int] = Counter()
         self.wave = None
 
+    def _cell(self, observation: Any, past: Past) -> int:
+        return self.cells.see(self.landmarks.recognised(observation), self.landmarks.noticed, past)
+
+    def _reached(self, observation: Any, wave: Wave) -> int:
+        """The present place's cell or, if the wave missed its moves, one with a similar past."""
+
+        def is_useful(past: Past) -> bool:
+            return bool(np.isfinite(wave.moves[self._cell(observation, past)]).any())
+
+        past = self.history.nearest(observation, is_useful)
+        return self.place if past == self.history.past else self._cell(observation, past)
+
     def _arrive(self, observation: Any) -> None:
-        self.place = self.cells.see(self.landmarks.recognised(observation), self.landmarks.noticed)
+        self.place = self._cell(observation, self.history.past)
         if self.place == len(self.exits):
             self.exits.append(())
             self.place_drive.append(0.0)

@@ -1,6 +1,7 @@
 """The successor representation as an agent."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Annotated, Any, Literal
 
 from annotated_types import Ge, Interval
@@ -10,9 +11,10 @@ from tolman_agents.actions import FiniteAgent, open_actions
 from tolman_agents.base import Context, Episode, Step
 from tolman_agents.settings import Discount, Fraction, aliases
 from tolman_agents.sr.dyna import Dyna
-from tolman_agents.sr.model import Model
+from tolman_agents.sr.model import Floats, Model
 from tolman_agents.sr.model_based import ModelBased
 from tolman_agents.sr.td import TemporalDifference
+from tolman_agents.tabular.history import History, Length, Past
 from tolman_agents.tabular.states import States
 
 VARIANTS: dict[str, Callable[[int, float, float], Model]] = {
@@ -37,7 +39,9 @@ class SuccessorRepresentation(FiniteAgent):
         epsilon: The probability of a random action in practice. In probes it is greedy.
         replays: Replayed transitions after each step. Only "dyna" replays.
         rest: Replayed transitions per known (state, action) pair, both after recordings and before
-            the first action of an episode.
+            the first action of an episode. With a history in use there are so many pairs that
+            episodes of practice start without it.
+        history: How many of the last steps are part of the state, where places look alike.
     """
 
     version = 1
@@ -54,26 +58,41 @@ class SuccessorRepresentation(FiniteAgent):
         epsilon: Fraction = 0.1,
         replays: Annotated[int, Ge(0)] = 10,
         rest: Annotated[int, Ge(0)] = 200,
+        history: Length = 0,
     ) -> None:
         super().__init__(observation_space, action_space, seed)
         self.variant, self.learning_rate, self.discount = variant, learning_rate, discount
         self.epsilon, self.replays, self.rest = epsilon, replays, rest
+        self.history = History(history)
         self.rested = False
         self._reset()
 
     def begin(self, observation: Any, context: Context) -> None:
         if context.new_world:
             self._reset()
-        self.practising, self.rested = context.mode == "practice", False
+        self.history.begin(new_world=context.new_world)
+        self.practising = context.mode == "practice"
+        self.rested = self.practising and self.history.aliased
 
     def act(self, observation: Any) -> Any:
-        state = self._see(observation)
+        state = self._see(observation, self.history.past)
         if not self.rested:
             self._rest()
-        return self.epsilon_greedy(observation, lambda: self.model.action_values(state))
+
+        @cache
+        def values(past: Past) -> Floats:
+            own = past == self.history.past
+            return self.model.action_values(state if own else self._see(observation, past))
+
+        past = self.history.nearest(observation, lambda past: bool(values(past).any()))
+        return self.epsilon_greedy(observation, lambda: values(past))
 
     def observe(self, step: Step) -> None:
-        state, arrival = self._see(step.observation), self._see(step.next_observation)
+        before, after = self.history.follow(step)
+        state, arrival = (
+            self._see(step.observation, before),
+            self._see(step.next_observation, after),
+        )
         action = self.action_set.index(step.action)
         if step.terminated and arrival == state:
             # Nothing seen tells this choice's outcome from another's, so it gets its own state.
@@ -87,8 +106,8 @@ class SuccessorRepresentation(FiniteAgent):
         super().learn(episodes)
         self._rest()
 
-    def _see(self, observation: Any) -> int:
-        state = self.states.identify(observation)
+    def _see(self, observation: Any, past: Past) -> int:
+        state = self.states.identify(observation, past)
         self.model.see(state, open_actions(observation, self.actions))
         return state
 

@@ -3,10 +3,14 @@
 from collections.abc import Hashable
 from typing import Any
 
+from tolman_agents.tabular.history import Past
 from tolman_agents.tabular.observations import as_key, symbol_of
 
 TRUSTED_AFTER = 100
 """Symbols count as landmarks after this many visits, if none has shown two sets of exits."""
+
+MOST_STATES = 2000
+"""Beyond this many, a new past gets no state of its own: some models grow with the square."""
 
 
 class States:
@@ -26,8 +30,12 @@ class States:
     def __len__(self) -> int:
         return len(self._numbers)
 
-    def identify(self, observation: Any) -> int:
-        """The state of an observation, which counts as a visit."""
+    def identify(self, observation: Any, past: Past = "") -> int:
+        """The state of an observation that follows this `past`. It counts as a visit."""
+        if past:
+            key = past, as_key(observation)
+            if key in self._numbers or len(self) < MOST_STATES:
+                return self.number(key)
         if not (isinstance(observation, dict) and "exits" in observation):
             return self.number(as_key(observation))
         symbol = symbol_of(observation)

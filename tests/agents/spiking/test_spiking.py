@@ -8,6 +8,7 @@ from tolman_agents.spiking import Spiking, kernels
 from tolman_agents.spiking.places import FAMILIAR, PlaceCells
 from tolman_agents.spiking.synapses import Rule, Synapses
 from tolman_agents.spiking.wave import spread
+from tolman_agents.tabular.states import TRUSTED_AFTER
 from tolman_envs.families import Grids
 from tolman_experiments.phases import Probe, Replay
 from tolman_experiments.runner.cell import run_cell
@@ -101,3 +102,10 @@ def test_without_its_synapses_no_wave_reaches_the_start():
     assert np.isfinite(agent.plan().places[start])
     agent.synapses.weights[:] = 0
     assert np.isinf(agent.plan().places[start])
+
+
+def test_one_visit_makes_a_landmark_where_no_symbol_is_shared():
+    cells = PlaceCells()
+    for symbol in range(TRUSTED_AFTER + 1):
+        cells.see({"symbol": symbol, "exits": np.array([1, 1])})
+    assert cells.see({"symbol": 7, "exits": np.array([1, 0])}) == 7
