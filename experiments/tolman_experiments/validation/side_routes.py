@@ -14,7 +14,7 @@ from tolman_experiments.validation.diagnostic import Diagnostic
 Statistic = Literal["forward", "length", "turns", "leg"]
 
 
-class _AfterBump(Diagnostic):
+class AfterBump(Diagnostic):
     """Makes one choice, left or right of the way that it came back from a bump."""
 
     episodes: tuple[Episode, ...] = ()
@@ -49,7 +49,7 @@ class _AfterBump(Diagnostic):
         return {}
 
 
-class RunLengths(_AfterBump):
+class RunLengths(AfterBump):
     """Reads the side routes off the recorded actions, and compares them with the way back.
 
     It reads no symbol. A side route is the commonest stretch of actions that goes out to one side,
@@ -113,7 +113,7 @@ def _measure(statistic: Statistic, actions: list[int], forward: int) -> int:
     }[statistic]
 
 
-class LongBranch(_AfterBump):
+class LongBranch(AfterBump):
     """Takes a branch of the rewarded route for the junction, by how far the walks went along it.
 
     On a flat maze, a route that leaves the fork on one side rejoins on that side. So it enters on
@@ -210,7 +210,7 @@ class OddBranch(LongBranch):
         return sums
 
 
-class FirstSteps(_AfterBump):
+class FirstSteps(AfterBump):
     """Takes route 2 to lie on the side to which some short recordings set out, or on the other.
 
     It reads no symbol, and guesses that this route ends at the first crossroads.
@@ -248,7 +248,7 @@ class FirstSteps(_AfterBump):
         return (forward + side + 2 * (passed > 0)) % 4
 
 
-class Bypass(_AfterBump):
+class Bypass(AfterBump):
     """Recalls the shortest recorded stretch from here past the block, and takes its first action.
 
     It drops stretches through the block. It tells places by their symbols, so it is meant for
