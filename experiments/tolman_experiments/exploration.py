@@ -69,7 +69,7 @@ class OwnExploration(Test):
         return self.test.across(conditions)
 
     def arms(self, family: Any, seeds: Seeds) -> dict[str, Arm]:
-        arms = self.test.arms(family, seeds)
+        arms = self.test.for_own_exploration().arms(family, seeds)
         if reason := why_not_live(arms):
             raise ValueError(reason)
         # The same for all arms, so that a control is trained for as long as the main one.

@@ -236,6 +236,13 @@ class Test(ABC):
         """Return why this test does not support the family, or None if it does."""
         return None
 
+    def for_own_exploration(self) -> Self:
+        """Return the test whose recordings `exploration=own` replaces. By default, this one.
+
+        Shaping shows the places beside a rewarded run. Override this if that gives an answer away.
+        """
+        return self
+
     def miniature(self) -> Self:
         """Return a version that is quick to script, for planning and for `tolman check`."""
         return self

@@ -1,10 +1,10 @@
 """T1, latent learning: can structure learned without reward be used once a goal appears?"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import cycle
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 from annotated_types import Ge
@@ -70,6 +70,8 @@ class LatentLearning(Test):
             the goal, and to add the arm `recall`. Otherwise one walk covers the world, and links
             them by long detours.
         brief: Whether lead-ins are as short as they can be, from two steps.
+        shaped: Whether the agent will practise the run's ending, and so may step off it. Only the
+            goal's patch then holds the places beside it.
     """
 
     version = 1
@@ -79,6 +81,7 @@ class LatentLearning(Test):
     recovery: Annotated[int, Ge(0)]
     patches: bool = field(default=False, kw_only=True)
     brief: bool = field(default=False, kw_only=True)
+    shaped: bool = field(default=False, kw_only=True)
 
     @property
     def conditions(self) -> tuple[str, ...]:
@@ -95,6 +98,9 @@ class LatentLearning(Test):
             )
         return navigation.why_not_navigable(family)
 
+    def for_own_exploration(self) -> Self:
+        return replace(self, shaped=True)
+
     @through_senses
     def arms(self, family: Family, seeds: Seeds) -> dict[str, Arm]:
         script, rng = self.script(family, seeds), seeds.rng("t1 controls")
@@ -105,7 +111,7 @@ class LatentLearning(Test):
             elsewhere = partial(family.another, world, rng, seeds.split)
             budget = None if toured else lambda _: steps
             other, walks, *_ = sample_patched(
-                family, elsewhere, budget, rng, self._lead, probed=not toured
+                family, elsewhere, budget, rng, self._lead, probed=not toured, shaped=self.shaped
             )
         else:
             other = family.another(world, rng, seeds.split)
@@ -129,7 +135,7 @@ class LatentLearning(Test):
             worlds = partial(family.world, world_rng, seeds.split)
             steps = None if self.exploration == "tour" else self._steps
             world, walks, run, distant, patch = sample_patched(
-                family, worlds, steps, rng, self._lead
+                family, worlds, steps, rng, self._lead, shaped=self.shaped
             )
         else:
             patch = set()

@@ -63,6 +63,7 @@ def sample_patched(
     lead: int = LEAD_IN,
     *,
     probed: bool = True,
+    shaped: bool = False,
 ) -> tuple[World, list[Walk], Walk, list[list[int]], set[int]]:
     """Sample a world, its exploration, a demonstration, and the starts on each side of the goal.
 
@@ -78,6 +79,7 @@ def sample_patched(
         rng: The source of all other randomness.
         lead: The minimum length of the demonstration.
         probed: Whether probes follow in this world. If not, any goal will do.
+        shaped: Whether the core also holds every place that is a step off the run's ending.
 
     Raises:
         ExhaustedError: If the worlds are too small for that, or the exploration too short.
@@ -86,7 +88,7 @@ def sample_patched(
 
     def attempt() -> tuple[World, Walk, Choice] | None:
         world, choosy = worlds(), probed and not steps and next(tried) < WORLDS
-        for choice in _choices(world, family.one_layout, GOALS if probed else 1, rng):
+        for choice in _choices(world, family.one_layout, GOALS if probed else 1, shaped, rng):
             if choosy and choice.recall > EASY:
                 break
             goal, outside = choice.ending[-1], set(range(world.places)) - choice.core
@@ -127,7 +129,9 @@ def recall_policy(
     return lambda lead: Recall(world, recalled, ways[means.argmax()])
 
 
-def _choices(world: World, both_sides: bool, goals: int, rng: np.random.Generator) -> list[Choice]:
+def _choices(
+    world: World, both_sides: bool, goals: int, shaped: bool, rng: np.random.Generator
+) -> list[Choice]:
     """Compare a few goals, and return those that have starts, the hardest for recall first."""
     choices: list[Choice] = []
     for goal in rng.permutation(world.places)[:50].tolist():
@@ -137,6 +141,7 @@ def _choices(world: World, both_sides: bool, goals: int, rng: np.random.Generato
         ending = world.route(int(rng.choice(np.flatnonzero(fewest == MASTERY_STEPS))), goal)
         # Where places look alike, the run needs room to show where it is.
         core = {*ending, *(around(world, ending[1:-1], 1) if world.aliasing else ())}
+        core |= around(world, ending[:-1], 1) if shaped else set()
         patch = patch_around(world, core)
         near = around(world, patch, GAP)
         starts = [p for p in np.flatnonzero(fewest >= 2 * MASTERY_STEPS).tolist() if p not in near]

@@ -36,7 +36,8 @@ class Staller(Agent):
 def both(experiment, env="landmark_grid", *overrides):
     """The main arm with recordings, and without."""
     test, family = configured(experiment, env, None, "profile=smoke", *overrides)
-    return test.arms(family, SEEDS)["main"], OwnExploration(test).arms(family, SEEDS)["main"]
+    recorded = test.for_own_exploration().arms(family, SEEDS)["main"]
+    return recorded, OwnExploration(test).arms(family, SEEDS)["main"]
 
 
 def attempts(arm, name, agent=RandomAgent):
@@ -92,6 +93,16 @@ def test_shaping_stays_within_a_step_of_the_runs(experiment):
         assert all(passage & route for passage in passages(trial.places))
     if experiment in ("t1_latent", "t4_transfer"):  # No farther than mastery is probed.
         assert max(task.distances[trial.places].max() for trial in trials) <= 4
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_in_t1_only_the_goals_patch_meets_the_places_that_shaping_shows(seed):
+    test, family = configured("t1_latent", "landmark_grid", None, "profile=smoke")
+    own = OwnExploration(test).arms(family, Seeds("dev", seed, 0))["main"]
+    shown = {place for trial in attempts(own, "shaping") for place in trial.places}
+    walks = phases(own, Practice)[0].tasks
+    assert len(shown) > 4, "the agent stepped off the route"
+    assert sum(not shown.isdisjoint(walk.ways) for walk in walks) == 1
 
 
 def test_all_agents_take_the_same_steps_and_coverage_tells_them_apart():
