@@ -121,6 +121,7 @@ agents:
   copier: {_target_: tolman_experiments.validation.copier.Copier, attacks: [t1_latent, t2_detour, t3_shortcut, t4_transfer]}
   route_list: {_target_: tolman_experiments.validation.route_rules.RouteList, attacks: [t2_detour]}
   win_counter: {_target_: tolman_experiments.validation.orders.WinCounter, attacks: [t5_transitive], needs: [left, right]}
+  win_rate: {_target_: tolman_experiments.validation.orders.WinRate, attacks: [t5_transitive], needs: [left, right]}
   pair_table:
     _target_: tolman_experiments.validation.orders.PairTable
     attacks: [t5_transitive]

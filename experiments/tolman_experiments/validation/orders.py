@@ -100,6 +100,30 @@ class WinCounter(Diagnostic):
         return None if left == right else int(right > left)
 
 
+class WinRate(RandomAgent):
+    """Picks the item that has more often been rewarded when it picked it.
+
+    Recordings balance those rates. Under `exploration=own`, its own choices put them in order.
+    """
+
+    needs_practice = True
+
+    def __init__(self, observation_space: Space[Any], action_space: Space[Any], seed: int) -> None:
+        super().__init__(observation_space, action_space, seed)
+        self.wins: Counter[int] = Counter()
+        self.picks: Counter[int] = Counter()
+
+    def observe(self, step: Step) -> None:
+        picked = step.observation["right" if step.action else "left"]
+        self.wins[picked] += step.reward > 0
+        self.picks[picked] += 1
+
+    def act(self, observation: Any) -> Any:
+        items = observation["left"], observation["right"]
+        left, right = ((self.wins[item] + 1) / (self.picks[item] + 2) for item in items)
+        return super().act(observation) if left == right else int(right > left)
+
+
 class PairTable(RandomAgent):
     """Remembers each pair's winner in a class attribute, where one probe can teach the next."""
 

@@ -4,6 +4,7 @@ from dataclasses import fields
 
 from tolman.core.cell import OWN_EXPLORATION, SCOUTED, Component, Explored
 from tolman.core.identity import source_id
+from tolman.core.constructors import class_of
 from tolman.core.imports import is_built_in
 
 NOTE = "Each agent explored for itself (exploration=own), with the same number of steps."
@@ -18,6 +19,10 @@ def explored(test: Component, explorer: str = OWN_EXPLORATION) -> Explored:
 
 
 def as_taken_by(agent: Component, test: Component) -> Component:
-    """The test for an agent of validation. The built-in ones learn from what a scout walked."""
+    """The test for an agent of validation. The built-in ones learn from what a scout walked.
+
+    One whose shortcut lies in its own choices says so by `needs_practice`, and makes them itself.
+    """
     scouted = is_built_in(agent.module) and agent.module.startswith("tolman_experiments.")
+    scouted = scouted and not getattr(class_of(agent), "needs_practice", False)
     return explored(test, SCOUTED) if scouted and isinstance(test, Explored) else test

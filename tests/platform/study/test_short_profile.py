@@ -46,7 +46,7 @@ def test_a_pass_needs_an_entry_for_short_itself(home, monkeypatch):
     assert note.endswith("experiment=t2_detour 'envs=[landmark_grid]' profile=short")
 
 
-@pytest.mark.parametrize("experiment", ["t1_latent"])
+@pytest.mark.parametrize("experiment", ["t1_latent", "t2_detour", "t3_shortcut", "t5_transitive"])
 def test_its_default_worlds_are_shipped_as_valid(home, experiment):
     found = standing(f"experiment={experiment}", *SHORT)
     assert found["allows_pass"]
