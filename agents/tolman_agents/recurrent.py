@@ -8,8 +8,17 @@ from gymnasium import Space
 from tolman_agents.actions import open_actions
 from tolman_agents.base import Context, Step
 from tolman_agents.neural.encoding import Floats, NetworkSpec
-from tolman_agents.neural.off_policy import FORMER_NAMES, OffPolicyAgent, Schedule
+from tolman_agents.neural.off_policy import (
+    FORMER_NAMES,
+    OffPolicyAgent,
+    ReplaySettings,
+    Schedule,
+    Share,
+)
 from tolman_agents.settings import Count, Fraction, NonNegative, Positive, aliases
+
+MIN_STEPS = 3000
+"""An LSTM needs some hundreds of updates to hold a cue, however short the recordings are."""
 
 
 @aliases(
@@ -24,7 +33,8 @@ class Recurrent(OffPolicyAgent):
 
     It trains on replayed sequences. Each starts from the recurrent state with which the previous
     sequence ended when it was last replayed (after Kapturowski et al. 2019), and an episode starts
-    from zeros. It always samples its policy, in probes too.
+    from zeros. A spliced sequence starts from another's state. It samples its policy, and sharpens
+    it in probes.
 
     V-trace weights a recorded step by the policy's own probability of it, so a step whose
     probability has fallen to zero is never learned again. A small `imitation_coef` prevents that.
@@ -34,9 +44,12 @@ class Recurrent(OffPolicyAgent):
         live_share: The share of `learning_rate` that is used on live steps.
         discount: The discount factor γ.
         entropy_coef: The weight of the entropy bonus.
+        probe_temperature: What the logits are divided by in probes; near 0 it is greedy there.
         value_coef: The weight of the value loss.
         priority_exponent: The α of prioritised replay; 0 samples uniformly.
         imitation_coef: The weight of an auxiliary loss that favours the recorded actions.
+        self_imitation_coef: The weight of one that favours actions by the return that followed.
+        rewarded_share: The share of each batch that is sampled from steps that led to a reward.
         weight_decay: AdamW's weight decay.
         hidden_size: The width of the encoder and of the LSTM.
         unroll_length: Steps per training sequence.
@@ -46,7 +59,7 @@ class Recurrent(OffPolicyAgent):
         device: The torch device.
     """
 
-    version = 1
+    version = 2
 
     def __init__(
         self,
@@ -54,33 +67,36 @@ class Recurrent(OffPolicyAgent):
         action_space: Space[Any],
         seed: int,
         *,
-        learning_rate: Positive = 3e-3,
-        live_share: Fraction = 0.5,
-        discount: Fraction = 0.9,
+        learning_rate: Positive = 8e-3,
+        live_share: Fraction = 0.2,
+        discount: Fraction = 0.95,
         entropy_coef: NonNegative = 1.5e-3,
+        probe_temperature: Positive = 0.25,
         value_coef: NonNegative = 5.0,
         priority_exponent: Fraction = 0.6,
         imitation_coef: NonNegative = 0.01,
+        self_imitation_coef: NonNegative = 1.0,
+        rewarded_share: Share = 0.5,
         weight_decay: NonNegative = 0.0,
         hidden_size: Count = 32,
         unroll_length: Count = 32,
-        batch_size: Count = 8,
-        updates_per_step: NonNegative = 0.25,
+        batch_size: Count = 16,
+        updates_per_step: NonNegative = 0.125,
         update_every: Count = 8,
         device: str = "cpu",
     ) -> None:
         from tolman_agents.neural.rllib.impala import VTraceTrainer  # Takes seconds to load.
 
-        schedule = Schedule(learning_rate, live_share, updates_per_step, update_every)
-        super().__init__(
-            observation_space, action_space, seed, schedule, priority_exponent, unroll_length
+        schedule = Schedule(learning_rate, live_share, updates_per_step, update_every, MIN_STEPS)
+        replay = ReplaySettings(
+            priority_exponent, rewarded_share, imitation_coef, self_imitation_coef
         )
+        super().__init__(observation_space, action_space, seed, schedule, replay, unroll_length)
         self.unroll_length, self.batch_size = unroll_length, batch_size
+        self.probe_temperature = probe_temperature
         image = self.encoding.image
         spec = NetworkSpec(self.inputs.width, self.actions, hidden_size, image, seed, device)
-        self.trainer = VTraceTrainer(
-            spec, weight_decay, imitation_coef, discount, entropy_coef, value_coef
-        )
+        self.trainer = VTraceTrainer(spec, weight_decay, discount, entropy_coef, value_coef)
         self.zero_state = np.zeros((2, hidden_size), dtype=np.float32)
         self.memory = self.zero_state
         self.after: Floats | None = None  # The memory after the observation last acted on.
@@ -93,7 +109,7 @@ class Recurrent(OffPolicyAgent):
     def act(self, observation: Any) -> Any:
         choices = open_actions(observation, self.actions)
         logits, self.after = self._read(observation)
-        logits = logits[choices].astype(float)
+        logits = logits[choices].astype(float) / (1 if self.practising else self.probe_temperature)
         weights = np.exp(logits - logits.max())
         policy = weights / weights.sum()
         chosen = self.rng.choice(len(choices), p=policy)
@@ -108,12 +124,21 @@ class Recurrent(OffPolicyAgent):
         super().observe_indexed(step)
 
     def update(self, learning_rate: float) -> None:
-        starts = self.buffer.sample(self.batch_size, self.rng)
+        sampled, pasts = self.sample(self.batch_size)
+        times, own = self.buffer.rows["time"][sampled], np.arange(self.batch_size)
+        pasts = np.where(times[pasts] > 0, pasts, own)  # An episode's start has no past to lend.
+        whole = pasts == own  # These go back to a row with a stored memory.
+        starts = sampled - whole * (times % self.unroll_length)
         rows, features = self.buffer.sequences(starts, self.unroll_length)
-        initial = [self.start_states.get(start, self.zero_state) for start in starts.tolist()]
-        errors, memories = self.trainer.update(learning_rate, rows, features, np.stack(initial))
-        self.buffer.reprioritise(starts, errors)
-        for index in np.flatnonzero(rows["acted"][:, :-1].sum(axis=1) == self.unroll_length):
+        led_to = features[:, 0, self.encoding.width :]  # The last action and reward are past too.
+        led_to[:] = led_to[pasts]
+        initial = [self.start_states.get(row, self.zero_state) for row in starts[pasts].tolist()]
+        errors, memories = self.trainer.update(
+            learning_rate, rows, features, np.stack(initial), self.imitation_weights(rows)
+        )
+        self.buffer.reprioritise(starts[whole], errors[whole])
+        lengths = rows["acted"][:, :-1].sum(axis=1)
+        for index in np.flatnonzero(whole & (lengths == self.unroll_length)):
             self.start_states[int(starts[index]) + self.unroll_length] = memories[index].copy()
 
     def _read(self, observation: Any) -> tuple[Floats, Floats]:

@@ -2,29 +2,35 @@
 recurrent:
   _target_: tolman_agents.recurrent.Recurrent
   search:
-    learning_rate: {log_uniform: [1.5e-3, 8e-3]}
-    live_share: {log_uniform: [0.1, 1]}
-    discount: {uniform: [0.8, 0.97]}
+    learning_rate: {log_uniform: [5e-3, 1.2e-2]}
+    live_share: {log_uniform: [0.05, 0.4]}
+    discount: {uniform: [0.9, 0.97]}
     entropy_coef: {log_uniform: [2e-4, 5e-3]}
     value_coef: {log_uniform: [1, 10]}
     priority_exponent: {uniform: [0.2, 0.8]}
     imitation_coef: {log_uniform: [1e-3, 3e-2]}
   needs: [finite_actions]
   home: {experiment: c2_memory, env: landmark_grid}
-  pace: 1.1  # CPU seconds per 1,000 steps, for dry_run
+  pace: 0.75  # CPU seconds per 1,000 steps, for dry_run
   experiments:
     halma:
       settings:
         hidden_size: 96
         learning_rate: 5e-3
+        live_share: 0.5
         discount: 0.6
+        probe_temperature: 1
         imitation_coef: 1
+        self_imitation_coef: 0
+        rewarded_share: 0
         weight_decay: 0.3
         unroll_length: 16
         batch_size: 12
         updates_per_step: 0.2
         update_every: 32
       search:
+        learning_rate: {log_uniform: [1.5e-3, 8e-3]}
+        live_share: {log_uniform: [0.1, 1]}
         discount: {uniform: [0.4, 0.8]}
         imitation_coef: {log_uniform: [0.3, 3]}
         weight_decay: {log_uniform: [0.1, 1]}

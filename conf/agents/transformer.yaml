@@ -3,14 +3,14 @@ transformer:
   _target_: tolman_agents.transformer.Transformer
   search:
     learning_rate: {log_uniform: [1.5e-3, 8e-3]}
-    live_share: {log_uniform: [0.1, 1]}
+    live_share: {log_uniform: [0.1, 0.5]}
     discount: {uniform: [0.88, 0.98]}
     td_lambda: {uniform: [0, 0.9]}  # Low finds shorter routes; high resists aliasing.
     prediction_weight: {log_uniform: [1e-3, 2e-2]}
     priority_exponent: {uniform: [0.1, 0.5]}
   needs: [finite_actions]
   home: {experiment: c2_memory, env: landmark_grid}
-  pace: 1.4  # CPU seconds per 1,000 steps, for dry_run
+  pace: 0.75  # CPU seconds per 1,000 steps, for dry_run
   experiments:
     halma:
       settings:
@@ -18,6 +18,8 @@ transformer:
         discount: 0.6
         td_lambda: 0
         imitation_coef: 0.1
+        self_imitation_coef: 0
+        rewarded_share: 0
         weight_decay: 0.3
         context_length: 7
         updates_per_step: 0.25

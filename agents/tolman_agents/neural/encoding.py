@@ -50,7 +50,7 @@ class Encoding:
 
     It works in two stages. `pack` gives `packed_width` numbers to store, with one for a symbol
     however large its alphabet; `expand` turns stored rows into `width` features. The one-hot parts
-    come first, with the widths in `alphabets`, and the image last.
+    come first, with the widths in `alphabets`, and the image last, after `plain_width` others.
     """
 
     def __init__(self, space: Space[Any]) -> None:
@@ -71,6 +71,7 @@ class Encoding:
         self.width = self._one_hot_width + numbers
         has_image = bool(arrays) and _is_image(self._arrays[-1][1])
         self.image = Image(self.width - arrays[-1].size, arrays[-1].shape) if has_image else None
+        self.plain_width = self.image.start if self.image else self.width
         self.dtype = np.uint8 if has_image and len(parts) == 1 else np.float32
 
     def pack(self, observation: Any) -> Floats:

@@ -4,14 +4,19 @@ import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
+import numpy as np
+from annotated_types import Interval
 from gymnasium import Space
 
 from tolman_agents.actions import FiniteAgent
 from tolman_agents.base import Context, Episode, Step
-from tolman_agents.neural.encoding import Encoding
-from tolman_agents.neural.replay import ReplayBuffer
+from tolman_agents.neural.encoding import Encoding, Floats
+from tolman_agents.neural.replay import Indices, ReplayBuffer, Rows
+
+Share = Annotated[float, Interval(ge=0, lt=1)]
+"""Of a batch, which must leave some for the other samples."""
 
 FORMER_NAMES = {
     "rate": "learning_rate",
@@ -22,11 +27,11 @@ FORMER_NAMES = {
 }
 """The aliases of the hyperparameters that all off-policy agents have."""
 
-MIN_STEPS = 1000
-"""Recordings shorter than this are trained on for as long as if they had this many steps."""
-
 FINAL_LR_SCALE = 0.1
 """The share of the learning rate at which training on recordings ends."""
+
+SPLICED_SHARE = 2 / 3
+"""Of the samples by return, those that get another sample's past. The rest keep any cue in it."""
 
 
 class Schedule(NamedTuple):
@@ -37,12 +42,30 @@ class Schedule(NamedTuple):
         live_share: The share of `learning_rate` that is used on live steps.
         updates_per_step: Gradient updates per recorded step.
         update_every: Live steps per gradient update.
+        min_steps: Shorter recordings are trained on for as long as if they had this many steps.
     """
 
     learning_rate: float
     live_share: float
     updates_per_step: float
     update_every: int
+    min_steps: int = 1000
+
+
+class ReplaySettings(NamedTuple):
+    """Which steps an off-policy agent replays, and whose actions it imitates.
+
+    Attributes:
+        priority_exponent: The α of prioritised replay.
+        rewarded_share: The share of each batch that is sampled by return instead of by priority.
+        imitation_coef: The weight of a recorded step in the imitation loss.
+        self_imitation_coef: The further weight of any step, for each unit of positive return.
+    """
+
+    priority_exponent: float
+    rewarded_share: float
+    imitation_coef: float
+    self_imitation_coef: float
 
 
 class OffPolicyAgent(FiniteAgent):
@@ -51,6 +74,12 @@ class OffPolicyAgent(FiniteAgent):
     It trains on recordings and on live steps, as its `schedule` says. A probe and its lead-in are
     live too, so the agent can learn that a passage is blocked. Rewards are divided by the largest
     absolute reward of the first recordings, if that is above 1.
+
+    One rewarded episode is too little to outweigh thousands of steps without a reward. So a share
+    of each batch comes from steps that led to one (Jaderberg et al. 2017; Paine et al. 2020), and
+    their actions are imitated in proportion to their returns (after Oh et al. 2018). A network
+    with memory would then tie the reward to all that came before it in that episode, so most of
+    these samples are spliced onto the past of another.
     """
 
     def __init__(
@@ -59,14 +88,14 @@ class OffPolicyAgent(FiniteAgent):
         action_space: Space[Any],
         seed: int,
         schedule: Schedule,
-        priority_exponent: float,
+        replay: ReplaySettings,
         stride: int = 1,
     ) -> None:
         super().__init__(observation_space, action_space, seed)
-        self.schedule = schedule
+        self.schedule, self.replay = schedule, replay
         self.reward_scale = 1.0
         self.encoding = Encoding(observation_space)
-        self.buffer = ReplayBuffer(self.encoding, self.actions, stride, priority_exponent)
+        self.buffer = ReplayBuffer(self.encoding, self.actions, stride, replay.priority_exponent)
         self.inputs = self.buffer.inputs
         self.previous: Step | None = None
         self.probability = 1.0  # Of the next action under the behaviour policy; 1 if scripted.
@@ -75,6 +104,24 @@ class OffPolicyAgent(FiniteAgent):
     @abstractmethod
     def update(self, learning_rate: float) -> None:
         """Take one gradient step on a batch sampled from the buffer."""
+
+    def sample(self, count: int) -> tuple[Indices, Indices]:
+        """The rows of a batch, and for each the index of the sample whose past it is read after.
+
+        That is its own index, but for a share of those that were sampled by return.
+        """
+        rewarded = self.buffer.sample_rewarded(int(self.replay.rewarded_share * count), self.rng)
+        usual = self.buffer.sample(count - len(rewarded), self.rng)
+        spliced = len(usual) + np.flatnonzero(self.rng.random(len(rewarded)) < SPLICED_SHARE)
+        pasts = np.arange(count)
+        pasts[spliced] = self.rng.integers(len(usual), size=len(spliced))
+        return np.append(usual, rewarded), pasts
+
+    def imitation_weights(self, rows: Rows) -> Floats:
+        """The weight of each row's action in the imitation loss."""
+        earned = self.replay.self_imitation_coef * np.maximum(rows["return"], 0)
+        weights: Floats = self.replay.imitation_coef * rows["recorded"] + earned
+        return weights
 
     def learn(self, episodes: Sequence[Episode]) -> None:
         steps = sum(map(len, episodes))
@@ -88,7 +135,7 @@ class OffPolicyAgent(FiniteAgent):
                     self.buffer.begin(step.observation)
                 probability = episode.action_probabilities[t]
                 self.buffer.add(self._indexed(step), probability, recorded=True)
-        count = math.ceil(self.schedule.updates_per_step * max(steps, MIN_STEPS))
+        count = math.ceil(self.schedule.updates_per_step * max(steps, self.schedule.min_steps))
         for done in range(count):
             self.update(self.schedule.learning_rate * (1 - (1 - FINAL_LR_SCALE) * done / count))
         self.updates += count

@@ -15,15 +15,18 @@ Rows = NDArray[np.void]
 PRIORITY_EPSILON = 1e-3
 """Added to every error, so that what is predicted perfectly is still replayed."""
 
+RETURN_DISCOUNT = 0.98
+"""Of the stored returns, which are no targets. At 0.95 the start of a long route is neglected."""
+
 
 class ReplayBuffer:
     """Concatenated episodes, with a row per observation. Nothing is ever evicted.
 
     A row holds the packed `observation`, which actions were `open`, its `time` in the episode and
-    what followed: `action`, its `probability`, `reward`, `terminated`, and whether it was
-    `recorded`. An episode's last row is the only one that is not `acted` on. Samples start at every
-    `stride`-th step of an episode, in proportion to their last error to the power
-    `priority_exponent`.
+    what followed: `action`, its `probability`, `reward`, `terminated`, whether it was
+    `recorded`, and its `return` so far. An episode's last row is the only one that is not `acted`
+    on. Samples start at every `stride`-th step of an episode, in proportion to their last error to
+    the power `priority_exponent`.
     """
 
     def __init__(
@@ -41,10 +44,11 @@ class ReplayBuffer:
             ("action", np.int64),
             ("probability", np.float32),
             ("reward", np.float32),
+            ("return", np.float32),
             ("terminated", np.bool_),
         ]
-        self.rows: Rows = np.zeros(0, dtype=fields)
-        self.priorities = np.zeros(0)
+        self.rows: Rows = np.zeros(1024, dtype=fields)
+        self.priorities = np.zeros(len(self.rows))
         self.size = 0
 
     @property
@@ -62,14 +66,19 @@ class ReplayBuffer:
         row["acted"], row["action"], row["probability"] = True, step.action, probability
         row["reward"], row["terminated"], row["recorded"] = step.reward, step.terminated, recorded
         self.priorities[self.size - 1 - int(row["time"]) % self.stride] = 1
+        if step.reward:
+            lags = np.arange(row["time"] + 1)
+            self.rows["return"][self.size - 1 - lags] += step.reward * RETURN_DISCOUNT**lags
         self._append(step.next_observation, time=row["time"] + 1)
 
     def sample(self, count: int, rng: np.random.Generator) -> Indices:
-        """Start rows by stratified sampling: one from each of `count` equal shares of priority."""
-        running = np.cumsum(self.priorities[: self.size])
-        shares = (np.arange(count) + rng.random(count)) / count
-        starts: Indices = np.searchsorted(running, shares * running[-1], side="right")
-        return starts
+        """Start rows, in proportion to their priorities."""
+        return _stratified(self.priorities[: self.size], count, rng)
+
+    def sample_rewarded(self, count: int, rng: np.random.Generator) -> Indices:
+        """Rows at any stride, in proportion to their returns; none if no return is positive."""
+        returns = np.maximum(self.rows["return"][: self.size], 0, dtype=float)
+        return _stratified(returns, count, rng) if count and returns.any() else np.arange(0)
 
     def windows(self, starts: Indices, steps: int) -> Rows:
         """`steps` + 1 rows from each start. Past the end of an episode its last row repeats."""
@@ -87,6 +96,19 @@ class ReplayBuffer:
         actions = np.where(before["acted"], before["action"], -1)
         return rows, self.inputs.expand(rows["observation"], actions, before["reward"])
 
+    def histories(self, indices: Indices, steps: int) -> Floats:
+        """The features of the `steps` observations and actions before each row, the latest first.
+
+        They are 0 before the episode's start, and leave out any image.
+        """
+        lags = np.arange(1, steps + 1)
+        rows = self.rows.take(indices[:, None] - lags, mode="clip")
+        seen = self.encoding.expand(rows["observation"])[..., : self.encoding.plain_width]
+        taken = rows["action"][..., None] == np.arange(self.actions)
+        within = lags <= self.rows["time"][indices, None]
+        features: Floats = np.concatenate([seen, taken], axis=-1) * within[..., None]
+        return features.reshape(len(indices), -1)
+
     def reprioritise(self, starts: Indices, errors: NDArray[np.float32]) -> None:
         """Set the priorities of these start rows from their absolute TD errors."""
         self.priorities[starts] = (errors + PRIORITY_EPSILON) ** self.priority_exponent
@@ -100,3 +122,11 @@ class ReplayBuffer:
         row["observation"], row["time"] = self.encoding.pack(observation), time
         row["open"][open_actions(observation, self.actions)] = True
         self.size += 1
+
+
+def _stratified(weights: NDArray[np.float64], count: int, rng: np.random.Generator) -> Indices:
+    """One index from each of `count` equal shares of the weights."""
+    running = np.cumsum(weights)
+    shares = (np.arange(count) + rng.random(count)) / count
+    indices: Indices = np.searchsorted(running, shares * running[-1], side="right")
+    return indices

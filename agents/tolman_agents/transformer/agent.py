@@ -9,7 +9,13 @@ from gymnasium import Space
 
 from tolman_agents.base import Context, Step
 from tolman_agents.neural.encoding import Floats, NetworkSpec
-from tolman_agents.neural.off_policy import FORMER_NAMES, OffPolicyAgent, Schedule
+from tolman_agents.neural.off_policy import (
+    FORMER_NAMES,
+    OffPolicyAgent,
+    ReplaySettings,
+    Schedule,
+    Share,
+)
 from tolman_agents.settings import Count, Fraction, NonNegative, Positive, aliases
 
 
@@ -35,6 +41,8 @@ class Transformer(OffPolicyAgent):
         epsilon: The probability of a random action in practice. In probes it is greedy.
         priority_exponent: The α of prioritised replay; 0 samples uniformly.
         imitation_coef: The weight of an auxiliary loss that favours the recorded actions.
+        self_imitation_coef: The weight of one that favours actions by the return that followed.
+        rewarded_share: The share of each batch that is sampled from steps that led to a reward.
         weight_decay: AdamW's weight decay.
         hidden_size: The model's width, a multiple of its four attention heads.
         num_layers: The number of transformer blocks.
@@ -45,7 +53,7 @@ class Transformer(OffPolicyAgent):
         device: The torch device.
     """
 
-    version = 1
+    version = 2
 
     def __init__(
         self,
@@ -61,23 +69,28 @@ class Transformer(OffPolicyAgent):
         epsilon: Fraction = 0.1,
         priority_exponent: Fraction = 0.25,
         imitation_coef: NonNegative = 0.0,
+        self_imitation_coef: NonNegative = 0.1,
+        rewarded_share: Share = 0.5,
         weight_decay: NonNegative = 0.0,
         hidden_size: Annotated[int, Ge(4), MultipleOf(4)] = 32,
         num_layers: Count = 2,
         context_length: Count = 15,
         batch_size: Count = 16,
-        updates_per_step: NonNegative = 0.2,
+        updates_per_step: NonNegative = 0.1,
         update_every: Count = 8,
         device: str = "cpu",
     ) -> None:
         from tolman_agents.transformer.trainer import Loss, Trainer  # Takes seconds to load.
 
         schedule = Schedule(learning_rate, live_share, updates_per_step, update_every)
-        super().__init__(observation_space, action_space, seed, schedule, priority_exponent)
+        replay = ReplaySettings(
+            priority_exponent, rewarded_share, imitation_coef, self_imitation_coef
+        )
+        super().__init__(observation_space, action_space, seed, schedule, replay)
         self.epsilon, self.context_length, self.batch_size = epsilon, context_length, batch_size
         image = self.encoding.image
         spec = NetworkSpec(self.inputs.width, self.actions, hidden_size, image, seed, device)
-        loss = Loss(discount, td_lambda, prediction_weight, imitation_coef, weight_decay)
+        loss = Loss(discount, td_lambda, prediction_weight, weight_decay)
         self.trainer = Trainer(spec, self.encoding, num_layers, context_length, loss)
         self.tokens: deque[Floats] = deque(maxlen=context_length - 1)  # Before the current one.
 
@@ -99,10 +112,14 @@ class Transformer(OffPolicyAgent):
 
     def update(self, learning_rate: float) -> None:
         # A sampled step falls anywhere in its window, so it is learned with any length of history.
-        sampled = self.buffer.sample(self.batch_size, self.rng)
-        past = self.rng.integers(self.context_length, size=self.batch_size)
-        starts = sampled - np.minimum(past, self.buffer.rows["time"][sampled])
+        sampled, pasts = self.sample(self.batch_size)
+        lags = self.rng.integers(self.context_length, size=self.batch_size)
+        starts = sampled - np.minimum(lags, self.buffer.rows["time"][sampled])
         rows, tokens = self.buffer.sequences(starts, self.context_length)
-        errors = self.trainer.update(learning_rate, rows, tokens)
+        spliced = np.arange(rows.shape[1]) < (sampled - starts)[:, None]
+        spliced[pasts == np.arange(self.batch_size)] = False
+        tokens[spliced] = tokens[pasts][spliced]
+        rows["acted"][spliced] = False  # They are read, and not learned from.
+        errors = self.trainer.update(learning_rate, rows, tokens, self.imitation_weights(rows))
         windows, times = np.nonzero(rows["acted"][:, :-1])
         self.buffer.reprioritise(starts[windows] + times, errors)

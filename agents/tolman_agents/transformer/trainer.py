@@ -23,7 +23,6 @@ class Loss(NamedTuple):
     discount: float
     td_lambda: float
     prediction_weight: float
-    imitation_coef: float
     weight_decay: float
 
 
@@ -43,7 +42,7 @@ class Trainer:
         loss: Loss,
     ) -> None:
         self.encoding, self.device, self.loss = encoding, torch.device(spec.device), loss
-        self.predicted = encoding.image.start if encoding.image else encoding.width  # No pixels.
+        self.predicted = encoding.plain_width  # No pixels.
         with seeded(spec.seed):
             self.network = Decoder(spec, self.predicted + 1, num_layers, context_length + 1)
         self.network.to(self.device)
@@ -57,8 +56,11 @@ class Trainer:
             states = self.network(self._tensor(tokens[None]))
             return as_array(self.network.values(states[0, -1]))
 
-    def update(self, lr: float, rows: Rows, tokens: Floats) -> Floats:
-        """One gradient step on windows of rows. Returns each step's absolute TD error."""
+    def update(self, lr: float, rows: Rows, tokens: Floats, imitated: Floats) -> Floats:
+        """One gradient step on windows of rows. Returns each step's absolute TD error.
+
+        `imitated` is each step's weight in the imitation loss.
+        """
         acted, actions = rows["acted"], self._tensor(rows["action"])
         shares = acted / acted[:, :-1].sum()  # Weighting the loss is quicker than indexing it.
         shares[:, -1] = 0
@@ -75,8 +77,8 @@ class Trainer:
         )
         losses = errors.square().add(auxiliary, alpha=self.loss.prediction_weight)
         loss = (losses * self._tensor(shares)).sum()
-        if coef := self.loss.imitation_coef:
-            weights = self._tensor(coef * rows["recorded"] * shares * shares.size)
+        if imitated.any():
+            weights = self._tensor(imitated * shares * shares.size)
             loss = loss + conservative_loss(values, actions, weights)
         self.optimiser.minimise(loss, lr)
         log(loss=as_array(loss).item())

@@ -6,7 +6,7 @@ from gymnasium import spaces
 
 from tolman_agents.base import Step
 from tolman_agents.neural.encoding import Encoding
-from tolman_agents.neural.replay import PRIORITY_EPSILON, ReplayBuffer
+from tolman_agents.neural.replay import PRIORITY_EPSILON, RETURN_DISCOUNT, ReplayBuffer
 
 
 def filled(*lengths, stride=1):
@@ -82,3 +82,20 @@ def test_a_stride_that_grows_is_new_again():
 
 def test_growing_loses_nothing():
     assert filled(3000).rows["observation"][:3001, 0].tolist() == list(range(3001))
+
+
+def test_rewarded_samples_follow_the_positive_returns_within_their_episodes():
+    buffer, rng = filled(3, 1), np.random.default_rng(0)
+    assert not len(buffer.sample_rewarded(10, rng))
+    buffer.add(Step(5, 0, 1.0, 6, True, False), 1.0)
+    buffer.begin(7)
+    buffer.add(Step(7, 0, -1.0, 8, True, False), 1.0)
+    assert buffer.rows["return"][:9] == pytest.approx([0, 0, 0, 0, RETURN_DISCOUNT, 1, 0, -1, 0])
+    counts = np.bincount(buffer.sample_rewarded(990, rng))
+    assert counts == pytest.approx([0, 0, 0, 0, 490, 500], abs=1)
+
+
+def test_a_history_holds_the_latest_step_first_and_nothing_of_another_episode():
+    histories = filled(2, 2).histories(np.array([0, 2, 3, 4]), 2).reshape(4, 2, -1)
+    steps = [[step.nonzero()[0].tolist() for step in history] for history in histories]
+    assert steps == [[[], []], [[1, 5000], [0, 5000]], [[], []], [[3, 5000], []]]

@@ -44,6 +44,7 @@ def one_thread():
 
 def build(kind, seed=0, space=PLACES, **settings):
     defaults = {"updates_per_step": 0.2, "discount": 0.5, "learning_rate": 0.01, "hidden_size": 16}
+    defaults |= {"history": 0} if kind is DQN else {"updates_per_step": 0.07}
     return kind(space, spaces.Discrete(2), seed, **defaults | settings)
 
 
@@ -187,7 +188,7 @@ def test_truncation_bootstraps_and_termination_does_not(kind, terminated, expect
 
 
 def test_padding_after_a_truncated_sequence_changes_no_value():
-    agent = build(Recurrent, updates_per_step=0.3)
+    agent = build(Recurrent, updates_per_step=0.1)
     loops = [
         episode([0] * (n + 1), [0] * n, 0, terminated=False, exits=[[1, 0]] * (n + 1))
         for n in (2, 5)
@@ -197,7 +198,7 @@ def test_padding_after_a_truncated_sequence_changes_no_value():
 
 
 def test_a_target_counts_only_the_exits_shown():
-    agent = build(DQN, n_step=1)
+    agent = build(DQN, n_step=1, self_imitation_coef=0, rewarded_share=0)
     only_first = [[1, 0], [1, 0]]
     agent.learn(
         [
@@ -263,13 +264,13 @@ def test_divergence_is_raised(kind):
         build(kind, learning_rate=1e30).learn([episode([0, 1, 3], [0, 1], 1)])
 
 
-@each_agent
-def test_updates_grow_with_the_recordings(kind):
+@pytest.mark.parametrize(("kind", "least"), [(DQN, 5), (Recurrent, 15)])
+def test_updates_grow_with_the_recordings(kind, least):
     agent, counts = build(kind, updates_per_step=0.005), []
     for episodes in (0, 1, 2000):
         agent.learn([episode([0, 1, 3], [0, 1], 1)] * episodes)
         counts.append(agent.updates)
-    assert counts == [0, 5, 5 + 20]
+    assert counts == [0, least, least + 20]
 
 
 @each_agent
@@ -311,6 +312,22 @@ def test_only_the_recurrent_agent_holds_a_cue():
         choices[kind] = [choice(agent, [cue, 2, 2, 2, 3]) for cue in (0, 1)]
     assert choices[Recurrent] == [0, 1]
     assert len(set(choices[DQN])) == 1
+
+
+def test_dqn_holds_a_cue_for_as_long_as_its_history():
+    agent = build(DQN, history=4, discount=0.9, update_every=100)
+    agent.learn(cued_trials())
+    assert [choice(agent, [cue, 2, 2, 2, 3]) for cue in (0, 1)] == [0, 1]
+
+
+def test_the_recurrent_agent_sharpens_its_policy_in_probes_alone():
+    agent, shares = build(Recurrent, probe_temperature=0.5), []
+    agent.trainer.network.policy.bias.data[1] = np.log(3)
+    for mode in ("practice", "probe"):
+        agent.begin(place(0), Context(mode, False, 1))
+        action = agent.act(place(0))
+        shares.append(agent.probability if action else 1 - agent.probability)
+    assert shares == pytest.approx([0.75, 0.9])
 
 
 def test_replay_stores_the_memory_that_acting_would_have():

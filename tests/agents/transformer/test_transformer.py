@@ -69,7 +69,9 @@ def cued_trials():
 
 @pytest.fixture(scope="module")
 def cued():
-    agent = build(updates_per_step=0.25, prediction_weight=0.1)
+    agent = build(
+        updates_per_step=0.25, prediction_weight=0.1, self_imitation_coef=0, rewarded_share=0
+    )
     agent.learn(cued_trials())
     return agent
 

@@ -77,15 +77,13 @@ class QLearner(LocalLearner, DQNTorchLearner):
 class QTrainer(Trainer):
     """Double Q-learning, with a target network that is updated every `interval` updates."""
 
-    def __init__(
-        self, spec: NetworkSpec, decay: float, imitation: float, discount: float, interval: int
-    ) -> None:
+    def __init__(self, spec: NetworkSpec, decay: float, discount: float, interval: int) -> None:
         config = DQNConfig()  # type: ignore[no-untyped-call]
         config.training(gamma=discount, target_network_update_freq=interval, double_q=True)
         config.grad_clip = None  # The Huber loss already bounds each error's gradient.
         config.learners(learner_class=QLearner)
         super().__init__(config, QNetwork, spec, decay)
-        self.discount, self.imitation = discount, imitation
+        self.discount = discount
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"targets": dict(self.learner.last_update_ts_by_mid)}
@@ -101,11 +99,18 @@ class QTrainer(Trainer):
         return as_array(outputs[QF_PREDS])
 
     def update(
-        self, lr: float, rows: Rows, features: Array, next_features: Array, weights: Array
+        self,
+        lr: float,
+        rows: Rows,
+        features: Array,
+        next_features: Array,
+        weights: Array,
+        imitated: Array,
     ) -> Array:
         """Learn from n-step windows, given the features of each one's first and last row.
 
-        `weights` are the importance weights. Returns the absolute TD error of each window.
+        `weights` are the importance weights, and `imitated` those of the first actions in the
+        imitation loss. Returns the absolute TD error of each window.
         """
         first, steps, last = rows[:, 0], rows[:, :-1], rows[:, -1]
         columns = {
@@ -118,8 +123,8 @@ class QTrainer(Trainer):
             "n_step": steps["acted"].sum(axis=1),
             "weights": weights,
         }
-        if self.imitation and first["recorded"].any():
-            columns[IMITATED] = self.imitation * first["recorded"]
+        if imitated.any():
+            columns[IMITATED] = imitated
         logged = self._update(lr, columns)
         # RLlib's loss reads a NaN value as 0, and so stays finite when the network does not.
         as_array(logged[OUTPUTS][QF_PREDS])

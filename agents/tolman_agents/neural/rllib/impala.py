@@ -36,7 +36,6 @@ class VTraceTrainer(PolicyTrainer):
         self,
         spec: NetworkSpec,
         weight_decay: float,
-        imitation_coef: float,
         discount: float,
         entropy_coef: float,
         value_coef: float,
@@ -45,14 +44,14 @@ class VTraceTrainer(PolicyTrainer):
         config.training(gamma=discount, entropy_coeff=entropy_coef, vf_loss_coeff=value_coef)
         config.learners(learner_class=VTraceLearner, num_learners=0)
         super().__init__(config, LSTM, spec, weight_decay)
-        self.imitation_coef = imitation_coef
 
     def update(
-        self, lr: float, rows: Rows, features: Array, memories: Array
+        self, lr: float, rows: Rows, features: Array, memories: Array, imitated: Array
     ) -> tuple[Array, Array]:
         """Learn from padded sequences, each with one observation more than it has steps.
 
-        Returns the largest absolute TD error in each, and the memories before their last column.
+        `imitated` is each step's weight in the imitation loss. Returns the largest absolute TD
+        error in each sequence, and the memories before their last column.
         """
         rewards, terminated = rows["reward"], rows["terminated"]
         lengths = rows["acted"][:, :-1].sum(axis=1)
@@ -66,8 +65,8 @@ class VTraceTrainer(PolicyTrainer):
             Columns.LOSS_MASK: real,
             Columns.SEQ_LENS: lengths,
         }
-        if self.imitation_coef and rows["recorded"].any():
-            columns[IMITATED] = self.imitation_coef * rows["recorded"] * real
+        if imitated.any():
+            columns[IMITATED] = imitated * real
         outputs = self._update(lr, columns)[OUTPUTS]
         with torch.no_grad():
             values = as_array(self.network.compute_values({}, outputs[Columns.EMBEDDINGS]))

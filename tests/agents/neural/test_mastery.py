@@ -1,0 +1,38 @@
+"""With their defaults, the networks that replay master the task before the change."""
+
+import pytest
+import torch
+
+from cells import arms, phases, run_arm
+from tolman_agents.dqn import DQN
+from tolman_agents.recurrent import Recurrent
+from tolman_agents.transformer import Transformer
+from tolman_experiments.phases import Arm, Probe, Replay
+from tolman_experiments.runner.handle import AgentFactory
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(autouse=True)
+def one_thread():
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
+def mastery(agent, experiment, env, seed):
+    arm = arms(experiment, env, seed)["main"]
+    probes = [probe for probe in phases(arm, Probe) if "mastery" in probe.scorers]
+    record = run_arm(Arm([*phases(arm, Replay), *probes]), AgentFactory(agent))
+    return record.scores[0].measures["mastery"]
+
+
+@pytest.mark.parametrize("agent", [DQN, Recurrent, Transformer])
+def test_one_rewarded_run_outweighs_the_exploration(agent):
+    assert mastery(agent, "t1_latent", "landmark_grid", 1) > 0.5
+
+
+@pytest.mark.parametrize("agent", [DQN, Transformer])
+def test_a_long_route_is_learned_among_places_that_look_alike(agent):
+    assert mastery(agent, "t3_shortcut", "aliased_grid", 7) > 0.5
