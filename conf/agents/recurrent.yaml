@@ -2,7 +2,7 @@
 recurrent:
   _target_: tolman_agents.recurrent.Recurrent
   search:
-    learning_rate: {log_uniform: [5e-3, 1.2e-2]}
+    learning_rate: {log_uniform: [2.5e-3, 8e-3]}
     live_share: {log_uniform: [0.05, 0.4]}
     discount: {uniform: [0.9, 0.97]}
     entropy_coef: {log_uniform: [2e-4, 5e-3]}
