@@ -82,9 +82,10 @@ def _compute(study: Study) -> list[list[str]]:
     for agent in scoreboard.agent_order(study):
         tested = trainings[trainings.agent == agent]
         searched = study.search.cpu_seconds[study.search.agent == agent].sum()
-        updates = tested.updates.sum() if "updates" in tested else 0
+        counted = "updates" in tested and tested.updates.notna().any()
+        updates = tested.updates.sum() if counted else None
         totals = (tested.steps.sum(), updates, searched, tested.cpu_seconds.sum())
-        rows.append([agent, *(f"{total:,.0f}" for total in totals)])
+        rows.append([agent, *("–" if total is None else f"{total:,.0f}" for total in totals)])
     return rows
 
 

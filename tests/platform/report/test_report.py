@@ -36,6 +36,9 @@ def test_the_report_is_whole_and_a_name_stays_text(odd_study):
     assert NAME not in page
     assert NAME in html.unescape(page)
     assert "Exploratory: not pre-registered. It passed its audit." in re.sub("<[^>]*>", "", page)
+    compute = re.sub("<[^>]*>", " ", page.partition("<h2>Compute</h2>")[2]).split()
+    assert compute[compute.index("random") + 2] == "–"  # It counts no updates, which is not 0.
+    assert f"{study.results.updates.sum():,.0f}" in compute
     sources = re.findall(r'<img [^>]*src="([^"]*)"', page)
     assert len(sources) == len(list(study.path.glob("figures/*.pdf"))) == 7
     assert all(source.startswith("data:image/") for source in sources)
