@@ -90,7 +90,8 @@ def _earlier_tries(plan: Plan, earlier: list[Manifest]) -> dict[str, int]:
             forms = [
                 (manifest["sources"][f"agents.{n}"], *map(other.get, _FORM))
                 for n, other in config["agents"].items()
-                if n == name or other["_target_"] == agent["_target_"]
+                if (n == name or other["_target_"] == agent["_target_"])
+                and not _failed_throughout(n, manifest)
             ]
             present = (sources[f"agents.{name}"], *map(agent.get, _FORM))
             counts[name] += bool(forms) and present not in forms and "bound" not in agent
@@ -103,8 +104,18 @@ def _further_tuning(plan: Plan, earlier: list[Manifest]) -> dict[str, dict[str, 
     for manifest in (m for m in earlier if m["config"]["split"] == "dev"):
         config = manifest["config"]
         targets = {agent["_target_"] for agent in config["agents"].values()}
-        worlds = sum(p["worlds"] * len(p["families"]) for p in manifest["pairings"])
         for name, agent in plan.config.agents.items():
             if not agent.bound and (name in config["agents"] or agent.target in targets):
-                counts[name].update(studies=1, cells=config["seeds"] * worlds)
+                counts[name].update(studies=1, cells=_cells_per_agent(manifest))
     return {name: dict(count) for name, count in counts.items()}
+
+
+def _failed_throughout(agent: str, manifest: Manifest) -> bool:
+    """Such a study, as one with a wrong key or a typing error, showed no score to choose by."""
+    failed = sum((f["stage"], f["agent"]) == ("test", agent) for f in manifest["failures"])
+    return failed == _cells_per_agent(manifest)
+
+
+def _cells_per_agent(manifest: Manifest) -> int:
+    worlds = sum(p["worlds"] * len(p["families"]) for p in manifest["pairings"])
+    return int(manifest["config"]["seeds"]) * worlds

@@ -103,6 +103,8 @@ def test_tries_of_a_changing_agent_on_the_same_test_worlds_are_counted(write, in
     def tries(*words):
         return tolman.run([*SMALL, "seeds=1", *inline, *words])
 
+    write("my_module.py", MODULE.replace('"exits"', '"exist"'))
+    assert len(tries().failures) == 1  # It has no score, and so is no try.
     write("my_module.py", MODULE)
     assert tries().manifest["earlier_tries"] == tries("worlds=2").manifest["earlier_tries"] == {}
     assert tries("+agents.mine.settings.depth=1").manifest["earlier_tries"] == {"mine": 2}
