@@ -74,6 +74,8 @@ def same_exploration(plan: Plan, finished: Finished) -> Check:
     seen = _by_cell(finished, lambda arm: hash_of([p.handed for p in arm.phases if p.handed])[:16])
     if differing := [cell for cell, agents in seen.items() if len(agents) > 1]:
         return Check(f"agents were handed different recordings in {differing[0]}", seen, None)
+    if plan.config.exploration == "own":
+        return Check("each agent explored for itself; all were handed the same lead-ins", seen)
     return Check("on each cell, all agents were handed the same recordings and lead-ins", seen)
 
 

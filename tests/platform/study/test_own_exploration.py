@@ -88,6 +88,7 @@ def test_a_learner_that_needs_practice_gets_a_verdict(command, home, inline):
     assert "not_applicable" in verdicts[0]
     assert {"fail", "inconclusive"} & set(verdicts[1])
     assert own.audit["passed"]
+    assert "recordings" not in own.audit["checks"]["same_exploration"]["finding"]
     assert set(own.results.steps) == set(recorded.results.steps) == {140}
     assert set(own.results.protocol) == {"c2_memory-v1+own"}
     assert own.results.places_seen.between(0.2, 1).all()
