@@ -95,6 +95,7 @@ def print_plan(plan: Plan, console: Console) -> None:
     if (unknown | guessed) - served:
         console.print("One run with profile=smoke times them in these worlds.")
     if usage:
+        console.print("The time leaves out the wait for each reply.")
         console.print("\nEstimated usage left, if all episodes and replies run to their limits")
         print_table(console, *usage_table(usage))
 

@@ -122,6 +122,7 @@ def test_a_dry_run_estimates_tokens_and_sends_nothing(server, command, home):
     assert row[:3] == ["t3_shortcut", "landmark_grid", NAME]
     assert replies * longest / 2 < prompt < replies * longest
     assert completion == (replies + 5) * 2048
+    assert "leaves out the wait for each reply" in result.out
     refused = command("run", *T3, *entering(server.url, context_tokens=longest - 1), "dry_run=true")
     assert (refused.status, "does not fit" in refused.err) == (2, True)
     assert not server.requests
@@ -132,7 +133,14 @@ def test_the_check_passes_on_a_server_that_is_not_deterministic(server, command)
     draws = random.Random(0)
     server.script = lambda prompt: draws.choice(names_in(prompt))
     result = command("check", NAME, "profile=short", *entering(server.url))
-    assert (result.status, result.out.count("  ok  ")) == (0, 3), result.out
+    assert (result.status, result.out.count("  ok  ")) == (0, 4), result.out
+
+
+def test_the_check_fails_a_model_that_gives_no_action(server, command):
+    server.script = lambda prompt: "Let me think."
+    result = command("check", NAME, "profile=short", *entering(server.url))
+    assert result.status == 1
+    assert "100.0% gave no action" in result.out
 
 
 def test_a_registered_study_can_raise_its_cap_and_change_nothing_else(server, command):
