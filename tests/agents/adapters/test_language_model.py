@@ -305,6 +305,16 @@ def test_only_the_named_variable_is_sent(server, started, monkeypatch):
 
 
 @pytest.mark.parametrize(
+    ("variable", "advice"), [(None, "Name the variable"), ("MY_KEY", "Check the key")]
+)
+def test_a_wrong_key_is_told_from_a_missing_one(server, started, monkeypatch, variable, advice):
+    monkeypatch.setenv("MY_KEY", KEY)
+    server.script = lambda prompt: Raw(401, {"error": "Unauthorized"})
+    with pytest.raises(ContractError, match=advice):
+        started(key_variable=variable).act(SEEN)
+
+
+@pytest.mark.parametrize(
     "answer",
     [
         Raw(401, {"error": {"message": f"Wrong key: {KEY}"}}, {"x-request-id": KEY}),

@@ -113,6 +113,7 @@ def test_a_copy_that_does_not_repeat_its_parent_is_refused(home):
         (on_act("echo 2"), 'did not answer {"id": 1, "action": ...}'),
         (on_act(f"{REPLY}; {REPLY}"), 'did not answer {"id": 2, "action": ...}'),
         (on_act("""echo '{"id": 1, "action": 4}'"""), r"outside Discrete\(4\)"),
+        (on_act("""echo '{"id": 1, "action": "3"}'"""), "a number without quotes"),
     ],
 )
 def test_a_faulty_program_is_named_with_its_last_output_and_leaves_nothing(

@@ -348,3 +348,9 @@ def test_a_guided_step_ends_the_loops_episode_and_goes_to_learn(resets_first):
             agent.observe(Step(place, action, 0, place := place + 1, False, t == len(episode)))
     assert seen == [(2, 3, False), (3, 4, True), (6, 7, True), (9, 10, False), (10, 11, True)]
     assert guided == [[0, 1, 2], [4, 5, 6], [7, 8, 9], [11, 12]]
+
+
+@pytest.mark.parametrize("alone", [0, np.array(0), np.array([0, 1])])
+def test_a_policy_that_returns_no_state_is_told_to(alone):
+    with pytest.raises(ContractError, match=r"Mine.predict\(\) returned .* \(action, None\)"):
+        run(walk, PROBE, predict=lambda agent, observation, state: alone)

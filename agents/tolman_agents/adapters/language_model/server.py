@@ -79,6 +79,8 @@ class Server:
         answer = f"{self.base_url} answered {status}: {said}"
         if status == 413 or (status != 429 and _TOO_LONG.search(said)):
             return f"the transcript does not fit, and is never cut. {answer}"
+        if status in (401, 403) and self.key_variable:
+            return f"{answer}. Check the key in the variable that settings.key_variable names"
         if status in (401, 403):
             return f"{answer}. Name the variable that holds its key in settings.key_variable"
         if status == 404:

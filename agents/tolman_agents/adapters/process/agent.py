@@ -83,7 +83,9 @@ class Process(Agent):
         try:
             return element_of(self.action_space, answer)
         except ValueError:
-            raise self.program.failure(f"chose an action outside {self.action_space}") from None
+            advice = ". Write a number without quotes" if isinstance(answer, str) else ""
+            what = f"chose an action outside {self.action_space}{advice}"
+            raise self.program.failure(what) from None
 
     def fork(self, seed: int) -> Self:
         clone = super().fork(seed)

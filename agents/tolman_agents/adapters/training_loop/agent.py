@@ -102,8 +102,7 @@ class TrainingLoop(Agent):
             self.__check_progress()
         if self.__training:
             return self.__loop.action
-        action, self.__state = self.predict(observation, self.__state)
-        return action
+        return self.__predict(observation)
 
     def observe(self, step: Step) -> None:
         guided, self.__acted = not self.__acted, False
@@ -115,7 +114,7 @@ class TrainingLoop(Agent):
             if step.terminated or step.truncated:
                 self.__learn_guided()
         elif guided:
-            _, self.__state = self.predict(step.observation, self.__state)
+            self.__predict(step.observation)
 
     def fork(self, seed: int) -> Self:
         """Copy the agent without its loop. Large NumPy arrays are shared, and read-only."""
@@ -133,6 +132,17 @@ class TrainingLoop(Agent):
 
     def close(self) -> None:
         self.__loop.stop()
+
+    def __predict(self, observation: Any) -> Any:
+        match self.predict(observation, self.__state):
+            case action, state:
+                self.__state = state
+                return action
+            case other:
+                raise ContractError(
+                    f"{type(self).__name__}.predict() returned {other!r}, but must return "
+                    "(action, state). For a policy without memory, return (action, None)"
+                )
 
     def __learn_guided(self) -> None:
         steps, self.__guided = self.__guided, []
