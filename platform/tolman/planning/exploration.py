@@ -3,8 +3,8 @@
 from dataclasses import fields
 
 from tolman.core.cell import OWN_EXPLORATION, SCOUTED, Component, Explored
-from tolman.core.identity import source_id
 from tolman.core.constructors import class_of
+from tolman.core.identity import source_id
 from tolman.core.imports import is_built_in
 
 NOTE = "Each agent explored for itself (exploration=own), with the same number of steps."
