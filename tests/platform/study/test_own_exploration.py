@@ -75,6 +75,14 @@ def test_only_its_own_validation_counts_and_a_failed_one_stops_all_verdicts(home
     assert "no pass or fail" in validity.standing(*where)["note"]
 
 
+def test_transitive_inference_gives_no_verdict_where_own_choices_make_a_shortcut(home):
+    plan = make_plan(["experiment=t5_transitive", OWN, "agents=[]"])
+    main, linking = ((plan, plan.pairings[0], "chain", c) for c in ("main", "list_linking"))
+    assert not any(validity.may_give(verdict, *main) for verdict in ("pass", "fail"))
+    assert "win_rate" in validity.standing(*main)["note"]
+    assert validity.may_give("pass", *linking)
+
+
 @pytest.mark.slow
 def test_a_learner_that_needs_practice_gets_a_verdict(command, home, inline):
     words = ["experiment=c2_memory", "agents=[]", "worlds=1", "test.settings.trials=20", *inline]
