@@ -53,11 +53,12 @@ PROTOCOLS = list(built_in_protocols())
 SHORT = {
     "t1_latent-v2": GRIDS,
     "t2_detour-v2": ["landmark_grid"],
+    "t2_detour-v3": ["landmark_grid"],
     "t3_shortcut-v2": GRIDS,
     "t5_transitive-v2": ["relational"],
 }
 """The protocols that have a short form, with its families."""
-OWN = ["c2_memory-v1", "t2_detour-v2", "t4_transfer-v2", "t5_transitive-v2"]
+OWN = ["c2_memory-v1", "t2_detour-v2", "t2_detour-v3", "t4_transfer-v2", "t5_transitive-v2"]
 """Between them, these have every kind of recording that `exploration=own` replaces."""
 
 

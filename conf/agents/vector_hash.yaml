@@ -10,3 +10,7 @@ vector_hash:
   home: {experiment: t3_shortcut, env: aliased_grid}
   reproduction: tolman_experiments.validation.reproductions.vector_hash
   pace: 0.06  # CPU seconds per 1,000 steps, for dry_run
+  experiments:
+    t2_detour:  # Rungs differ in few symbols. With more doubt, it stores one on top of another.
+      settings: {doubt: 0.005}
+      search: {doubt: {log_uniform: [0.001, 0.02]}}

@@ -4,15 +4,15 @@ defaults:
   - override /envs: [aliased_grid]
   - override /agents: [q_learning, dqn, recurrent, transformer, dyna_q, sr, spiking, cscg]
 
-protocol: t2_detour-v2
+protocol: t2_detour-v3
 test:
   _target_: tolman_experiments.t2_detour.Detour
   settings:
-    exploration: 60  # recorded steps per place
+    exploration: 27  # recorded steps per place
     runs: 30  # rewarded; enough for one-step learning to carry the reward back to the start
     trials: 2  # each probes every block
     recovery: 300  # steps of practice with block B in place
-    maze: crossroads
+    maze: winding_ladder
     meetings: 30  # with the block, in the condition `repeated`: as many as there were runs
 figure: tolman_experiments.figures.RouteChoices
 
@@ -22,15 +22,26 @@ criteria:  # A pass needs the interval's lower end above each.
 mastery: 0.5  # An agent whose mean mastery is lower has `not_learned`.
 
 profiles:  # values that come with a profile
-  smoke: {test: {settings: {exploration: 20, runs: 10, trials: 1, recovery: 50}}}
+  smoke: {test: {settings: {exploration: 12, runs: 10, trials: 1, recovery: 50}}}
   short:
     envs: [landmark_grid]
     test: {settings: {exploration: tour, brief: true, maze: ladder, runs: 4, meetings: 4, trials: 1, recovery: 0}}
   full: {envs: [aliased_grid, landmark_grid], test: {settings: {recovery: 2000}}}
 
 protocols:
+  t2_detour-v2:
+    test: {settings: {exploration: 60, maze: crossroads}}
+    profiles:
+      smoke: {test: {settings: {exploration: 20}}}
+      short: {test: {settings: {exploration: tour, maze: ladder}}}
+    caveat: >-
+      Except in the profile short, an agent without a map scores about 0.7 in this version, by
+      counting the directions in which the dead ends run. It reads no symbol and joins no recordings.
   t2_detour-v1:
-    test: {settings: {maze: null, meetings: null}}
+    test: {settings: {exploration: 60, maze: null, meetings: null}}
+    profiles:
+      smoke: {test: {settings: {exploration: 20}}}
+      short: {test: {settings: {exploration: tour}}}
     criteria: {main: 0.5, repeated: null}
     caveat: >-
       An agent without a map passes this version by comparing the lengths of straight runs in the

@@ -220,6 +220,10 @@ agents:
       which: {choice: [dead_end, first, last, all]}
       steps: {choice: [2, 5]}
       sign: {choice: [-1, 1]}
+  missing_end:
+    _target_: tolman_experiments.validation.dead_ends.MissingEnd
+    attacks: [t2_detour]
+    needs: [symbol, exits]
   bypass:
     _target_: tolman_experiments.validation.side_routes.Bypass
     attacks: [t2_detour]

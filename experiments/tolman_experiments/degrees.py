@@ -46,18 +46,18 @@ def less_explored(arms: dict[str, Arm], share: float) -> dict[str, Arm]:
     return {n: a if a.reference else Arm([*map(shortened, a.phases)]) for n, a in arms.items()}
 
 
-def less_aliased(arms: dict[str, Arm], aliasing: float, side: int, seeds: Seeds) -> dict[str, Arm]:
+def less_aliased(arms: dict[str, Arm], aliasing: float, room: int, seeds: Seeds) -> dict[str, Arm]:
     """Return the arms with tasks in which only this share of the places still share symbols.
 
     A recording's episode is not changed: it must be recorded anew in its task. All worlds get one
-    alphabet, with room for twice the places of a grid of this `side`, or for the largest of them.
+    alphabet, with `room` for this many places, or for those of the largest world.
 
     Raises:
         ValueError: If that would be more than `MAX_SYMBOLS`, or a task is no `Navigation`.
     """
     replays = (p for arm in arms.values() for p in arm.phases if isinstance(p, Replay))
     recorded = (r.task for replay in replays for r in replay.recordings)
-    most = max([2 * side**2, *(t.world.places for t in recorded if isinstance(t, Navigation))])
+    most = max([room, *(t.world.places for t in recorded if isinstance(t, Navigation))])
 
     @cache
     def marked(world: World) -> World:

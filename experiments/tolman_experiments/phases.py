@@ -243,6 +243,13 @@ class Test(ABC):
         """
         return self
 
+    def most_places(self, family: Any) -> int:
+        """Return a bound on a world's places, if the test builds far larger ones than its family.
+
+        The setting `aliasing` sizes its alphabet by it, so that all cells have the same spaces.
+        """
+        return 0
+
     def miniature(self) -> Self:
         """Return a version that is quick to script, for planning and for `tolman check`."""
         return self

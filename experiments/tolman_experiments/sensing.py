@@ -17,10 +17,10 @@ from tolman_envs.env import Info, Navigation, Task
 from tolman_envs.senses.settings import Senses
 from tolman_experiments.degrees import less_aliased, less_explored
 from tolman_experiments.episodes import Transition, to_recording
-from tolman_experiments.phases import Arm, Phase, Practice, Probe, Recording, Replay
+from tolman_experiments.phases import Arm, Phase, Practice, Probe, Recording, Replay, Test
 from tolman_experiments.seeds import Seeds
 
-T = TypeVar("T")
+T = TypeVar("T", bound=Test)
 Arms = Callable[[T, Any, Seeds], dict[str, Arm]]
 
 
@@ -41,7 +41,8 @@ def through_senses(arms: Arms[T]) -> Arms[T]:
         if senses.aliasing < 1:
             if family.symbols is None:
                 raise ValueError("aliasing needs places that share symbols, as in aliased_grid")
-            plain = less_aliased(plain, senses.aliasing, getattr(family, "side", 0), seeds)
+            room = max(2 * getattr(family, "side", 0) ** 2, test.most_places(family))
+            plain = less_aliased(plain, senses.aliasing, room, seeds)
         return {name: _arm(arm, senses, seeds) for name, arm in plain.items()}
 
     return sensed

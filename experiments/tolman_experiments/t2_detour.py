@@ -15,7 +15,7 @@ from tolman_envs.env import Navigation
 from tolman_envs.families import Grids
 from tolman_envs.mazes.crossroads import crossroads_maze, most_places
 from tolman_envs.mazes.detour import DetourMaze, detour_maze
-from tolman_envs.mazes.ladder import MOST_PLACES, ladder_maze
+from tolman_envs.mazes.ladder import Ladders
 from tolman_envs.sampling import rejection_sample, shuffled
 from tolman_envs.senses.symbols import assign_landmarks, distinguishing
 from tolman_envs.walks import Walk, along, explore, lead_in, tour, wander
@@ -56,9 +56,9 @@ class Detour(Test):
         trials: The number of trials.
         recovery: Steps of online practice under block B, for a learning curve.
         maze: `crossroads` has winding routes and three blocks, and no recording follows a side
-            route to its end. `ladder` has one size, and its recordings differ with the junction
-            only in their symbols.
-            `straight` has two blocks, and is explored in one walk.
+            route to its end. The recordings of `winding_ladder` also differ with the junction only
+            in their symbols. `ladder` is its smallest form, for landmarks. `straight` has two
+            blocks, and is explored in one walk.
         meetings: How often the lead-ins of the condition `repeated` go from the fork to the block.
             With 0 there is no such condition.
         brief: Whether lead-ins are as short as they can be, from two steps, the step limit is
@@ -71,7 +71,7 @@ class Detour(Test):
     runs: Annotated[int, Ge(3)]
     trials: Annotated[int, Ge(1)]
     recovery: Annotated[int, Ge(0)]
-    maze: Literal["straight", "crossroads", "ladder"] = "straight"
+    maze: Literal["straight", "crossroads", "ladder", "winding_ladder"] = "straight"
     meetings: Annotated[int, Ge(0)] = 0
     brief: bool = False
 
@@ -116,12 +116,14 @@ class Detour(Test):
     def world(self, family: Grids, seeds: Seeds) -> tuple[DetourMaze, World]:
         """Sample the cell's maze, and return it with its unblocked world."""
         rng = seeds.rng("t2 world")
+        ladders = Ladders() if self.maze == "ladder" else Ladders.winding(family.side)
         samplers: dict[str, Callable[[np.random.Generator], DetourMaze]] = {
             "straight": partial(detour_maze, family.side),
             "crossroads": partial(crossroads_maze, family.side),
-            "ladder": ladder_maze,
+            "ladder": ladders.sample,
+            "winding_ladder": ladders.sample,
         }
-        symbols = MOST_PLACES if self.maze == "ladder" else most_places(family.side)
+        symbols = most_places(family.side) if self.maze == "crossroads" else ladders.most_places
 
         def attempt() -> tuple[DetourMaze, World] | None:
             maze = samplers[self.maze](rng)
@@ -132,8 +134,7 @@ class Detour(Test):
                 return maze, family.furnish(empty, rng)
             if family.symbols is None:
                 return maze, assign_landmarks(empty, symbols, rng)
-            habit = maze.stem[:-1] + maze.routes[0]
-            world = distinguishing(family.furnish(empty, rng), _overlaps(maze), habit, rng)
+            world = _aliased(maze, family, rng)
             return (maze, world) if world else None
 
         return rejection_sample(attempt, f"{seeds.split} maze with three routes")
@@ -145,6 +146,9 @@ class Detour(Test):
             if block := result.labels.get("block"):
                 right[result.labels["trial"]] &= result.measures[f"block_{block}"] == 1
         return {"score": fmean(right.values()), **super().measures(probes)}
+
+    def most_places(self, family: Grids) -> int:
+        return Ladders.winding(family.side).most_places if self.maze == "winding_ladder" else 0
 
     @property
     def _lead(self) -> int:
@@ -173,6 +177,29 @@ class Detour(Test):
         return mastery + shuffled(trials, rng)  # The order must not reveal the block.
 
 
+def _aliased(maze: DetourMaze, family: Grids, rng: np.random.Generator) -> World | None:
+    """Sample symbols with which the recordings join in one way, and a habit can take the runs."""
+    empty, habit = bare(maze.layout), maze.stem[:-1] + maze.routes[0]
+    if maze.gapless is None:
+        return distinguishing(family.furnish(empty, rng), _overlaps(maze), habit, rng)
+    # Neither these overlaps nor this world show the gaps, so the symbols cannot depend on them.
+    overlaps = sorted(min(overlap, overlap[::-1]) for overlap in _overlaps(maze))
+    gapless = family.furnish(bare(maze.gapless), rng)
+    world = distinguishing(gapless, overlaps + _stretches(gapless), habit, rng, greedy=True)
+    return world and replace(empty, symbols=world.symbols, symbol_count=world.symbol_count)
+
+
+def _stretches(world: World) -> list[list[int]]:
+    """Return every path of four places, or more in a large maze, in one of its directions.
+
+    If two looked alike, a model that took them for one would describe the recordings more briefly.
+    """
+    paths = [[place] for place in range(world.places)]
+    for _ in range(world.places // 40):
+        paths = [[*path, p] for path in paths for p in world.neighbours[path[-1]] if p not in path]
+    return [path for path in paths if path[0] < path[-1]]
+
+
 def _overlaps(maze: DetourMaze) -> list[list[int]]:
     """Return the stretches that each piece has in common with the walks before it."""
     unseen, overlaps = set(maze.hidden), []
@@ -193,8 +220,11 @@ def _exploration(
         walks = [tour(world, rng, avoid=places - {*piece}) for piece in maze.pieces]
         return [tour(world, rng, avoid=unseen), *walks]
     steps = exploration * world.places
-    share, shown = steps * len(maze.hidden) // world.places, sum(map(len, maze.pieces))
-    walks = [_pace(world, piece, share * len(piece) // shown, rng) for piece in maze.pieces]
+    # A ladder's rails are its longest pieces, and the only ones whose places no other repeats.
+    sizes = [int(len(piece) ** (1.5 if maze.gapless else 1)) for piece in maze.pieces]
+    share = steps * len(maze.hidden) // world.places
+    lengths = [share * size // sum(sizes) for size in sizes]
+    walks = [_pace(world, *part, rng) for part in zip(maze.pieces, lengths, strict=True)]
     rest = steps - sum(map(len, walks))
     return [explore(world, rest, rng, avoid=unseen), *walks]
 

@@ -1,11 +1,14 @@
 from collections import Counter
-from itertools import pairwise
+from dataclasses import replace
+from itertools import pairwise, product
 
 import pytest
 
 from cells import arms, configured, mean_measures, phases
 from tolman_agents.q_learning import QLearning
 from tolman_agents.random import RandomAgent
+from tolman_envs.mazes.crossroads import SIDES
+from tolman_envs.mazes.ladder import Ladders
 from tolman_envs.walks import consistent_places
 from tolman_experiments.phases import Probe, Replay
 from tolman_experiments.runner.handle import Oracle
@@ -59,11 +62,35 @@ def test_aliased_mazes_are_aliased_but_fair(seed):
     unseen = set(maze.hidden)
     for piece in maze.pieces:
         overlap = piece[: min(map(piece.index, unseen & set(piece)), default=len(piece))]
+        assert len(overlap) == 3
         assert len(consistent_places(world, overlap)) == 1
         unseen -= set(piece)
     route = maze.stem[:-1] + maze.routes[0]
     habit = set(zip(world.appearances[route], world.actions_along(route), strict=False))
     assert len(habit) == len(dict(habit)), "one action for each observation"
+
+
+def test_the_symbols_do_not_depend_on_the_answer(monkeypatch):
+    test, family = configured("t2_detour", "aliased_grid")
+    monkeypatch.setattr(type(family), "admits", lambda *_: True)  # It goes by the layout's hash.
+    worlds = []
+    for crossroads, side in product(range(2), SIDES):
+
+        def sample(self, rng, crossroads=crossroads, side=side):
+            frame = self.frame(rng)
+            return self.maze(frame, frame.depths[crossroads], side, rng)
+
+        monkeypatch.setattr(Ladders, "sample", sample)
+        worlds.append(test.world(family, Seeds("dev", 0, 0))[1])
+    assert len({world.layout.fingerprint for world in worlds}) == 4
+    assert len({tuple(world.symbols) for world in worlds}) == 1
+
+
+def test_partly_aliased_ladders_share_one_alphabet():
+    test, family = configured("t2_detour", "aliased_grid")
+    scripts = (test.arms(replace(family, aliasing=0.5), Seeds("dev", s, 0)) for s in range(3))
+    worlds = [phases(script["main"], Probe)[0].task.unwrapped.world for script in scripts]
+    assert len({world.places for world in worlds}) > len({w.symbol_count for w in worlds}) == 1
 
 
 class Sceptic(Surveyor):

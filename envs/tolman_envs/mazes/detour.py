@@ -23,6 +23,7 @@ class DetourMaze:
         hidden: The places that the long walk of exploration leaves out, besides the goal.
         pieces: Parts without loops that are each explored alone. They cover the hidden places, and
             each shares places with the long walk or with an earlier piece.
+        gapless: A ladder's layout with every rung whole, and with the same numbers for its places.
     """
 
     layout: Layout
@@ -31,6 +32,7 @@ class DetourMaze:
     blocks: dict[str, list[Passage]]
     hidden: frozenset[int] = frozenset()
     pieces: tuple[list[int], ...] = ()
+    gapless: Layout | None = None
 
     @property
     def start(self) -> int:

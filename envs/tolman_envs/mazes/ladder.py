@@ -1,107 +1,184 @@
 """Three-route mazes in which only the symbols tell where the second route joins the first.
 
 On each side of the first route runs a rail, which is reached from the fork. Three rungs lead back
-from it: to the two crossroads and to the goal's door. A side's rungs look alike, and two of them
-have a gap in the middle. So whichever two rungs are whole, the pieces have the same shapes and
+from it: to the two crossroads and to the goal's door. A side's rungs have one shape, and two of
+them have a gap in the middle. So whichever two rungs are whole, the pieces have the same shapes and
 exits, and an agent must join them to learn which.
+
+A rung is two overlaps, the two places between which it may have its gap, and two more overlaps. The
+outer ones belong to the long walk and the rail, and the inner ones to the piece that shows the gap.
+A tie spans each pair, so it takes three recordings to tell which rung a gap is in.
 """
+
+from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 
 from tolman_envs.grid import Tile, lay_out, moved, reoriented
 from tolman_envs.mazes.bends import lengthen
-from tolman_envs.mazes.crossroads import DOWN, LEFT, RIGHT, SIDES, UP, Path, blocks_around
+from tolman_envs.mazes.crossroads import (
+    DOWN,
+    LEAST_SIDE,
+    LEFT,
+    RIGHT,
+    SIDES,
+    UP,
+    Path,
+    blocks_around,
+)
 from tolman_envs.mazes.detour import DetourMaze
 from tolman_envs.sampling import rejection_sample, shuffled
 
-RUNG = 6
-"""A rung's places. The middle four show whether it has a gap. The outer two keep them apart from
-the long walk and the rail, so that it takes three recordings to tell which rung they are on."""
 
-FARTHEST_DOOR = 7
-"""The most steps from the fork to the goal's door."""
+@dataclass(frozen=True)
+class Frame:
+    """All of a ladder but its gaps. A rung begins beside the first route, and ends on its rail."""
 
-MOST_PLACES = 8 * RUNG + 3 * FARTHEST_DOOR + 14
-"""Rungs and entrances; the first route and its two copies; their ends, the bends and the stem."""
+    stem: Path
+    first: Path
+    depths: list[int]
+    rails: dict[int, Path]
+    rungs: dict[tuple[int, int], Path]  # by depth and side
 
 
-def ladder_maze(rng: np.random.Generator) -> DetourMaze:
-    """Sample a maze with a block in each stretch into which the crossroads divide the first route.
+@dataclass(frozen=True)
+class Ladders:
+    """A distribution over ladder mazes. The defaults give the smallest, which needs landmarks.
 
-    Everything else is drawn before the junction, and without regard to it.
+    Attributes:
+        overlap: The places that one recording shares with the next. With more than one the rungs
+            wind, since two symbols could not tell so many straight stretches apart.
+        least_rows: The fewest rows from the fork to the first rung, and on to each of the others.
+        most_rows: The most.
+        farthest_door: The most steps from the fork to the goal's door.
     """
-    first, depths = rejection_sample(lambda: _first_route(rng), "short first route")
-    fork, door = first[0], depths[-1]
-    stem = [fork, moved(fork, DOWN)]
-    if rng.random() < 0.75:
-        stem.append(moved(stem[-1], (LEFT, DOWN, RIGHT)[rng.integers(3)]))
-    rungs = {(at, way): _across(first[at], way)[1:] for at in depths for way in SIDES}
-    taken = {*first, *stem, *(tile for rung in rungs.values() for tile in rung)}
-    rails = {way: _rail(first, depths, way, taken, rng) for way in SIDES}
 
-    junction, side = depths[rng.integers(2)], SIDES[rng.integers(2)]
-    whole = (junction, side), (door, RIGHT - side)
-    routes = [first]
-    for at, way in whole:
-        rail, rung = rails[way], rungs[at, way]
-        routes.append([*rail[: rail.index(rung[-1])], *rung[::-1], *first[at:]])
+    overlap: int = 1
+    least_rows: tuple[int, int, int] = (2, 1, 1)
+    most_rows: tuple[int, int, int] = (3, 2, 2)
+    farthest_door: int = 7
 
-    # A rung's last tile is on its rail.
-    frames = [rails[way][1:] + [rungs[at, way][-2] for at in depths] for way in SIDES]
-    ties = [tie for rung in rungs.values() for tie in (rung[:2], rung[4:6])]
-    middles, corridors = [], [stem, first, *rails.values()]
-    for key, rung in rungs.items():
-        middles += [rung[1:5]] if key in whole else [rung[1:3], rung[3:5]]
-        corridors += [[first[key[0]], *rung[:3]], rung[2 if key in whole else 3 :]]
-    layout, place = lay_out(corridors)
+    @staticmethod
+    def winding(side: int) -> "Ladders":
+        """Return ladders that also suit aliased places. Their first route grows with `side`."""
+        side = max(side, LEAST_SIDE)
+        rows = side // 3 + 1
+        return Ladders(3, (2, 2, 2), (rows, rows, rows), side + 3)
 
-    def places(path: Path) -> list[int]:
-        return [place[tile] for tile in path]
+    @property
+    def rung(self) -> int:
+        """The number of a rung's places."""
+        return 4 * self.overlap + 2
 
-    seen = {*stem, *first, *(rung[0] for rung in rungs.values()), *(f[0] for f in frames)}
-    pieces = [piece for kind in (frames, ties, middles) for piece in shuffled(kind, rng)]
-    return DetourMaze(
-        reoriented(layout, rng),
-        places(stem[::-1]),
-        (places(routes[0]), places(routes[1]), places(routes[2])),
-        blocks_around(places(first), depths, junction, rng),
-        frozenset(place[tile] for tile in place.keys() - seen),
-        tuple(map(places, pieces)),
-    )
+    @property
+    def most_places(self) -> int:
+        """Rungs and entrances; the first route and its copies; their ends, bends and the stem."""
+        return 8 * self.rung + 3 * self.farthest_door + 14
 
+    def sample(self, rng: np.random.Generator) -> DetourMaze:
+        """Sample a frame, and only then the rung by which the second route joins the first."""
+        frame = self.frame(rng)
+        return self.maze(frame, frame.depths[rng.integers(2)], SIDES[rng.integers(2)], rng)
 
-def _first_route(rng: np.random.Generator) -> tuple[Path, list[int]] | None:
-    """Sample a route upwards, and the depths of its rungs. It jogs only in the rows between."""
-    route, depths = [(0, 0)], []
-    for rows in rng.integers((2, 1, 1), (4, 3, 3)):
-        for _ in range(rows - 1):
+    def frame(self, rng: np.random.Generator) -> Frame:
+        """Sample a frame whose first route leaves the fork upwards."""
+        return rejection_sample(lambda: self._frame(rng), "ladder", tries=20_000)
+
+    def maze(self, frame: Frame, junction: int, side: int, rng: np.random.Generator) -> DetourMaze:
+        """Return the maze whose second route joins the first at this depth, from this side.
+
+        It has a block in each stretch into which the crossroads divide the first route.
+        """
+        first, rails, rungs = frame.first, frame.rails, frame.rungs
+        whole = (junction, side), (frame.depths[-1], RIGHT - side)
+        routes = [first]
+        for at, way in whole:
+            rail, rung = rails[way], rungs[at, way]
+            routes.append([*rail[: rail.index(rung[-1])], *rung[::-1], *first[at:]])
+
+        # Every piece begins with places that an earlier recording has shown.
+        n, gap = self.overlap, self.rung // 2
+        seen = {*frame.stem, *first, *(t for rail in rails.values() for t in rail[: n + 1])}
+        sides, ties, middles = {way: rails[way][1:] for way in SIDES}, [], []
+        corridors, bridges = [frame.stem, first, *rails.values()], []
+        for (at, way), rung in rungs.items():
+            near, far = rung[:gap], rung[gap:-1][::-1]
+            seen.update(near[:n])
+            sides[way] += far[:n]
+            ties += [near[:-1], far[:-1]]
+            corridors += [[first[at], *near], rung[gap:]]
+            if (at, way) in whole:
+                middles.append(near[n:] + far[n:][::-1])
+                corridors.append([near[-1], far[-1]])
+            else:
+                middles += [near[n:], far[n:]]
+                bridges.append([near[-1], far[-1]])
+        layout, place = lay_out(corridors)
+
+        def places(path: Path) -> list[int]:
+            return [place[tile] for tile in path]
+
+        kinds = list(sides.values()), ties, middles
+        pieces = [piece for kind in kinds for piece in shuffled(kind, rng)]
+        return DetourMaze(
+            reoriented(layout, rng),
+            places(frame.stem[::-1]),
+            (places(routes[0]), places(routes[1]), places(routes[2])),
+            blocks_around(places(first), frame.depths, junction, rng),
+            frozenset(place[tile] for tile in place.keys() - seen),
+            tuple(map(places, pieces)),
+            lay_out(corridors + bridges)[0],
+        )
+
+    def _frame(self, rng: np.random.Generator) -> Frame | None:
+        """Sample a frame, or None if it is too long or runs into itself."""
+        first, depths = self._first_route(rng)
+        if depths[-1] > self.farthest_door:
+            return None
+        stem = [first[0], moved(first[0], DOWN)]
+        if rng.random() < 0.75:
+            stem.append(moved(stem[-1], (LEFT, DOWN, RIGHT)[rng.integers(3)]))
+        moves = {way: self._across(way, rng) for way in SIDES}
+        lines = {
+            way: [list(accumulate(moves[way], moved, initial=tile)) for tile in first[:-1]]
+            for way in SIDES
+        }
+        rungs = {(at, way): lines[way][at][1:] for at in depths for way in SIDES}
+        straight = {way: lines[way][0][:-1] + [line[-1] for line in lines[way]] for way in SIDES}
+        tiles = [*first, *stem[1:], *(tile for rung in rungs.values() for tile in rung[:-1])]
+        tiles += [tile for rail in straight.values() for tile in rail[1:]]
+        if len(taken := set(tiles)) < len(tiles):
+            return None
+
+        # One bend before the first rung is for variety. One after the second makes the third route
+        # the longest.
+        near, far = (self.rung + 1 + depth for depth in depths[:2])
+        rails = {}
+        for way, rail in straight.items():
+            start, end = rail[: near + 1], rail[far:]
+            if not all(lengthen(part, len(part) + 2, taken, rng) for part in (start, end)):
+                return None
+            rails[way] = start + rail[near + 1 : far] + end
+        return Frame(stem, first, depths, rails, rungs)
+
+    def _first_route(self, rng: np.random.Generator) -> tuple[Path, list[int]]:
+        """Sample a route upwards, and the depths of its rungs. It jogs only in the rows between."""
+        route: list[Tile] = [(0, 0)]
+        depths = []
+        for rows in rng.integers(self.least_rows, self.most_rows, endpoint=True):
+            for _ in range(rows - 1):
+                route.append(moved(route[-1], UP))
+                if (jog := int(rng.integers(3))) in SIDES:
+                    route.append(moved(route[-1], jog))
             route.append(moved(route[-1], UP))
-            if (jog := int(rng.integers(3))) in SIDES:
-                route.append(moved(route[-1], jog))
-        route.append(moved(route[-1], UP))
-        depths.append(len(route) - 1)
-    return ([*route, moved(route[-1], UP)], depths) if depths[-1] <= FARTHEST_DOOR else None
+            depths.append(len(route) - 1)
+        return [*route, moved(route[-1], UP)], depths
 
-
-def _across(tile: Tile, way: int) -> Path:
-    """Return the straight line from a tile of the first route to the rail on one side."""
-    row, column = tile
-    return [(row, column + (way - UP) * step) for step in range(RUNG + 2)]
-
-
-def _rail(
-    first: Path, depths: list[int], way: int, taken: set[Tile], rng: np.random.Generator
-) -> Path:
-    """Sample the way from the fork to a side's last rung. It runs parallel to the first route.
-
-    It has one bend before the first rung, for variety, and one after the second, which makes the
-    third route the longest.
-    """
-    near, far, door = depths
-    copy = [_across(tile, way)[-1] for tile in first[: door + 1]]
-    start, end = _across(first[0], way) + copy[1 : near + 1], copy[far:]
-    taken.update(start, copy)
-    for part in start, end:
-        bent = lengthen(part, len(part) + 2, taken, rng)
-        assert bent, "the rail's outer side is free"
-    return start + copy[near + 1 : far] + end
+    def _across(self, way: int, rng: np.random.Generator) -> list[int]:
+        """Sample the moves from the first route to a rail. No two steps up or down are adjacent."""
+        moves = [way] * (self.rung + 1)
+        for at in range(1, self.rung) if self.overlap > 1 else ():
+            if moves[at - 1] == way:
+                moves[at] = (way, UP, DOWN)[rng.integers(3)]
+        return moves

@@ -5,11 +5,15 @@ from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tolman_envs.world import Ints, World, is_repeated, row_classes
 
 MIN_ALIASING = 0.8
 """The minimum fraction of an aliased world's places that share their observation with another."""
+
+Pair = tuple[list[int], list[int]]
+"""Two paths, as their places."""
 
 
 def assign_symbols(world: World, count: int | None, rng: np.random.Generator) -> World:
@@ -47,7 +51,12 @@ def add_landmarks(world: World, ranks: Ints, share: float, most_places: int) -> 
 
 
 def distinguishing(
-    world: World, overlaps: Sequence[list[int]], route: list[int], rng: np.random.Generator
+    world: World,
+    overlaps: Sequence[list[int]],
+    route: list[int],
+    rng: np.random.Generator,
+    *,
+    greedy: bool = False,
 ) -> World | None:
     """Change symbols one at a time, until the world is fair to learners in two ways.
 
@@ -58,12 +67,32 @@ def distinguishing(
         route: A path whose places must look different wherever its actions differ, so that a
             policy without memory can follow it.
         rng: The source of randomness.
+        greedy: Whether to prefer changes that spoil little, as many overlaps of one shape require.
 
     Returns:
         The changed world, or None if none was found that keeps `MIN_ALIASING`.
     """
-    symbols, shapes = world.symbols.copy(), row_classes(world.exits)
-    pairs: list[tuple[list[int], list[int]]] = []  # of paths whose symbols must differ somewhere
+    symbols, pairs = world.symbols.copy(), _confusable(world, overlaps, route)
+    longest = max((len(path) for path, _ in pairs), default=1)
+    padded = [path + path[:1] * (longest - len(path)) for pair in pairs for path in pair]
+    table = np.array(padded, dtype=np.int64).reshape(-1, 2, longest)
+    for _ in range(60 if greedy else 200):  # A greedy search succeeds soon, or hardly ever.
+        if not len(same := np.flatnonzero(_alike(table, symbols))):
+            changed = replace(world, symbols=symbols)
+            return changed if changed.aliasing >= min(MIN_ALIASING, world.aliasing) else None
+        if greedy:
+            pair = pairs[same[rng.integers(len(same))]]
+            symbols = _mended(pair, table, symbols, world.symbol_count, rng)
+        else:
+            places = np.concatenate([path for index in same for path in pairs[index]])
+            symbols[rng.choice(places)] = rng.integers(world.symbol_count)
+    return None
+
+
+def _confusable(world: World, overlaps: Sequence[list[int]], route: list[int]) -> list[Pair]:
+    """Return the pairs of paths whose symbols must differ somewhere."""
+    shapes = row_classes(world.exits)
+    pairs: list[Pair] = []
     for path in overlaps:
         rows = np.arange(world.places)[:, None]
         for action in world.actions_along(path):
@@ -73,11 +102,21 @@ def distinguishing(
     for (a, move), (b, other) in combinations(enumerate(world.actions_along(route)), 2):
         if move != other and shapes[route[a]] == shapes[route[b]]:
             pairs.append(([route[a]], [route[b]]))
-    for _ in range(200):
-        seen = symbols.tolist()
-        same = [a + b for a, b in pairs if [seen[p] for p in a] == [seen[p] for p in b]]
-        if not same:
-            changed = replace(world, symbols=symbols)
-            return changed if changed.aliasing >= min(MIN_ALIASING, world.aliasing) else None
-        symbols[rng.choice(np.concatenate(same))] = rng.integers(world.symbol_count)
-    return None
+    return pairs
+
+
+def _alike(table: Ints, symbols: Ints) -> NDArray[np.bool_]:
+    """Return whether each pair in a (pairs, 2, places) table has the same symbols, per world."""
+    alike: NDArray[np.bool_] = (symbols[..., table[:, 0]] == symbols[..., table[:, 1]]).all(axis=-1)
+    return alike
+
+
+def _mended(pair: Pair, table: Ints, symbols: Ints, count: int, rng: np.random.Generator) -> Ints:
+    """Return the symbols with one of `pair` changed, so as to leave about the fewest pairs alike."""
+    places = np.concatenate(pair)
+    changed = np.arange(len(symbols)) == places[:, None]
+    options = (symbols + changed * rng.integers(1, count)) % count
+    affected = table[changed.any(axis=0)[table].any(axis=(1, 2))]
+    left = _alike(affected, options).sum(axis=1)
+    best: Ints = options[np.argmin(left + 3 * rng.random(len(places)))]  # Noise leaves local minima.
+    return best

@@ -17,7 +17,7 @@ OWN = "own"
 
 
 def protocol_name(config: Config, test: Component) -> str:
-    """Such as `t2_detour-v2`, or `t2_detour-v2+short`, so that no table pools the two.
+    """Such as `t2_detour-v3`, or `t2_detour-v3+short`, so that no table pools the two.
 
     A test whose code is not as released also gets that code's hash.
     """

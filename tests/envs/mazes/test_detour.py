@@ -1,18 +1,20 @@
-from collections import Counter
+from copy import deepcopy
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tolman_envs.mazes.crossroads import crossroads_maze, most_places
+from tolman_envs.mazes.crossroads import SIDES, crossroads_maze, most_places
 from tolman_envs.mazes.detour import detour_maze
-from tolman_envs.mazes.ladder import MOST_PLACES, ladder_maze
+from tolman_envs.mazes.ladder import Ladders
 from tolman_envs.world import bare
 
 rngs = st.integers(0, 2**32).map(np.random.default_rng)
 sides = st.sampled_from([5, 7, 11])
+ladders = st.sampled_from([Ladders(), Ladders.winding(7), Ladders.winding(11)])
 
 
 @cache
@@ -77,30 +79,32 @@ def test_each_branch_meets_one_short_walk_of_one_length_which_shows_no_dead_end(
     assert met == [(True, side // 3 + 2, 2)] * 5
 
 
-@given(rngs)
-def test_a_ladders_routes_are_ordered_and_each_block_has_one_right_answer(rng):
-    maze = ladder_maze(rng)
+@given(rngs, ladders)
+def test_a_ladders_routes_are_ordered_and_each_block_has_one_right_answer(rng, kind):
+    maze = kind.sample(rng)
     assert_each_block_has_one_right_answer(maze)
-    assert maze.layout.places <= MOST_PLACES
+    assert maze.layout.places <= kind.most_places
     assert sum(map(len, maze.blocks.values())) == 3
 
 
-@given(rngs)
-def test_a_ladders_rungs_look_the_same_whichever_are_whole(rng):
-    maze = ladder_maze(rng)
-    world = bare(maze.layout)
-    (left,) = world.actions_along(maze.routes[1][:2])
-    right = (left + 2) % 4
-    rails, rest = maze.pieces[:2], maze.pieces[2:]
-    shapes = Counter(
-        tuple(sorted(tuple(np.flatnonzero(exits)) for exits in world.exits[piece]))
-        for piece in rest
-    )
-    open_ = tuple(sorted((left, right)))
-    gaps = {tuple(sorted([open_, (way,)])): 4 for way in (left, right)}
-    assert shapes == {(open_,) * 2: 12, (open_,) * 4: 2, **gaps}
-    telling = {place for piece in rest[12:] for place in piece}
-    assert telling <= maze.hidden - {*rails[0], *rails[1]}
+@given(rngs, ladders)
+def test_a_ladders_recordings_have_the_same_actions_and_exits_whatever_the_answer(rng, kind):
+    def shapes(maze):
+        world = bare(maze.layout)
+        seen = sorted(set(range(world.places)) - maze.hidden)
+        at = maze.layout.positions
+        pieces = [((at[p] - at[p[0]]).tolist(), world.exits[p].tolist()) for p in maze.pieces]
+        kinds = pieces[:2], pieces[2:14], pieces[14:]  # Each is shuffled.
+        return seen, world.exits[seen].tolist(), [*map(sorted, kinds)], len(maze.routes[2])
+
+    frame = kind.frame(rng)
+    answers = product(frame.depths[:2], SIDES)
+    mazes = [kind.maze(frame, *answer, deepcopy(rng)) for answer in answers]
+    assert len({tuple(maze.routes[1]) for maze in mazes}) == 4
+    for maze in mazes:
+        assert shapes(maze) == shapes(mazes[0])
+        telling = {place for piece in maze.pieces[14:] for place in piece}
+        assert telling <= maze.hidden - {*maze.pieces[0], *maze.pieces[1]}
 
 
 @given(rngs)

@@ -1,4 +1,4 @@
-"""The impostors that pass the first versions of T2 and T3 fail the present ones."""
+"""The impostors that pass a version of T2 or T3 fail the next."""
 
 from functools import partial
 from statistics import fmean
@@ -10,6 +10,7 @@ from tolman_envs.mazes import crossroads
 from tolman_experiments.runner.cell import run_cell
 from tolman_experiments.runner.handle import AgentFactory
 from tolman_experiments.seeds import Seeds
+from tolman_experiments.validation.dead_ends import MissingEnd
 from tolman_experiments.validation.headings import TwoHeadings
 from tolman_experiments.validation.side_routes import Bypass, LongBranch, OddBranch, RunLengths
 
@@ -39,6 +40,13 @@ def test_it_passes_the_first_version(attack):
 def test_it_fails_the_second_even_if_the_block_is_repeated(attack):
     cells = 40 if attack[0] is TwoHeadings else 12  # Its mean is the nearest to the bound.
     assert max(scores(*attack, cells, "v2")) < 0.45
+
+
+@pytest.mark.slow
+def test_counting_directions_finds_the_junction_of_the_crossroads_maze_but_not_of_a_ladder():
+    attack = MissingEnd, "t2_detour", "landmark_grid", 30
+    assert min(scores(*attack, "v2")) > 0.5
+    assert max(scores(*attack, "v3")) < 0.45
 
 
 @pytest.mark.slow

@@ -60,7 +60,7 @@ def test_the_battery_names_it_and_is_never_joined_with_another_profile(home, inl
     tests = ["t1_latent", "t2_detour", "t3_shortcut", "t5_transitive"]
     assert set(short.results.protocol) == {f"{test}-v2+short" for test in tests}
     assert any(notice.startswith("T4 is left out") for notice in notices(short))
-    assert "t2\\_detour-v2+short" in (short.path / "table.tex").read_text()
+    assert "t2\\_detour-v3+short" in (short.path / "table.tex").read_text()
     quick = tolman.run(["experiment=c2_memory", "agents=[]", *small])
     with pytest.raises(InputError, match="whether their profile is short"):
         join([short, quick])
