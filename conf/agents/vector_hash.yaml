@@ -12,5 +12,5 @@ vector_hash:
   pace: 0.06  # CPU seconds per 1,000 steps, for dry_run
   experiments:
     t2_detour:  # Rungs differ in few symbols. With more doubt, it stores one on top of another.
-      settings: {doubt: 0.005}
-      search: {doubt: {log_uniform: [0.001, 0.02]}}
+      settings: {doubt: 0.002}
+      search: {doubt: {log_uniform: [0.0005, 0.01]}}

@@ -112,11 +112,11 @@ def _alike(table: Ints, symbols: Ints) -> NDArray[np.bool_]:
 
 
 def _mended(pair: Pair, table: Ints, symbols: Ints, count: int, rng: np.random.Generator) -> Ints:
-    """Return the symbols with one of `pair` changed, so as to leave about the fewest pairs alike."""
+    """Return the symbols with one of `pair` changed, to leave about the fewest pairs alike."""
     places = np.concatenate(pair)
     changed = np.arange(len(symbols)) == places[:, None]
     options = (symbols + changed * rng.integers(1, count)) % count
     affected = table[changed.any(axis=0)[table].any(axis=(1, 2))]
     left = _alike(affected, options).sum(axis=1)
-    best: Ints = options[np.argmin(left + 3 * rng.random(len(places)))]  # Noise leaves local minima.
+    best: Ints = options[np.argmin(left + 3 * rng.random(len(places)))]  # out of local minima
     return best
