@@ -46,7 +46,9 @@ def test_neither_the_order_of_a_memory_nor_its_symbols_nor_padding_changes_the_p
     np.testing.assert_allclose(*policies, atol=1e-4)
 
     small, large = (memory_of(ring(symbols))[0].slots() for symbols in ("abc", "abcdefg"))
-    alone, padded = (trainer.network.values(trainer._batch(b), 4) for b in ([small], [small, large]))
+    alone, padded = (
+        trainer.network.values(trainer._batch(b), 4) for b in ([small], [small, large])
+    )
     torch.testing.assert_close(alone[0], padded[0, :6], atol=1e-4, rtol=0)
 
 
@@ -71,7 +73,9 @@ def test_pretraining_teaches_it_to_use_its_memory_in_new_mazes():
         return Episodic(*arguments, updates_per_step=0.1, iterations=16)
 
     def score(factory):
-        cells = [run_cell(test, family, factory, Seeds("dev", s, 0), curves=False) for s in range(5)]
+        cells = [
+            run_cell(test, family, factory, Seeds("dev", s, 0), curves=False) for s in range(5)
+        ]
         return np.mean([cell.scores[0].measures["score"] for cell in cells])
 
     record, checkpoint = run_stretch(test, family, build, seed=0, number=0, steps=6000)
