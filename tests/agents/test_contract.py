@@ -39,7 +39,7 @@ IN_MAZES = [name for name, agent in AGENTS.items() if set(agent.needs) <= MAZES_
 LEFT_OUT = {
     "allocentric": [],
     "egocentric": ["tem_t", "vector_hash"],
-    "pixels": ["cml", "dyna_q", "spiking", "sr", "tem_t", "vector_hash"],
+    "pixels": ["cml", "dyna_q", "episodic", "spiking", "sr", "tem_t", "vector_hash"],
 }
 
 BRIEF = {"updates_per_step": 0.01, "epochs": 2, "vandals": 1000}

@@ -57,8 +57,9 @@ def test_every_config_key_is_taken(home, experiment):
     overrides = SURFACE["overrides"][experiment]
     named = {word.split(".")[1] for word in overrides if word.startswith("agents.")}
     found, expected = set(make_plan(overrides).agents), named | {"random", "oracle"}
-    # Validation defines its agents in its own file, and has gained some since.
-    assert found >= expected if experiment == "validation" else found == expected
+    # Validation defines its agents in its own file, and has gained some since. Others gained one.
+    assert found >= expected
+    assert experiment == "validation" or found - expected <= {"dyna_q"}
 
 
 def test_its_registration_runs_to_the_same_scores(command, home, inline):

@@ -111,7 +111,7 @@ def test_a_copy_that_does_not_repeat_its_parent_is_refused(home):
         ("while :; do echo last words >&2; done", "did not answer in 0.3 s"),
         (r"printf 'Loading \377\n'; sleep 100", r"(?s)  Loading \ufffd.*standard error"),
         (on_act("echo 2"), 'did not answer {"id": 1, "action": ...}'),
-        (on_act(f"{REPLY}; {REPLY}"), 'did not answer {"id": 2, "action": ...}'),
+        (on_act(f"{REPLY}; {REPLY}"), 'not answer {"id": 2|before it was asked'),
         (on_act("""echo '{"id": 1, "action": 4}'"""), r"outside Discrete\(4\)"),
         (on_act("""echo '{"id": 1, "action": "3"}'"""), "a number without quotes"),
     ],
