@@ -160,6 +160,8 @@ def agent_digests(name):
     if "question" in needs or "digits" in needs:
         experiment, words = "conan" if "question" in needs else "halma", []
     words += [f"experiment={experiment}", f"protocol={experiment}-v1"]
+    if built_in_agents()[name].pretrain:  # Rounding would decide its actions.
+        words.append(f"agents.{name}.pretrain.steps=0")
     plan = make_plan([*words, "profile=smoke", "split=dev", f"agents=[{name}]"])
     agent = plan.agents[name].component
     cls, title = class_of(agent), named(replace(agent, settings={}))
