@@ -153,7 +153,7 @@ if __name__ == "__main__":
     conan_scene(seed=6)
     for draw, size in (
         (t1_latent, (5.4, 2.9)),
-        (t2_detour, (8, 3)),
+        (t2_detour, (8, 4.8)),
         (t3_shortcut, (7, 3.6)),
         (t4_transfer, (5.4, 2.9)),
         (t5_transitive, (8, 2)),

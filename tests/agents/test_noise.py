@@ -68,7 +68,7 @@ def slow(*case):
     ("agent", "experiment", "senses"),
     [
         (VectorHaSH, "t2_detour", {"symbols": None, "slip": 0.1}),
-        (VectorHaSH, "t2_detour", {"noise": 0.1}),
+        (partial(VectorHaSH, doubt=0.002), "t2_detour", {"noise": 0.1}),
         (Spiking, "t2_detour", {"symbols": None, "noise": 0.02}),
         (CognitiveMapLearner, "t1_latent", {"symbols": None, "slip": 0.1}),
         (partial(TEMt, updates_per_step=0), "t4_transfer", {"symbols": None, "slip": 0.1}),

@@ -1,6 +1,7 @@
 """`exploration=own`: live steps show no more than the recordings that they replace."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 import pytest
@@ -135,7 +136,7 @@ def test_the_solver_solves_it_from_what_the_scout_walked(experiment):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("agent", [VectorHaSH, CSCG])
+@pytest.mark.parametrize("agent", [partial(VectorHaSH, doubt=0.002), CSCG])
 def test_a_map_model_gets_past_the_edges_and_takes_the_detour(agent):
     found = scored(agent, "t2_detour", "aliased_grid")
     assert found["passages_seen"] > 0.95
