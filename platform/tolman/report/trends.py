@@ -59,7 +59,9 @@ def draw_trend(
         axes.axhline(criterion, color=VERMILION, linewidth=0.8, linestyle="-.", zorder=0)
     every = -(-len(values) // 9) if numeric else 1
     labels = [f"{value:g}" if numeric else str(value) for value in values[::every]]
-    slanted: Any = {"rotation": 30, "ha": "right"} if sum(map(len, labels)) > 36 else {}
+    room = 36 * min(np.diff(places[::every]), default=span) / span  # Characters between two ticks.
+    crowded = sum(map(len, labels)) > 36 or max(map(len, labels), default=0) > room
+    slanted: Any = {"rotation": 30, "ha": "right"} if crowded else {}
     axes.set_xticks(places[::every], labels, **slanted)
     axes.set(xlabel=f"{key} (log scale)" if logarithmic else key, ylabel="score")
     if not numeric or len(values) == 1:
