@@ -31,7 +31,7 @@ profiles:
     search: {candidates: 12, cells: 1}
     includes:
       t1_latent: {profile: quick, worlds: 40, senses: []}  # warmth_seeker comes near, and takes 800 cells to settle.
-      t2_detour: {profile: quick, worlds: 8, senses: []}
+      t2_detour: {profile: quick, worlds: 8, envs: [landmark_grid], senses: []}  # Aliased ladders are slow to script.
       t3_shortcut: {profile: quick, senses: []}
       t4_transfer: {profile: quick, senses: []}
       t5_transitive: {profile: quick, worlds: 10, conditions: main}
