@@ -8,7 +8,7 @@ import pytest
 import torch
 from gymnasium.spaces import Dict, Discrete, MultiBinary
 
-from cells import mean_measures
+from cells import configured
 from tolman_agents.base import Context, Episode, Step
 from tolman_agents.tem_t import TEMt
 from tolman_agents.tem_t.integration import PathIntegration
@@ -18,6 +18,9 @@ from tolman_agents.tem_t.navigator import Navigator, memorise
 from tolman_agents.tem_t.network import Network
 from tolman_agents.tem_t.planner import action_values
 from tolman_agents.tem_t.position import PositionCode
+from tolman_experiments.runner.cell import run_cell
+from tolman_experiments.runner.handle import AgentFactory
+from tolman_experiments.seeds import Seeds
 
 LEFT, UP, RIGHT, DOWN = range(4)
 SQUARE = [RIGHT, DOWN, LEFT, UP]
@@ -124,7 +127,10 @@ def test_a_walk_that_paces_joins_only_where_it_overlaps():
 
 @pytest.mark.slow
 def test_it_joins_the_short_walks_of_an_aliased_maze_and_takes_the_detour():
-    assert mean_measures(TEMt, "t2_detour", "aliased_grid", 1)["score"] == 1
+    """In the maze of crossroads. In the larger ladder it often errs, as docs/agents.md says."""
+    test, family = configured("t2_detour", "aliased_grid", None, "protocol=t2_detour-v2")
+    record = run_cell(test, family, AgentFactory(TEMt), Seeds("dev", 0, 0), curves=False)
+    assert record.scores[0].measures["score"] == 1
 
 
 def test_moves_alone_place_a_run_in_a_new_world_and_the_plan_uses_old_passages():
