@@ -152,7 +152,8 @@ def test_one_cell_runs_alone_with_nothing_caught(command, write, home, inline):
     row = tolman.run([*STUDY, *inline]).results.query("agent == 'mine'").iloc[3]
     assert row.cell == "test/t2_detour/aliased_grid/mine/c0/3.0"
     shown = command("run", *STUDY, f"cell={row.cell}").out
-    assert f"score {row.score:.4g}, mastery {row.mastery:.4g}, block_a {row.block_a:.4g}" in shown
+    (line,) = (f"{line}," for line in shown.splitlines() if f"score {row.score:.4g}," in line)
+    assert all(f"{name} {row[name]:.4g}," in line for name in ("mastery", "block_a", "block_b"))
     assert f"mean '{row.cell}'" in command("run", *STUDY, f"cell={row.cell}0").err
     write("fault", "")
     with pytest.raises(KeyError, match="a fault"):
