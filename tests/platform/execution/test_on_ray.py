@@ -128,7 +128,8 @@ class TestASmallRun:
 @pytest.mark.slow
 def test_the_main_job_on_loopback_only(write, home, user, inline, tmp_path):
     write("my_module.py", MODULE)
-    study_words = ["experiment=t2_detour", "profile=smoke", MINE]
+    # With the usual exploration, since smoke's is too little for cscg to join the recordings.
+    study_words = ["experiment=t2_detour", "profile=smoke", "test.settings.exploration=27", MINE]
     trace = tmp_path / "trace"
     watch = [program("strace"), "-fqq", "--seccomp-bpf", "-e", "connect,bind,sendto", "-o", trace]
     done = subprocess.run(

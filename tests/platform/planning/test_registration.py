@@ -9,7 +9,7 @@ from tolman.planning.request import make_plan
 
 STUDY = [
     *("experiment=t2_detour", "agents=[]", "worlds=1", "+agents.mine._target_=my_module.MyAgent"),
-    *("criteria.main=0.5432", "mastery=0.0012345"),
+    *("criteria.main=0.6012", "mastery=0.0012345"),
 ]
 MODULE = "from tolman_experiments.validation.surveyor import Surveyor as MyAgent\n"
 
@@ -42,7 +42,7 @@ def test_the_commitment_is_the_sha256_of_the_bytes(command, home, private):
 @pytest.mark.parametrize(
     ("spoil", "named"),
     [
-        (lambda file: file.write_text(file.read_text().replace("0.5432", "0.1")), "has changed"),
+        (lambda file: file.write_text(file.read_text().replace("0.6012", "0.1")), "has changed"),
         (lambda file: file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n")), "line ends"),
         (lambda file: (file.parents[1] / "commitments.json").unlink(), "never committed"),
     ],
@@ -86,11 +86,11 @@ def test_a_registered_study_has_new_worlds_and_keeps_its_secrets(command, write,
     for path in shared:
         assert salt.encode() not in path.read_bytes()
         if path.suffix not in (".pdf", ".gz") and "cells" not in path.parts:
-            assert not re.search(rb"0\.5432\b|0\.0012345\b", path.read_bytes()), path
+            assert not re.search(rb"0\.6012\b|0\.0012345\b", path.read_bytes()), path
 
     assert command("prereg", "reveal", str(private)).status == 0
     revealed = tolman.run(registered)
-    assert "0.5432" in revealed.report.read_text()
+    assert "0.6012" in revealed.report.read_text()
     assert revealed.manifest["label"] == "confirmatory"
 
     write("my_module.py", MODULE + "EDITED = 'after seeing the scores'")
