@@ -57,8 +57,8 @@ def test_its_default_worlds_are_shipped_as_valid(home, experiment):
 def test_the_battery_names_it_and_is_never_joined_with_another_profile(home, inline):
     small = ["seeds=1", "worlds=1", "search.cells=1", *inline]
     short = tolman.run(["experiment=battery", *SHORT, *small])
-    tests = ["t1_latent", "t2_detour", "t3_shortcut", "t5_transitive"]
-    assert set(short.results.protocol) == {f"{test}-v2+short" for test in tests}
+    tests = ["t1_latent-v2", "t2_detour-v3", "t3_shortcut-v2", "t5_transitive-v2"]
+    assert set(short.results.protocol) == {f"{test}+short" for test in tests}
     assert any(notice.startswith("T4 is left out") for notice in notices(short))
     assert "t2\\_detour-v3+short" in (short.path / "table.tex").read_text()
     quick = tolman.run(["experiment=c2_memory", "agents=[]", *small])
