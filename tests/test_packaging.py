@@ -35,6 +35,7 @@ def test_every_experiment_runs_from_the_wheel_outside_the_checkout(tmp_path, hom
         text=True,
     )
     assert printed.splitlines()[0] == str(installed / "tolman/conf")
-    ran = re.findall(r"a cell of (\w+)\n(?:ppo ignores recordings.*\n)?.*score", printed)
+    # A plan's notices come before the cell's scores.
+    ran = re.findall(r"a cell of (\w+)\n(?:(?!a cell of).*\n)*?[^.\n]*: .*score \d", printed)
     assert ran == sorted(path.stem for path in ROOT.glob("conf/experiment/*.yaml"))
     assert len(list(home.glob("runs/t2_detour/*/report.html"))) == 1
