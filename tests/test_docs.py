@@ -17,17 +17,13 @@ pytestmark = pytest.mark.usefixtures("no_mlflow")
 ROOT = Path(__file__).parents[1]
 SAVED = re.compile(r"Save this as `([^`]+)`[^`]*:\n\n```\w+\n(.*?)```", re.DOTALL)
 COMMAND = re.compile(r"^tolman (run .*)$", re.MULTILINE)
-EXAMPLES = [
-    (page, line)
-    for page in ("README.md", "docs/extending.md")
-    for line in COMMAND.findall((ROOT / page).read_text())
-]
+EXTENDING = (ROOT / "docs/extending.md").read_text()
 
 
-@pytest.mark.parametrize(("page", "line"), EXAMPLES)
+@pytest.mark.parametrize("line", COMMAND.findall(EXTENDING))
 @pytest.mark.slow
-def test_an_example_runs(command, write, home, inline, page, line):
-    for name, text in SAVED.findall((ROOT / "README.md").read_text() + (ROOT / page).read_text()):
+def test_an_example_runs(command, write, home, inline, line):
+    for name, text in SAVED.findall(EXTENDING):
         write(name, text)
     result = command(*shlex.split(line), *inline, "worlds=1", "search.candidates=1")
     assert result.status == 0, result.out + result.err
@@ -61,7 +57,14 @@ def test_the_examples_import_only_public_names():
     assert imported <= PUBLIC
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_index_lists_every_page():
+    listed = re.findall(
+        r"^\| \[.+?\]\((.+?)\)", (ROOT / "docs/README.md").read_text(), re.MULTILINE
+    )
+    assert sorted([*listed, "README.md"]) == sorted(page.name for page in ROOT.glob("docs/*.md"))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_every_link_leads_somewhere(page):
     for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page

@@ -1,4 +1,4 @@
-"""What `tolman.log` at every step costs the README's agent, which does little else."""
+"""What `tolman.log` at every step costs the first agent in docs/extending.md."""
 
 import time
 from collections import Counter
