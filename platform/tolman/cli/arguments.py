@@ -218,7 +218,7 @@ def _validate(parser: ArgumentParser, words: list[str]) -> int:
     parser.add_argument("--record", action="store_true", help="update the record that Tolman ships")
     options = _parse_with_overrides(parser, words)
 
-    from tolman.planning.validation import plan_validation
+    from tolman.planning.validation_request import plan_validation
 
     validation = plan_validation(options.overrides, options.config_dir)
 

@@ -6,10 +6,8 @@ overrides in its own spelling. What a job then runs is composed by `compose`, fr
 
 import io
 import itertools
-import logging
 import math
 import shutil
-import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
@@ -27,9 +25,9 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from tolman.config.compose import check_primary, join_files
-from tolman.config.files import BUILT_IN, GROUPS, PRIMARY, options, without_passwords
+from tolman.config.files import BUILT_IN, GROUPS, PRIMARY, options, without_passwords, write_files
 from tolman.config.overrides import LIST_GROUPS, as_value, chosen_files, defined_entries, parse
-from tolman.config.session import VERSION_BASE, explained, session, set_aside
+from tolman.config.session import run_main, session, set_aside
 from tolman.core.env_vars import variables
 from tolman.errors import InputError, masked
 
@@ -133,7 +131,7 @@ class App:
             words = self._in_force(values, folder) if values else self._words(self._task)
             try:
                 with redirect_stderr(io.StringIO()) as complaint:
-                    _main(lambda _: None, folder, self.name, [*words, *flags])
+                    run_main(lambda _: None, folder, self.name, [*words, *flags])
             except SystemExit as ended:
                 if ended.code:
                     raise InputError(complaint.getvalue().strip()) from None
@@ -145,7 +143,7 @@ class App:
             fixed = [override for override in self._task if not override.is_sweep_override()]
             typed = [text for text in self._words(fixed) if len(text.split()) == 1]
             with variables({"COMP_LINE": " ".join(["tolman", *typed, word])}):
-                _main(lambda _: None, folder, self.name, ["-sc", f"query={shell}"])
+                run_main(lambda _: None, folder, self.name, ["-sc", f"query={shell}"])
 
     def jobs(self) -> list[Job]:
         """The jobs that Hydra's sweeper makes of the overrides, and of `hydra.sweeper.params`."""
@@ -157,7 +155,7 @@ class App:
             shutil.copy(BUILT_IN / f"{PRIMARY}.yaml", folder)
             words = [f"{key}={override.get_value_string()}" for key, override in self._axes.items()]
             words += self._sweeping(folder)
-            _main(lambda _: points.append(_point(keys)), folder, PRIMARY, ["-m", *words])
+            run_main(lambda _: points.append(_point(keys)), folder, PRIMARY, ["-m", *words])
         return [self.job_at(point) for point in dict.fromkeys(points)]
 
     def job_at(self, point: tuple[str, ...]) -> Job:
@@ -185,7 +183,7 @@ class App:
                 outcome.set_exception(error)
 
         with _copy(self.folder, self._task) as folder:
-            _main(job, folder, self.name, [*self._words(self._task), *self._logging])
+            run_main(job, folder, self.name, [*self._words(self._task), *self._logging])
         return outcome.result(timeout=0)
 
     def launch(
@@ -211,7 +209,7 @@ class App:
                 task(points.index(_point(keys)))
 
         try:
-            _main(job, scratch, self.name, ["-m", *words])
+            run_main(job, scratch, self.name, ["-m", *words])
         finally:  # It has the files' values before any block, which are not those in force.
             (sweep_dir / "multirun.yaml").unlink(missing_ok=True)
 
@@ -295,7 +293,7 @@ class App:
 
 def install_completion(words: Sequence[str], folder: Path, name: str) -> None:
     """Let Hydra print the script for `install=SHELL` or `uninstall=SHELL`."""
-    _main(lambda _: None, folder, name, ["-sc", *words])
+    run_main(lambda _: None, folder, name, ["-sc", *words])
 
 
 def _hydra_key(override: Override, place: int) -> str:
@@ -338,19 +336,4 @@ def _fill(folder: Path, source: Path, overrides: Sequence[Override]) -> None:
         p.relative_to(source): without_passwords(p.read_text("utf-8"))
         for p in source.rglob("*.yaml")
     }
-    for relative, text in texts.items():
-        (folder / relative).parent.mkdir(parents=True, exist_ok=True)
-        (folder / relative).write_text(text, "utf-8")
-
-
-def _main(task: Callable[[DictConfig], None], folder: Path, name: str, words: list[str]) -> None:
-    """Run `hydra.main` on these arguments, and undo what it does to the root logger."""
-    root, arguments = logging.getLogger(), sys.argv
-    level, handlers = root.level, list(root.handlers)
-    with set_aside(), explained(folder), variables({"HYDRA_FULL_ERROR": "1"}):
-        sys.argv = [arguments[0], *words]
-        try:
-            hydra.main(str(folder), name, VERSION_BASE)(task)()
-        finally:
-            sys.argv, root.handlers = arguments, handlers
-            root.setLevel(level)
+    write_files(folder, texts)

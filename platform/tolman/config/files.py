@@ -3,7 +3,7 @@
 import math
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -40,10 +40,15 @@ def merged(user_dir: Path | None, primary: str | None = None) -> Iterator[Path]:
             names = [path.stem for path in texts if len(path.parts) == 1]
             hint = suggest(primary, names) if user_dir else "Name its folder with --config-dir"
             raise InputError(f"--config-name: there is no {primary}.yaml. {hint}")
-        for relative, text in texts.items():
-            (Path(name) / relative).parent.mkdir(parents=True, exist_ok=True)
-            (Path(name) / relative).write_text(text, "utf-8")
+        write_files(Path(name), texts)
         yield Path(name)
+
+
+def write_files(folder: Path, texts: Mapping[Path, str]) -> None:
+    """Write each text to its path within the folder."""
+    for relative, text in texts.items():
+        (folder / relative).parent.mkdir(parents=True, exist_ok=True)
+        (folder / relative).write_text(text, "utf-8")
 
 
 def options(folder: Path, group: str) -> list[str]:

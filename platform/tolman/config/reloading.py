@@ -1,13 +1,12 @@
 """Keeps a long-lived process, such as a notebook's, up to date with the user's edits."""
 
 import importlib
-import importlib.util
 import sys
 from pathlib import Path
 
 import psutil
 
-from tolman.core.imports import file_hash, imported_by, is_built_in
+from tolman.core.imports import file_hash, forget_bytecode, imported_by, is_built_in
 
 _loaded: dict[Path, str] = {}
 
@@ -28,7 +27,7 @@ def reload_edited(module: str) -> None:
         edited = _loaded[path] != present if path in _loaded else path.stat().st_mtime > started
         _loaded[path] = present
         stale = stale or (edited and name in sys.modules)
-        if edited and path.suffix == ".py":  # Bytecode misses an edit within the same second.
-            Path(importlib.util.cache_from_source(str(path))).unlink(missing_ok=True)
+        if edited:
+            forget_bytecode(path)
         if stale and name in sys.modules:
             importlib.reload(sys.modules[name])

@@ -22,11 +22,13 @@ def _reject_bool(value: Any) -> Any:
     return value
 
 
-Count = Annotated[int, BeforeValidator(_reject_bool), Field(ge=1)]
+Whole = Annotated[int, BeforeValidator(_reject_bool)]
+Count = Annotated[Whole, Field(ge=1)]
 Number = Annotated[float, BeforeValidator(_reject_bool), Field(allow_inf_nan=False)]
 Choices = Annotated[list[Any], Field(min_length=1)]
 Names = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 Algorithm = Literal["sobol", "random", "optuna"]
+Rule = Literal["mastery", "score"]
 
 
 class Section(BaseModel):
@@ -107,7 +109,7 @@ class Home(Section):
 class Pretrain(Section):
     """Steps in development worlds before any cell, and how many lie between two checkpoints."""
 
-    steps: Annotated[int, BeforeValidator(_reject_bool), Field(ge=0)]
+    steps: Annotated[Whole, Field(ge=0)]
     checkpoint_every: Count = 50_000
 
 
@@ -173,9 +175,9 @@ class Overlay(Section):
 class Search(Section):
     candidates: Count
     cells: Count
-    rule: Literal["mastery", "score"] = "score"  # For registrations from before there was a choice.
+    rule: Rule = "score"  # Only a registration of format 1 lacks it: conf/ has the usual default.
     algorithm: Algorithm = "sobol"
-    seed: Annotated[int, BeforeValidator(_reject_bool), Field(ge=0, lt=2**32)] = 0
+    seed: Annotated[Whole, Field(ge=0, lt=2**32)] = 0
 
 
 class Cluster(Section):

@@ -1,6 +1,8 @@
 """Borrows Hydra's global state from the caller, and words Hydra's errors as `InputError`."""
 
-from collections.abc import Iterator
+import logging
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -12,12 +14,13 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.core.utils import JobRuntime, setup_globals
 from hydra.errors import HydraException, MissingConfigException
 from hydra.version import VersionBase
-from omegaconf import OmegaConf
+from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
+from tolman.core.env_vars import variables
 from tolman.errors import InputError, missing_extra
 
-VERSION_BASE = "1.3"
+_VERSION_BASE = "1.3"
 
 _EXTRAS = {"joblib": "joblib", "submitit_local": "submitit", "submitit_slurm": "submitit"}
 """The extra that installs each launcher."""
@@ -43,8 +46,8 @@ def session(folder: Path, now: datetime | None = None) -> Iterator[None]:
     """Let `hydra.compose` read the folder. Every `${now:...}` is the one moment `now`."""
     with (
         set_aside(),
-        explained(folder),
-        hydra.initialize_config_dir(str(folder), "tolman", VERSION_BASE),
+        _explained(folder),
+        hydra.initialize_config_dir(str(folder), "tolman", _VERSION_BASE),
     ):
         OmegaConf.register_new_resolver("now", (now or datetime.now()).strftime, replace=True)
         try:
@@ -53,8 +56,21 @@ def session(folder: Path, now: datetime | None = None) -> Iterator[None]:
             setup_globals()
 
 
+def run_main(task: Callable[[DictConfig], None], folder: Path, name: str, words: list[str]) -> None:
+    """Run `hydra.main` on these arguments, and undo what it does to the root logger."""
+    root, arguments = logging.getLogger(), sys.argv
+    level, handlers = root.level, list(root.handlers)
+    with set_aside(), _explained(folder), variables({"HYDRA_FULL_ERROR": "1"}):
+        sys.argv = [arguments[0], *words]
+        try:
+            hydra.main(str(folder), name, _VERSION_BASE)(task)()
+        finally:
+            sys.argv, root.handlers = arguments, handlers
+            root.setLevel(level)
+
+
 @contextmanager
-def explained(folder: Path) -> Iterator[None]:
+def _explained(folder: Path) -> Iterator[None]:
     """Turn the errors of Hydra and OmegaConf into one line that names the key or file."""
     try:
         yield

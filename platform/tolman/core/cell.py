@@ -51,6 +51,10 @@ class Component:
     def module(self) -> str:
         return self.target.rpartition(".")[0]
 
+    def without_explorer(self) -> "Component":
+        """The test as it is under `exploration=recorded`."""
+        return Component(self.target, self.settings, self.depends_on, self.source, self.inputs)
+
     @property
     def wrappers(self) -> tuple[str, ...]:
         """The class that a family's setting `wrapper` names, if any. `source` covers its code."""
@@ -130,9 +134,9 @@ class Cell:
     def _stretch(self, end: int) -> "Stretch":
         """Nothing in it tells of later steps, the study's split, or who explores in its cells."""
         assert self.pretraining
-        test, so_far = self.test, replace(self.pretraining, steps=end)
+        so_far = replace(self.pretraining, steps=end)
         return Stretch(
-            test=Component(test.target, test.settings, test.depends_on, test.source, test.inputs),
+            test=self.test.without_explorer(),
             family=self.family,
             agent=self.agent,
             runner=self.runner,

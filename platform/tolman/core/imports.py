@@ -151,6 +151,12 @@ def _read_hash(path: Path, *stamp: int) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def forget_bytecode(path: Path) -> None:
+    """Delete a source file's cached bytecode, which would miss an edit within the same second."""
+    if path.suffix == ".py":
+        Path(importlib.util.cache_from_source(str(path))).unlink(missing_ok=True)
+
+
 def library_versions(modules: Iterable[str]) -> dict[str, str]:
     libraries = {library for module in set(modules) for library in imported_by(module)[1]}
     return {library: version_of(library) for library in sorted(libraries)}

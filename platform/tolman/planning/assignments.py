@@ -5,18 +5,16 @@ import with which the session is compared.
 """
 
 import importlib
-import importlib.util
 import json
 import os
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
 import psutil
 
-from tolman.core.imports import imported_by, is_users
+from tolman.core.imports import forget_bytecode, imported_by, is_users
 from tolman.core.pickling import data_of, digest
 from tolman.errors import InputError
 
@@ -35,8 +33,8 @@ def assigned_in(modules: set[str], key: str) -> dict[tuple[str, str], Any]:
     started = psutil.Process().create_time()
     paths = {name: imported_by(name)[0][name] for name in modules}
     edited = {name for name, path in paths.items() if path.stat().st_mtime > started}
-    for name in edited:  # Bytecode misses an edit within the same second.
-        Path(importlib.util.cache_from_source(str(paths[name]))).unlink(missing_ok=True)
+    for name in edited:
+        forget_bytecode(paths[name])
     loaded = sorted(modules & sys.modules.keys())
     fresh, assigned = _fresh_digests(loaded, key) if loaded else {}, {}
     for owner, name, value in _variables(loaded):

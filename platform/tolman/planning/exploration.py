@@ -5,7 +5,6 @@ from dataclasses import fields
 from tolman.core.cell import OWN_EXPLORATION, SCOUTED, Component, Explored
 from tolman.core.constructors import class_of
 from tolman.core.identity import source_id
-from tolman.core.imports import is_built_in
 
 NOTE = "Each agent explored for itself (exploration=own), with the same number of steps."
 
@@ -26,6 +25,6 @@ def as_taken_by(agent: Component, test: Component) -> Component:
 
     One whose shortcut lies in its own choices says so by `needs_practice`, and makes them itself.
     """
-    scouted = is_built_in(agent.module) and agent.module.startswith("tolman_experiments.")
-    scouted = scouted and not getattr(class_of(agent), "needs_practice", False)
+    is_ours = agent.module.startswith("tolman_experiments.")
+    scouted = is_ours and not getattr(class_of(agent), "needs_practice", False)
     return explored(test, SCOUTED) if scouted and isinstance(test, Explored) else test

@@ -17,7 +17,7 @@ from tolman.planning.components import identify, with_settings
 from tolman.planning.criteria import Criterion, check_attainable, choose_conditions
 from tolman.planning.difficulty import Difficulty, difficulty_of, with_levels
 from tolman.planning.exploration import COVERAGE, NOTE, explored
-from tolman.planning.outlines import outline
+from tolman.planning.outlines import Outline, outline
 from tolman.planning.protocols import OWN, protocol_name
 from tolman.planning.senses import senses
 from tolman.planning.sizes import check_recorded_steps, check_size
@@ -134,14 +134,7 @@ def _pair(config: Config, name: str, env: EnvConfig) -> Pairing:
                 reasons[variant] = objection
             else:
                 check_size(test, built, name, dry_run=config.dry_run)
-                for split in SPLITS:  # Fail now if its worlds cannot be generated.
-                    script = outline(component, family, split)
-                    check_recorded_steps(script.recorded_steps, config)
-                if config.max_recorded_steps and test.miniature() is not test:
-                    whole = outline(component, family, "dev", miniature=False)
-                    check_recorded_steps(whole.recorded_steps, config)
-                if script.ignores_senses:
-                    raise ValueError(_NO_SENSES)
+                script = _checked_outline(component, family, config, test)
                 families[variant] = family
                 offers.append(script.offers)
         except ValueError as error:
@@ -191,6 +184,25 @@ def _pair(config: Config, name: str, env: EnvConfig) -> Pairing:
         own_config=as_plain(config, _PROTOCOL_KEYS | _REPORT_KEYS)
         | {"envs": {name: as_plain(env)}, "about": about},
     )
+
+
+def _checked_outline(
+    component: Component, family: Component, config: Config, test: Test
+) -> Outline:
+    """Script a cell of each split, so that worlds that cannot be generated fail now.
+
+    Raises:
+        ValueError: A cell cannot be scripted, records too many steps, or ignores the senses.
+    """
+    for split in SPLITS:
+        script = outline(component, family, split)
+        check_recorded_steps(script.recorded_steps, config)
+    if config.max_recorded_steps and test.miniature() is not test:
+        whole = outline(component, family, "dev", miniature=False)
+        check_recorded_steps(whole.recorded_steps, config)
+    if script.ignores_senses:
+        raise ValueError(_NO_SENSES)
+    return script
 
 
 def _variants(env: EnvConfig, key: str) -> dict[str, Component]:

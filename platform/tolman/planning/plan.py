@@ -267,9 +267,7 @@ class Plan:
             curves=stage == "test",
             fork=config.fork,
             isolate=config.isolate,
-            cpus=float(
-                config.resources.cpus
-            ),  # Or a default would have another key than its value.
+            cpus=float(config.resources.cpus),  # 1 and 1.0 must give one key.
             gpus=float(config.resources.gpus),
             incidental=incidental,
             pretraining=self.pretraining(spec),
@@ -279,7 +277,7 @@ class Plan:
 
 
 def _deciding(config: AgentConfig) -> dict[str, Any]:
-    """Keys that came after the first release count only if they are set, so that ids stay."""
+    """What a study's id takes from it. Two keys count only if set, so that older ids stay."""
     values = config.model_dump(exclude=_NOT_IN_ID)
     return {k: v for k, v in values.items() if v or k not in ("pretrain", "outside_weights")}
 

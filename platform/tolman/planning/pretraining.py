@@ -1,12 +1,8 @@
 """What can be told before a study runs of an agent's pre-training, here or elsewhere."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import fields
-from inspect import isfunction
 from pathlib import Path
 
-from tolman.core.cell import Component
-from tolman.core.constructors import build, class_of
+from tolman.core.constructors import build
 from tolman.errors import InputError
 from tolman.planning.components import AgentSpec
 from tolman.planning.pairings import Pairing
@@ -30,7 +26,7 @@ def check_pretraining(name: str, spec: AgentSpec, pairing: Pairing) -> None:
             f"agents.{name}.pretrain: what it learns is held by a service, so no checkpoint could "
             "keep it. Leave pretrain out"
         )
-    test = build(Component(**{f.name: getattr(pairing.test, f.name) for f in fields(Component)}))
+    test = build(pairing.test.without_explorer())
     for family in pairing.families.values():
         recordings, probes = main_script(test, build(family), Seeds("dev", 0, 0))
         least = sum(len(r.episode) for r in recordings) + len(probes[0].lead_in) + probes[0].limit
@@ -40,17 +36,6 @@ def check_pretraining(name: str, spec: AgentSpec, pairing: Pairing) -> None:
                 f"one of {pairing.experiment} on {pairing.env} takes about {least:,} steps to the "
                 f"end of its first task. {declared.checkpoint_every:,} is too few: raise it"
             )
-
-
-def unused_pretraining(name: str, specs: Sequence[AgentSpec]) -> Iterator[str]:
-    """A notice if a user's agent has its own `pretrain`, and no config of it has that key."""
-    method = getattr(class_of(specs[0].component), "pretrain", None)
-    is_own = isfunction(method) and not method.__module__.startswith("tolman_agents.")
-    if is_own and not any(spec.config.pretrain for spec in specs):
-        yield (
-            f"{name} has a pretrain() method, which is not called. Add "
-            f"+agents.{name}.pretrain.steps=20000, say, or =0 if that is meant"
-        )
 
 
 def outside_weights(spec: AgentSpec) -> list[str]:

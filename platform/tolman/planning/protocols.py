@@ -1,4 +1,4 @@
-"""The name under which a test's results are reported, and how a study departs from it."""
+"""The name under which a test's results are reported."""
 
 from functools import cache
 

@@ -2,7 +2,6 @@
 
 import gc
 import os
-import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -15,7 +14,6 @@ from typing import TYPE_CHECKING, Any
 from tolman.config import files as config_files
 from tolman.config.compose import compose
 from tolman.config.files import PRIMARY
-from tolman.config.overrides import leaves, parse
 from tolman.config.schema import AgentConfig, Config, parse_config
 from tolman.errors import InputError, suggest
 from tolman.planning.classes import as_targets, snapshots_of
@@ -24,8 +22,6 @@ from tolman.planning.registration import Registration, split_registration
 
 if TYPE_CHECKING:
     from tolman.planning.plan import Plan
-
-_SETTING = re.compile(r"agents\.([^.]+)\.(?:(?:experiments|profiles)\.[^.]+\.)?settings\.(\w+)")
 
 
 def make_plan(
@@ -51,7 +47,7 @@ def plan_in(
     """The same, from a folder of merged files, with a primary config and the time of `${now}`."""
     with _gc_paused():
         registration, overrides = split_registration(overrides)
-        if targets := [] if classes is None else as_targets(classes):
+        if classes is not None and (targets := as_targets(classes)):
             if registration:
                 raise InputError(
                     "agents: a pre-registered study takes its agents from its registration. Put "
@@ -60,17 +56,12 @@ def plan_in(
             overrides = [*targets, *overrides]
         config = checked_config(_values(folder, overrides, name, now, registration))
 
+        from tolman.planning.notices import notices
         from tolman.planning.plan import build_plan
-        from tolman.planning.practice import ignored_recordings
 
-        plan = build_plan(
-            config, registration, overrides, folder, snapshots_of(classes or {}, config)
-        )
-        given = {o.key_or_group: o.value() for o in parse(overrides) if not o.is_delete()}
-        keys = [key for key, _ in leaves(given)]
-        notices = (*_replaced_by_search(plan, keys), *_replaced_by_levels(config, keys))
-        notices += (*ignored_recordings(plan, plan.pairings), *_not_pretrained(plan))
-        return replace(plan, notices=notices)
+        snapshots = snapshots_of(classes or {}, config)
+        plan = build_plan(config, registration, overrides, folder, snapshots)
+        return replace(plan, notices=notices(plan, overrides))
 
 
 def values_in_force(
@@ -143,35 +134,3 @@ def _values(
 def _any_experiment() -> str:
     """For the keys that do not depend on the experiment."""
     return f"experiment={config_files.options(config_files.BUILT_IN, 'experiment')[0]}"
-
-
-def _replaced_by_levels(config: Config, keys: Sequence[str]) -> Iterator[str]:
-    """A notice for each family's setting that the overrides set, and `difficulty` varies."""
-    if difficulty := config.difficulty:
-        for env in config.envs:
-            if (key := f"envs.{env}.settings.{difficulty.setting}") in keys:
-                yield f"{key} has no effect: difficulty.levels replaces it"
-
-
-def _not_pretrained(plan: "Plan") -> Iterator[str]:
-    from tolman.planning.pretraining import unused_pretraining
-
-    for name in plan.agents:
-        yield from unused_pretraining(name, [plan.spec(p.experiment, name) for p in plan.pairings])
-
-
-def _replaced_by_search(plan: "Plan", keys: Sequence[str]) -> Iterator[str]:
-    """A notice for each hyperparameter that the overrides set, and tuning may set again."""
-    from tolman.core.constructors import aliases, class_of
-
-    for key in keys if plan.config.search.candidates > 1 else ():
-        if not (found := _SETTING.match(key)):
-            continue
-        agent, setting = found.groups()
-        specs = [plan.entered(p)[agent] for p in plan.pairings if agent in plan.entered(p)]
-        renamed = aliases(class_of(specs[0].component)) if specs else {}
-        if any(renamed.get(setting, setting) in spec.config.search for spec in specs):
-            yield (
-                f"{found[0]} is also searched: your value is only the first candidate, and tuning "
-                f"may replace it. To hold it fixed, add '~agents.{agent}.search.{setting}'"
-            )

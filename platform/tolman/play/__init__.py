@@ -1,1 +1,1 @@
-"""The console in which a person plays an experiment's game."""
+"""The console in which people take a test, or play a benchmark's game."""

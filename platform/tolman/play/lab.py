@@ -88,8 +88,8 @@ class Lab(ExitStack, ABC):
             self.callback(self.sessions[token].save)
         return token
 
-    def _plays(self, games: str = "") -> Iterator[tuple[Path, Play | FreePlay]]:
-        paths = self.folder.parent.glob(f"{games}/*.json") if games else self.folder.glob("*.json")
+    def _plays(self, *, all_games: bool = False) -> Iterator[tuple[Path, Play | FreePlay]]:
+        paths = self.folder.parent.glob("*/*.json") if all_games else self.folder.glob("*.json")
         return ((path, load_play(path)) for path in sorted(paths))
 
     def _is_alike(self, play: Heading) -> bool:
@@ -193,7 +193,7 @@ class TestLab(Lab):
                 yield f"The unfinished sitting of {play.player} {fate}: {changes}."
 
     def _admit(self, player: str) -> str:
-        plays = [(path, play) for path, play in self._plays("*") if isinstance(play, Play)]
+        plays = [(path, p) for path, p in self._plays(all_games=True) if isinstance(p, Play)]
         alike = [(path, play) for path, play in plays if self._is_alike(play)]
         own = [(path, play) for path, play in alike if play.player == player]
         for path, play in sorted(own, key=lambda item: -item[1].sitting):

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from tolman.storage.plays import Episode, World
+from tolman_agents.base import Step
 from tolman_envs.env import Task
 from tolman_experiments.console import Display, History, Question
 from tolman_experiments.people.script import Part
@@ -110,9 +111,7 @@ class Visit:
             steps = list(recording.episode.steps())
             history = History([step.observation for step in steps[:1]], [], [])
             # One screen can hold the whole of a single step that changes nothing in sight.
-            single = [as_bytes(s.observation) == as_bytes(s.next_observation) for s in steps] == [
-                True
-            ]
+            single = len(steps) == 1 and _changes_nothing(steps[0])
             for step in steps:
                 action = np.asarray(step.action).tolist()
                 if not single:
@@ -197,6 +196,10 @@ class Visit:
 def _opens_a_world(phase: Phase) -> bool:
     """Whether its first recording says so. Other episodes say so in their titles."""
     return isinstance(phase, Replay) and any(r.episode.new_world for r in phase.recordings[:1])
+
+
+def _changes_nothing(step: Step) -> bool:
+    return as_bytes(step.observation) == as_bytes(step.next_observation)
 
 
 def _extend(history: History, action: Any, observation: Any, reward: float) -> None:

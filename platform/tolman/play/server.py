@@ -127,10 +127,10 @@ def _respond(session: Session, verb: str | None, given: _Request | None) -> Resp
         session.save()
         if given and given.turn != session.turn:
             return _answer(session, HTTPStatus.CONFLICT, "The game had moved on in another window.")
-        if given:
-            session.act(given.action, given.seconds) if verb == "act" else session.next(
-                given.seconds
-            )
+        if given and verb == "act":
+            session.act(given.action, given.seconds)
+        elif given:
+            session.next(given.seconds)
     except InputError:  # No fault of the player's.
         raise
     except (ValueError, TypeError, OverflowError) as error:

@@ -110,10 +110,8 @@ class Sitting(Session):
             if world is not self.visit.world:
                 self.visit = self._visit(self.design, world)
             if world.practice:
-                self.stage, text = (
-                    "Practice",
-                    "A short try, to learn the controls. It does not count.",
-                )
+                self.stage = "Practice"
+                text = "A short try, to learn the controls. It does not count."
             else:
                 self.stage = f"Part {scored.index(world) + 1} of {len(scored)}"
                 text = "This part counts. Its world is new: what looks familiar is not the same."

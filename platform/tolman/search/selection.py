@@ -3,11 +3,11 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tolman.config.schema import Rule
 from tolman.core.cell import Finished, Outcome
 
 MARGIN = 0.05
@@ -17,7 +17,7 @@ Table = dict[int, NDArray[np.float64]]
 """Each candidate's score and mastery on the same development cells, of shape (cells, 2)."""
 
 
-def winner(searched: Finished, rule: Literal["mastery", "score"], mastery: float | None) -> int:
+def winner(searched: Finished, rule: Rule, mastery: float | None) -> int:
     """The number of the candidate to test. `mastery` is the least that counts as having learned.
 
     A candidate without a score on some cell cannot win. If none can, the defaults (0) are used.
@@ -31,9 +31,7 @@ def winner(searched: Finished, rule: Literal["mastery", "score"], mastery: float
     return by_score(table) if rule == "score" else by_mastery(table, mastery)
 
 
-def merit(
-    outcomes: Sequence[Outcome], rule: Literal["mastery", "score"], threshold: float | None
-) -> float:
+def merit(outcomes: Sequence[Outcome], rule: Rule, threshold: float | None) -> float:
     """The one number that a searcher maximises: what the rule ranks this candidate by."""
     score, mastery = np.array([(o.measure("score"), o.measure("mastery")) for o in outcomes]).T
     if np.isnan(score).any():

@@ -14,10 +14,10 @@ import tolman
 from tolman.analysis import validity
 from tolman.analysis.shortcuts import Finding
 from tolman.config import files
-from tolman.planning import validation as planning
+from tolman.planning import validation_request as planning
 from tolman.planning.protocols import built_in_protocols
 from tolman.planning.request import make_plan
-from tolman.planning.validation import plan_validation
+from tolman.planning.validation_request import plan_validation
 from tolman.study.trials import Trial, Trials, seeds_for
 
 pytestmark = pytest.mark.usefixtures("blank_figures", "no_mlflow")

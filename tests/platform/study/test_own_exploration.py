@@ -12,7 +12,7 @@ from tolman.analysis import validity
 from tolman.analysis.joining import join
 from tolman.analysis.shortcuts import Finding
 from tolman.planning.request import make_plan
-from tolman.planning.validation import plan_validation
+from tolman.planning.validation_request import plan_validation
 
 OWN = "exploration=own"
 
