@@ -24,7 +24,8 @@ search:
 dry_run: false  # true: print the plan, and run nothing
 cell: null  # the id of one cell (one agent, seed and world) to run in this process, for debugging
 timeout: 14400  # seconds, after which a cell is stopped and counts as failed
-rerun: []  # agents whose cells are run even if they are stored
+rerun: []  # agents whose cells are run even if they are stored or published
+baselines: run  # published: take the built-in agents' cells from the release, where they match
 
 hydra:  # A study keeps its own record, so Hydra writes none, and leaves logging alone.
   job: {name: tolman}

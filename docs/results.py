@@ -1,44 +1,64 @@
-"""Runs or resumes the reference studies, and puts their tables and figures into results.md.
+"""Runs or resumes the reference studies, publishes their cells, and rewrites results.md's tables.
 
-`python docs/results.py halma conan` does so for those two alone.
+    python docs/results.py [STUDY ...] [KEY=VALUE ...]
+
+By default it takes every study. A cell that is published already is not run again, so after a
+change to one agent only that agent runs. The keys are those that change no result, such as
+`output_dir`, `cluster` and `rerun`. With `baselines=run`, no published cell is used.
 """
 
 import re
 import shlex
 import sys
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import matplotlib as mpl
-import pandas as pd
 
 import tolman
 from tolman.analysis.tables import trainings
+from tolman.errors import InputError
+from tolman.planning.registration import FREE_KEYS
+from tolman.planning.request import make_plan
 from tolman.report import style
 from tolman.report.scoreboard import agent_order, boards, interval, number, percent, rows_of
 from tolman.report.sections import sections
+from tolman.report.thresholds import threshold_boards
 from tolman.report.verdicts import verdict_grid
+from tolman.study.packing import pack
+
+
+class Reference(NamedTuple):
+    """A study. Only `filmed_seeds` can be replayed step by step, since steps take most room.
+
+    `plates` names the report's charts that the page shows, by their files.
+    """
+
+    overrides: str
+    filmed_seeds: int
+    plates: tuple[tuple[str, str], ...] = ()
+
 
 PAGE = Path(__file__).with_suffix(".md")
 IMAGES = PAGE.with_name("images")
-GRIDS = "envs=[aliased_grid,landmark_grid]"
-UNTUNED = "search.candidates=1"
+BATTERY = "experiment=battery envs=[aliased_grid,landmark_grid]"
 STUDIES = {
-    "battery": [
-        f"{GRIDS} worlds=2 agents=[q_learning,dyna_q,sr,cml,spiking,vector_hash,cscg]",
-        f"{GRIDS} worlds=2 agents=[dqn,recurrent,transformer] {UNTUNED}",
-        f"{GRIDS} worlds=1 agents=[ppo] {UNTUNED} search.cells=1 exploration=own",
-        f"{GRIDS} worlds=1 agents=[tem_t] {UNTUNED} search.cells=1",
-    ],
-    "scaling": [""],
-    "halma": [""],
-    "conan": [""],
-}
-"""For each experiment, the overrides of each of its studies."""
-PLATES = {
-    "scaling": {"scaling": "scaling on growing_maze sizes"},
-    "halma": {"halma": "halma (new) Trials"},
-    "conan": {"conan": "conan (goal) Explorers"},
+    "battery": Reference(BATTERY, 5),
+    "own": Reference(f"{BATTERY} agents=[ppo] exploration=own", 1),
+    "pretraining": Reference(
+        "experiment=battery profile=short agents=[episodic] search.candidates=1", 1
+    ),
+    "revaluation": Reference("experiment=revaluation", 5),
+    "noise": Reference("experiment=t2_detour difficulty=noise agents=[sr,cscg,vector_hash]", 1),
+    "scaling": Reference(
+        "experiment=scaling difficulty.levels=[5,7,11,15,21,31,41]",
+        0,
+        (("scaling", "scaling on growing_maze sizes"),),
+    ),
+    "halma": Reference("experiment=halma", 1, (("halma", "halma (new) Trials"),)),
+    "halma_pixels": Reference("experiment=halma envs=[halma_visual]", 0),
+    "conan": Reference("experiment=conan", 0, (("conan", "conan (goal) Explorers"),)),
 }
 TESTS = {
     "t1_latent": "T1 latent",
@@ -47,6 +67,7 @@ TESTS = {
     "t4_transfer": "T4 transfer",
     "t5_transitive": "T5 transitive",
 }
+WORLDS = {"aliased": ["aliased_grid"], "landmarks": ["landmark_grid", "relational"]}
 
 
 def markdown(header, rows):
@@ -54,19 +75,34 @@ def markdown(header, rows):
     return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
 
 
-def by_agent(columns, text):
+def by_agent(study, columns, text):
     """A row for each agent, with the text of its line on each of these boards."""
-    lines = zip(*(board.lines for board in columns.values()), strict=True)
-    return markdown(["Agent", *columns], [[f"`{own[0].agent}`", *map(text, own)] for own in lines])
+    cells = [{line.agent: text(board, line) for line in board.lines} for board in columns.values()]
+    agents = [agent for agent in agent_order(study) if any(own.get(agent) for own in cells)]
+    rows = [[f"`{agent}`", *(own.get(agent, "not run") for own in cells)] for agent in agents]
+    return markdown(["Agent", *columns], rows)
 
 
-def score(line):
+def score(board, line):
     mean = f"**{number(line.mean)}**" if line.verdict == "pass" else number(line.mean)
     return f"{mean} {interval(line.n, line.low, line.high).lstrip('~')}"
 
 
-def by_variant(study, text=score):
-    return by_agent({board.column[-1]: board for board in boards(study)}, text)
+def with_mastery(board, line):
+    return f"{score(board, line)} · {number(line.mastery)}"
+
+
+def by_variant(study):
+    return by_agent(study, {board.variant or "Score": board for board in main_boards(study)}, score)
+
+
+def by_test(study, envs, text):
+    columns = {TESTS[b.column[0]]: b for b in main_boards(study) if b.pairing["env"] in envs}
+    return by_agent(study, columns, text) if columns else ""
+
+
+def main_boards(study):
+    return [board for board in boards(study) if board.condition == "main"]
 
 
 def measure(study, name, condition="main"):
@@ -76,107 +112,102 @@ def measure(study, name, condition="main"):
     return markdown(["Agent", *means], [[f"`{a}`", *map(number, m)] for a, m in means.iterrows()])
 
 
-def provenance(name, studies):
-    commands = [
-        f"{shlex.join(['tolman', 'run', f'experiment={name}', *words.split()])}"
-        f"  # {study.manifest['id']}"
-        for words, study in zip(STUDIES[name], studies, strict=True)
-    ]
-    tested = pd.concat([trainings(study.results) for study in studies])
-    search = pd.concat([study.search for study in studies])
+def provenance(study, overrides):
+    command = shlex.join(["tolman", "run", *overrides])
+    tested, search = trainings(study.results), study.search
     minutes = (tested.cpu_seconds.sum() + search.cpu_seconds.sum()) / 60
     cost = f"In {len(search):,} cells of search and {tested.cell.nunique():,} of test"
-    return "\n".join(
-        ["```sh", *commands, "```", "", f"{cost}, the agents used {minutes:.0f} CPU-minutes."]
-    )
+    return f"```sh\n{command}\n```\n\n{cost}, the agents used {minutes:.0f} CPU-minutes."
 
 
-def gathered(studies):
-    """The first study's boards, with every study's learners between its bounds."""
-    for same in zip(*map(boards, studies), strict=True):
-        lower, *_, upper = same[0].lines
-        learners = [line for board in same for line in board.lines if not line.bound]
-        yield replace(same[0], lines=[lower, *learners, upper])
-
-
-def main_boards(studies, envs):
-    found = (board for board in gathered(studies) if board.condition == "main")
-    return {TESTS[board.column[0]]: board for board in found if board.column[1] in envs}
-
-
-def battery_table(studies, *envs):
-    columns = main_boards(studies, envs)
-    return by_agent(columns, lambda line: f"{score(line)} · {number(line.mastery)}")
-
-
-def follow_ups(studies, *envs):
-    """From failures.csv: each agent's commonest failure in each test, and a second if frequent.
+def commonest_failure(study, board, line):
+    """From failures.csv: an agent's commonest failure in a test, and a second if frequent.
 
     They are those of the mastery probes under `not_learned`, and otherwise of the scored ones.
     """
-    named_probes = pd.concat([study.failed_probes for study in studies])
-
-    def commonest(board, line):
-        if line.verdict == "pass":
-            return "**pass**"
-        measure = "mastery" if line.verdict == "not_learned" else "score"
-        rows = rows_of(named_probes, board.pairing, board.variant)
-        rows = rows[(rows.agent == line.agent) & (rows.condition == "main")]
-        rows = rows[rows.measure == measure]
-        if rows.empty:
-            raise SystemExit(f"{line.agent} has no named failures in {board.title}. Rerun it.")
-        if (failed := rows[rows.failure != ""]).empty:
-            return "none failed"
-        first, *others = failed.nlargest(2, "count").itertuples()
-        named = [first, *(other for other in others if other.share >= 0.2)]
-        text = "; ".join(f"{one.failure} ({percent(one.share)})" for one in named)
-        if measure == "score":
-            return text
-        wall = rows.bumps.sum() / rows.steps.sum()
-        return f"*Mastery:* {text}" + (f"; {percent(wall)} of steps hit a wall" if wall else "")
-
-    columns = main_boards(studies, envs)
-    agents = dict.fromkeys(x.agent for b in columns.values() for x in b.lines if not x.bound)
-    cells = [{x.agent: commonest(b, x) for x in b.lines if not x.bound} for b in columns.values()]
-    rows = [[f"`{agent}`", *(column.get(agent, "not run") for column in cells)] for agent in agents]
-    return markdown(["Agent", *columns], rows)
+    if line.bound:
+        return ""
+    if line.verdict == "pass":
+        return "**pass**"
+    measure = "mastery" if line.verdict == "not_learned" else "score"
+    rows = rows_of(study.failed_probes, board.pairing, board.variant)
+    rows = rows[(rows.agent == line.agent) & (rows.condition == "main")]
+    rows = rows[rows.measure == measure]
+    if rows.empty:
+        raise SystemExit(f"{line.agent} has no named failures in {board.title}. Rerun it.")
+    if (failed := rows[rows.failure != ""]).empty:
+        return "none failed"
+    first, *others = failed.nlargest(2, "count").itertuples()
+    named = [first, *(other for other in others if other.share >= 0.2)]
+    text = "; ".join(f"{one.failure} ({percent(one.share)})" for one in named)
+    if measure == "score":
+        return text
+    wall = rows.bumps.sum() / rows.steps.sum()
+    return f"*Mastery:* {text}" + (f"; {percent(wall)} of steps hit a wall" if wall else "")
 
 
-def blocks(name, studies):
-    """The text for each of the experiment's markers in the page."""
-    yield f"{name} run", provenance(name, studies)
-    if name == "battery":
-        yield "aliased", battery_table(studies, "aliased_grid")
-        yield "landmarks", battery_table(studies, "landmark_grid", "relational")
-        yield "aliased failures", follow_ups(studies, "aliased_grid")
-        yield "landmarks failures", follow_ups(studies, "landmark_grid", "relational")
-    else:
-        yield name, by_variant(*studies)
-    if name == "halma":
-        yield "halma goals", measure(*studies, "goals")
+def blocks(name, study):
+    """The text for each of the study's markers in the page."""
+    if study.manifest["config"]["includes"]:
+        for worlds, envs in WORLDS.items():
+            marker = worlds if name == "battery" else f"{name} {worlds}"
+            yield marker, by_test(study, envs, with_mastery)
+            if name == "battery":
+                yield f"{marker} failures", by_test(study, envs, partial(commonest_failure, study))
+        return
+    yield name, by_variant(study)
+    for board in threshold_boards(study):
+        yield f"{name} thresholds", markdown(board.header, board.rows)
+    if study.manifest["config"]["experiment"] == "halma":
+        yield f"{name} goals", measure(study, "goals")
 
 
-def publish(name, studies):
-    if not all(study.succeeded for study in studies):
-        raise SystemExit(f"A cell or an audit check failed in {name}.")
-    text = PAGE.read_text()
-    for marker, block in blocks(name, studies):
-        before, _, after = re.split(f"(?s)<!-- {marker} -->(.*?)<!-- end -->", text)
-        text = f"{before}<!-- {marker} -->\n{block}\n<!-- end -->{after}"
-    PAGE.write_text(text)
+def with_block(page, marker, block):
+    """A block that the page has no place for yet goes at its end."""
+    marked = f"<!-- {marker} -->\n{block}\n<!-- end -->"
+    page, found = re.subn(f"(?s)<!-- {marker} -->.*?<!-- end -->", lambda _: marked, page)
+    return page if found else f"{page}\n{marked}\n"
+
+
+def draw(name, study):
     with mpl.rc_context(style.SETTINGS):
         if name == "battery":
-            grid = list(gathered(studies))
-            agents = [line.agent for line in grid[0].lines]
-            verdict_grid(grid, agents).savefig(IMAGES / "verdicts.png", dpi=160)
-        for file, plate in PLATES.get(name, {}).items():
-            drawn = {one.name: one.figure for part in sections(*studies) for one in part.charts}
+            grid = verdict_grid(list(boards(study)), agent_order(study))
+            grid.savefig(IMAGES / "verdicts.png", dpi=160)
+        for file, plate in STUDIES[name].plates:
+            drawn = {one.name: one.figure for part in sections(study) for one in part.charts}
             drawn[plate].savefig(IMAGES / f"results-{file}.png", dpi=110)
 
 
-if __name__ == "__main__":
-    if unknown := set(sys.argv[1:]) - set(STUDIES):
+def publish(name, free):
+    overrides = STUDIES[name].overrides.split()
+    words = [*overrides, "baselines=published", *free]
+    if not (study := tolman.run(words)):  # A dry run.
+        return
+    if not study.succeeded:
+        raise SystemExit(f"A cell or an audit check failed in {name}, so it is not published.")
+    folder = pack(name, overrides, make_plan(words), filmed_seeds=STUDIES[name].filmed_seeds)
+    own, every = (sum(f.stat().st_size for f in d.rglob("*.xz")) for d in (folder, folder.parent))
+    print(f"Published {name}: {own / 1e6:.2f} MB, of {every / 1e6:.2f} MB in all.")
+    page = PAGE.read_text()
+    for marker, block in [(f"{name} run", provenance(study, overrides)), *blocks(name, study)]:
+        page = with_block(page, marker, block) if block else page
+    PAGE.write_text(page)
+    draw(name, study)
+
+
+def main(words):
+    names, free = [w for w in words if "=" not in w], [w for w in words if "=" in w]
+    if unknown := set(names) - set(STUDIES):
         raise SystemExit(f"The studies are {', '.join(STUDIES)}, and not {', '.join(unknown)}.")
-    for name in sys.argv[1:] or STUDIES:
-        runs = ([f"experiment={name}", *words.split()] for words in STUDIES[name])
-        publish(name, [tolman.run(words) for words in runs])
+    if fixed := [word for word in free if re.split("[.=]", word)[0] not in FREE_KEYS]:
+        raise SystemExit(f"{fixed[0]}: only {', '.join(FREE_KEYS)} can be set. Edit STUDIES.")
+    try:
+        for name in names or STUDIES:
+            publish(name, free)
+    except InputError as error:
+        raise SystemExit(str(error)) from None
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

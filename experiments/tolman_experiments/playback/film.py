@@ -30,8 +30,9 @@ PICTURE_BYTES = 500_000
 as in HALMA's handwriting, all would fill gigabytes."""
 
 NO_ACTIONS = (
-    "The agent's actions were not recorded, so only its path is shown. If an earlier release "
-    "stored this cell, repeat the study's command with rerun=[the agent's name]."
+    "The agent's actions were not recorded, so at most its path is shown. If this cell is "
+    "published, or an earlier release stored it, repeat the study's command with "
+    "rerun=[the agent's name]."
 )
 DIFFERS = (
     "Played again, this probe went differently, so only its recorded path is shown. A task must "

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from tolman.analysis.comparisons import compare
+from tolman.analysis.tables import RUN
 from tolman.core.manifest import Manifest
 from tolman.errors import InputError
 from tolman.planning.protocols import SHORT
@@ -55,6 +56,8 @@ def join(studies: Sequence[Study]) -> Study:
     audit = {"passed": not any(check["withholds"] for check in checks.values()), "checks": checks}
     for table in (table for table in tables.values() if "pretraining" in table):
         table["pretraining"] = table.pretraining.fillna("")
+    for table in (tables["results"], tables["search"]) if manifest["published"] else ():
+        table["origin"] = table.reindex(columns=["origin"]).origin.fillna(RUN)
     comparisons = compare(tables, manifest["config"])
     return Study(studies[0].path, manifest, audit, **tables, comparisons=comparisons)
 
@@ -124,7 +127,7 @@ def _entries(table: pd.DataFrame) -> list[Entry]:
 
 def _only(manifest: Any, own: set[Entry]) -> dict[str, Any]:
     """The manifest without what it says of other entries."""
-    lists = ("winners", "usage", "pretraining", "failures")
+    lists = ("winners", "usage", "pretraining", "published", "failures")
     kept = {key: [e for e in manifest.get(key, ()) if _entry(e) in own] for key in lists}
     return {**manifest, **kept}
 
@@ -187,6 +190,7 @@ def _merged_manifest(manifests: list[Any]) -> Manifest:
         "winners": distinct("winners", *ENTRY),
         "usage": distinct("usage", *ENTRY),
         "pretraining": distinct("pretraining", *ENTRY),
+        "published": distinct("published", *ENTRY, "stage"),
         "failures": distinct("failures", "cell"),
         "left_out": [name for name in manifests[0]["left_out"] if name not in agents],
         "sealed": any(m.get("sealed") for m in manifests),

@@ -19,19 +19,30 @@ TRAINING = [*CELL, "metric", "step", "value", "count"]
 PRETRAINING = "pretraining"
 """The `condition` of the rows of `training` that were logged before any cell."""
 
+PUBLISHED, RUN = "published", "run"
+"""The `origin` of a cell: it came with the release, or it was run for the user."""
+
 MANY_PROBES = 10
 """Fewer independent probes than this count as one: such a cell is nearly pass or fail."""
 
 
 def tabulate(finished: Finished, *, sealed: bool = False) -> dict[str, pd.DataFrame]:
     """While a study is `sealed`, it has no paths, labels, names or logs: they may show worlds."""
+    search = _frame(_search_rows(finished), [*SEARCH, "mastery", "cpu_seconds"])
     return {
-        "results": results_table(records(finished, "test")),
-        "search": _frame(_search_rows(finished), [*SEARCH, "mastery", "cpu_seconds"]),
+        "results": _with_origin(results_table(records(finished, "test")), finished),
+        "search": _with_origin(search, finished),
         "probes": _frame(_probe_rows(finished, sealed), [*CELL, "probe", "steps", "path"]),
         "curves": curves_table(finished),
         "training": training_table(finished, sealed=sealed),
     }
+
+
+def _with_origin(table: pd.DataFrame, finished: Finished) -> pd.DataFrame:
+    """If any cell of the study is published, each row says whether its own is."""
+    if published := {job.id for job, outcome in finished if outcome.published}:
+        table["origin"] = [PUBLISHED if c in published else RUN for c in table.get("cell", ())]
+    return table
 
 
 def curves_table(finished: Finished) -> pd.DataFrame:

@@ -19,6 +19,7 @@ from tolman.planning.preflight import local_cpus
 from tolman.report.usage import usage_table
 from tolman.storage.cells import Store
 from tolman.storage.folder import read_manifests, read_study
+from tolman.study.published import Published
 from tolman.study.stages import planned_jobs
 from tolman_agents.base import ContractError, Incidental, add_counts
 from tolman_experiments.phases import Practice, Probe, Replay
@@ -38,8 +39,9 @@ _shape = attrgetter("stage", "experiment", "env", "variant")
 
 
 def print_plan(plan: Plan, console: Console) -> None:
-    store, jobs = Store(plan.output_dir), planned_jobs(plan)
-    to_run = [job for job in jobs if job.agent in plan.reruns or not store.get(job.cell)]
+    store, jobs = Store(plan.output_dir), planned_jobs(plan, published := Published(plan))
+    local = [job for job in jobs if not published.get(job)]
+    to_run = [job for job in local if job.agent in plan.reruns or not store.get(job.cell)]
     timed, cells = _measured_paces(plan), [j for j in to_run if not isinstance(j.cell, Stretch)]
     steps = {key: _training_steps(job.cell) for key, job in {_shape(j): j for j in cells}.items()}
     paces = {
@@ -64,16 +66,21 @@ def print_plan(plan: Plan, console: Console) -> None:
         left = [job for job in to_run if job.agent == name]
         seconds = sum(map(seconds_of, left))
         work += seconds
-        counts = [*map(own.count, stages), len(own) - len(left)]
+        here = sum(job.agent == name for job in local)
+        taken = [len(own) - here] if plan.takes_published else []
+        counts = [*map(own.count, stages), *taken, here - len(left)]
         rows.append([name, *map(str, counts), "?" if name in unknown else duration(seconds)])
     console.print(f"{plan.config.experiment}, profile {plan.config.profile}: {plan.folder}")
-    print_table(console, ["agent", *stages, "stored", "CPU time left"], rows)
+    sources = ["published", "stored"] if plan.takes_published else ["stored"]
+    print_table(console, ["agent", *stages, *sources, "CPU time left"], rows)
+    if plan.takes_published:
+        console.print(published.summary(jobs))
 
     cluster = plan.config.cluster
     cpus = 1 if cluster.inline else cluster.cpus or local_cpus()
     likely = f"Likely time on {cpus} CPUs: {duration(work / cpus + START_UP)}."
     left_to_do = likely if to_run else "Only the report is left to write."
-    console.print(f"{len(jobs)} cells, {len(jobs) - len(to_run)} stored. {left_to_do}")
+    console.print(f"{len(jobs)} cells, {len(local) - len(to_run)} stored. {left_to_do}")
     if unknown:
         console.print(f"That leaves out {', '.join(sorted(unknown))}.")
     if guessed:

@@ -31,6 +31,8 @@ def execute(plan: Plan, label: str = "", console: Console | None = None) -> Stud
         )
     if config.rerun != plan.reruns:
         console.print("rerun is ignored: a registered study's first scores stand.", style="yellow")
+    if config.baselines == "published" and not plan.takes_published:
+        console.print("baselines is ignored: a registered study runs every cell.", style="yellow")
     if config.dry_run:
         print_plan(plan, console)
         return None

@@ -245,6 +245,7 @@ class Config(Section):
     dry_run: bool = False
     cell: str | None = None
     rerun: Names = []
+    baselines: Literal["run", "published"] = "run"
     timeout: Annotated[Number, Field(gt=0)]
     output_dir: Annotated[Path, BeforeValidator(str)]
     cluster: Cluster

@@ -223,6 +223,7 @@ class Outcome:
     """A cell's record, or why there is none. `seconds` is the time that it kept a worker busy.
 
     A stretch of pre-training also gives a `checkpoint`, which is dropped once it is stored.
+    If the outcome came with the release, `published` describes the machine that ran it.
     """
 
     record: CellRecord | None = None
@@ -230,6 +231,7 @@ class Outcome:
     diverged: bool = False
     seconds: float = 0.0
     checkpoint: bytes | None = field(default=None, compare=False, repr=False)
+    published: dict[str, str] | None = None
 
     @property
     def failed(self) -> bool:

@@ -121,6 +121,21 @@ class PretrainingEntry(TypedDict):
     outside_weights: list[str]
 
 
+class PublishedEntry(TypedDict):
+    """So many `cells`, `of` an agent's in one test and stage, came with the release.
+
+    `machines` has the processor and the libraries' versions of each that ran some.
+    """
+
+    experiment: str
+    env: str
+    agent: str
+    stage: str
+    cells: int
+    of: int
+    machines: list[dict[str, str]]
+
+
 class Failure(TypedDict):
     stage: str
     experiment: str
@@ -166,6 +181,7 @@ class Manifest(History):
     failures: list[Failure]
     usage: NotRequired[list[Usage]]
     pretraining: NotRequired[list[PretrainingEntry]]
+    published: NotRequired[list[PublishedEntry]]
     sealed: NotRequired[bool]
     classes: NotRequired[dict[str, str]]
     worlds_salt: NotRequired[str]

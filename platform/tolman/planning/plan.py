@@ -74,6 +74,8 @@ class Plan:
             "homes": {name: _identity(home) for name, home in self.homes.items()},
             "runner": self.runner + self.pretrainer,
         }
+        if self.takes_published:  # Or it would write over the study whose cells were all run here.
+            description["baselines"] = self.config.baselines
         return hash_of(description)[:12]
 
     @cached_property
@@ -131,6 +133,11 @@ class Plan:
     def reruns(self) -> list[str]:
         """The agents whose stored cells are run again. In a registered study the first stand."""
         return [] if self.registration else self.config.rerun
+
+    @property
+    def takes_published(self) -> bool:
+        """A registered study never does, even in its tuning, which picks what is tested."""
+        return self.config.baselines == "published" and not self.registration
 
     @property
     def specs(self) -> dict[str, AgentSpec]:

@@ -14,7 +14,16 @@ from tolman.storage.files import read_json, read_text
 from tolman.storage.migrations import first_protocol
 
 FORMAT = 2
-FREE_KEYS = ("cluster", "tracking", "output_dir", "rerun", "timeout", "dry_run", "cell")
+FREE_KEYS = (
+    "cluster",
+    "tracking",
+    "output_dir",
+    "rerun",
+    "baselines",
+    "timeout",
+    "dry_run",
+    "cell",
+)
 """The keys that may still be set after registration. None of them can change a result."""
 
 
@@ -42,7 +51,7 @@ class Registration:
                 for setting in given:
                     if self.is_incidental(f"agents.{name}.settings.{setting}"):
                         agent["settings"][setting] = given[setting]
-        return {key: values[key] for key in FREE_KEYS} | config
+        return {key: values[key] for key in FREE_KEYS if key in values} | config
 
     def is_incidental(self, key: str) -> bool:
         """Whether the key names a registered agent's setting that decides no result."""

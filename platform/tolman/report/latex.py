@@ -3,9 +3,10 @@
 import textwrap
 
 from tolman.analysis.statistics import ENOUGH_UNITS, Estimate
+from tolman.analysis.tables import PUBLISHED
 from tolman.core.manifest import label_text
 from tolman.report.notices import notices
-from tolman.report.scoreboard import Board, Line, agent_order, boards, number
+from tolman.report.scoreboard import OF_THE_RELEASE, Board, Line, agent_order, boards, number
 from tolman.report.verdicts import blocks, criteria_notes
 from tolman.storage.folder import Study
 from tolman_experiments.figures import wrapped
@@ -13,7 +14,7 @@ from tolman_experiments.figures import wrapped
 GRID_COLUMNS, NOTE_LETTERS = 4, 75
 """What fits the 345 points of the class `article`."""
 
-_DAGGER = "†"
+_DAGGER, _DOUBLE_DAGGER = "†", "‡"
 _SPECIAL = {character: "\\" + character for character in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -25,6 +26,7 @@ _SPECIAL = {character: "\\" + character for character in "#$%&_{}"} | {
     "*": "{*}",
     "–": "--",
     _DAGGER: r"\dag{}",
+    _DOUBLE_DAGGER: r"\ddag{}",
     "\n": " ",
 }
 
@@ -54,17 +56,15 @@ def escape(text: str) -> str:
 
 def _grid(columns: list[Board], agents: list[str], foot: str) -> str:
     def cell(line: Line) -> str:
-        text = escape(f"{number(line.mean)}{_DAGGER if line.pretraining else ''} {_verdict(line)}")
+        verdict = "" if line.bound else f" {_verdict(line)}"
+        text = escape(number(line.mean) + _marks(line) + verdict)
         return rf"\textbf{{{text}}}" if line.verdict == "pass" else text
 
-    found = [
-        {x.agent: escape(number(x.mean)) if x.bound else cell(x) for x in b.lines} for b in columns
-    ]
+    found = [{line.agent: cell(line) for line in board.lines} for board in columns]
     header = [_stacked("\n".join(wrapped(x, 14) for x in board.heading)) for board in columns]
     rows = [[_name(agent), *(own.get(agent, "not run") for own in found)] for agent in agents]
-    tabular = _tabular(
-        "l" * (1 + len(columns)), "", ["Agent", *header], rows, [*criteria_notes(columns), foot]
-    )
+    notes = [*criteria_notes(columns), *_published_notes(columns), foot]
+    tabular = _tabular("l" * (1 + len(columns)), "", ["Agent", *header], rows, notes)
     return rf"{{\footnotesize{tabular}}}"
 
 
@@ -80,6 +80,7 @@ def _board(board: Board, foot: str) -> str:
         for line in board.lines
         if line.pretraining
     ]
+    notes += _published_notes([board])
     if controls:
         notes.append(f"Least gain: the lowest of the mean gains over {', '.join(controls)}.")
     for line in (line for line in board.lines if line.are_people):
@@ -119,8 +120,18 @@ def _cells(line: Line, board: Board) -> list[str]:
         *([number(line.mastery)] if board.has_mastery else []),
         _verdict(line),
     ]
-    name = line.agent + (_DAGGER if line.pretraining else "")
+    name = line.agent + _marks(line)
     return [_name(name, 12 if least else 21), *map(escape, texts)]
+
+
+def _marks(line: Line) -> str:
+    return (_DAGGER if line.pretraining else "") + (_DOUBLE_DAGGER if line.published else "")
+
+
+def _published_notes(boards: list[Board]) -> list[str]:
+    marked = [line for board in boards for line in board.lines if line.published]
+    parts = (f"Of {x.agent}: {x.published}." for x in marked if x.published != PUBLISHED)
+    return [" ".join([_DOUBLE_DAGGER, OF_THE_RELEASE, *dict.fromkeys(parts)])] if marked else []
 
 
 def _verdict(line: Line) -> str:

@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from operator import itemgetter
 
@@ -60,6 +61,7 @@ def render_page(
         comparisons=_comparisons(study),
         candidates=_candidates(study),
         compute=_compute(study),
+        machines=_machines(study),
         pretraining=_pretraining(study),
         usage=usage_table(study.manifest.get("usage", ())),
         failures=[(title, _FOLDERS.sub("", error)) for title, error in distinct_failures(study)],
@@ -108,6 +110,15 @@ def _compute(study: Study) -> list[list[str]]:
         totals = (tested.steps.sum(), updates, searched, tested.cpu_seconds.sum())
         rows.append([agent, *("–" if total is None else f"{total:,.0f}" for total in totals)])
     return rows
+
+
+def _machines(study: Study) -> dict[str, list[str]]:
+    """Each machine that ran published cells, with the agents whose cells those are."""
+    agents: dict[str, dict[str, None]] = defaultdict(dict)
+    for entry in study.manifest.get("published", ()):
+        for machine in entry["machines"]:
+            agents[", ".join(map(" ".join, machine.items()))][entry["agent"]] = None
+    return {machine: list(own) for machine, own in agents.items()}
 
 
 def _pretraining(study: Study) -> list[list[str]]:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from tolman.analysis.people import NOT_JUDGED
 from tolman.analysis.statistics import ENOUGH_UNITS, MOST_UNITS, Estimate
+from tolman.analysis.tables import PUBLISHED, RUN
 from tolman.core.manifest import (
     CriterionEntry,
     PairingEntry,
@@ -26,12 +27,19 @@ OF_PEOPLE = (
     "For people the unit is the person, whose worlds are averaged first. They are neither copied "
     "for each probe nor audited, and so are not judged."
 )
+OF_THE_RELEASE = (
+    "Published cells came with Tolman, and were run on another machine, in worlds that were "
+    "checked to be the same."
+)
 APART = "Where people stand alone, their task was not that of any agent here."
 
 
 @dataclass(frozen=True)
 class Line:
-    """One agent's row. For the two bounds, which get no verdict, `verdict` names the bound."""
+    """One agent's row. For the two bounds, which get no verdict, `verdict` names the bound.
+
+    `published` says how much of it came with the release, if any did.
+    """
 
     agent: str
     bound: bool
@@ -46,6 +54,7 @@ class Line:
     cells_to_settle: float
     pretraining: str = ""
     lead: str = ""
+    published: str = ""
 
     @property
     def name(self) -> str:
@@ -55,6 +64,10 @@ class Line:
     @property
     def are_people(self) -> bool:
         return self.verdict == NOT_JUDGED
+
+    @property
+    def origin(self) -> str:
+        return "–" if self.are_people else self.published or RUN
 
     @property
     def count(self) -> str:
@@ -84,8 +97,9 @@ class Board:
     def footnotes(self) -> list[str]:
         rule = self.rule if self.audited else ""
         approximate = APPROXIMATE if self.approximate else ""
-        notes = (self.provenance, rule, *self.validation, approximate, self.hints, *self.notes)
-        return list(filter(None, (*notes, *(line.lead for line in self.lines))))
+        published = OF_THE_RELEASE if self.has_published else ""
+        notes = (self.provenance, rule, *self.validation, approximate, published, self.hints)
+        return list(filter(None, (*notes, *self.notes, *(line.lead for line in self.lines))))
 
     @property
     def hints(self) -> str:
@@ -155,7 +169,8 @@ class Board:
     def header(self) -> list[str]:
         gains = [_label(criterion) for criterion in self.criteria if criterion["control"]]
         mastery = ["mastery"] if self.has_mastery else []
-        before = ["pre-training"] if self.has_pretraining else []
+        before = ["origin"] if self.has_published else []
+        before += ["pre-training"] if self.has_pretraining else []
         return ["agent", *before, "cells", "score", "95% interval", *gains, *mastery, "verdict"]
 
     @property
@@ -163,6 +178,7 @@ class Board:
         return [
             [
                 line.agent,
+                *([line.origin] if self.has_published else []),
                 *([line.pretraining or "–"] if self.has_pretraining else []),
                 line.count,
                 number(line.mean),
@@ -191,6 +207,10 @@ class Board:
     @property
     def has_pretraining(self) -> bool:
         return any(line.pretraining for line in self.lines)
+
+    @property
+    def has_published(self) -> bool:
+        return any(line.published for line in self.lines)
 
     @property
     def has_mastery(self) -> bool:
@@ -266,6 +286,7 @@ def boards(study: Study) -> Iterator[Board]:
             criteria[criterion["condition"]].append(criterion)
         last = variant == rows_of(study.summary, pairing).variant.iloc[-1]
         agents = {a: config["agents"][a].get("bound") for a in agent_order(study)}
+        published = _published(study, pairing, variant)
         for condition, own in criteria.items():
             lines = [
                 _line(name, bound, rows[rows.agent == name], condition, own, pairing["columns"])
@@ -274,6 +295,7 @@ def boards(study: Study) -> Iterator[Board]:
             ]
             where = pairing["experiment"], pairing["env"]
             lines = [replace(x, pretraining=before.get((*where, x.agent), "")) for x in lines]
+            lines = [replace(x, published=published.get(x.agent, "")) for x in lines]
             lines = [
                 replace(x, lead=_lead(study, pairing, variant, condition, x.agent))
                 if x.verdict == "not_learned"
@@ -337,6 +359,21 @@ def _first_digit(value: float) -> str:
 
 def _label(criterion: CriterionEntry) -> str:
     return f"gain over {criterion['control']}" if criterion["control"] else "score"
+
+
+def _published(study: Study, pairing: PairingEntry, variant: str) -> dict[str, str]:
+    """Such as `published`, `20 of 40 published` or `tuning published`, for agents with any."""
+    if not study.manifest.get("published"):
+        return {}
+    search, texts = rows_of(study.search, pairing), {}
+    for agent, rows in rows_of(study.results, pairing, variant).groupby("agent"):
+        tested = rows.drop_duplicates("cell").origin == PUBLISHED
+        if tested.any():
+            share = "" if tested.all() else f"{tested.sum()} of {len(tested)} "
+            texts[str(agent)] = share + PUBLISHED
+        elif (search.origin[search.agent == agent] == PUBLISHED).any():
+            texts[str(agent)] = f"tuning {PUBLISHED}"
+    return texts
 
 
 def _lead(study: Study, pairing: PairingEntry, variant: str, condition: str, agent: str) -> str:

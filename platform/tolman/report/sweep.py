@@ -46,6 +46,10 @@ class Sweep:
         return any(board.has_pretraining for *_, board in self.boards)
 
     @cached_property
+    def has_published(self) -> bool:
+        return any(board.has_published for *_, board in self.boards)
+
+    @cached_property
     def table(self) -> pd.DataFrame:
         """A row for each study, test and agent: those of the studies' own tables of scores."""
         columns = {key: self._column(key) for key in self.keys}
@@ -63,6 +67,7 @@ class Sweep:
                 "mastery": line.mastery,
                 "verdict": line.verdict,
                 **({"pretraining": line.pretraining} if self.has_pretraining else {}),
+                **({"origin": line.origin} if self.has_published else {}),
                 "study": f"{study.path.parent.name}/{study.path.name}",
             }
             for swept, study, board in self.boards
@@ -76,6 +81,7 @@ class Sweep:
         tests = ["test"] if table.test.nunique() > 1 else []
         keys = [key for key in self.keys if not tests or self._tells_apart(key)]
         mastery = ["mastery"] if table.mastery.notna().any() else []
+        origin = ["origin"] if self.has_published else []
         agents = list(styles(*(study for _, study in self.studies)))
         ranks = {"test": list(dict.fromkeys(table.test)), "agent": agents}
         table = table.sort_values(
@@ -89,11 +95,12 @@ class Sweep:
                 *(number(row[name]) for name in mastery),
                 row["verdict"],
                 *([row["pretraining"]] if self.has_pretraining else []),
+                *(row[name] for name in origin),
             ]
             for row in table.to_dict("records")
         ]
         header = [*tests, "agent", *keys, "cells", "score", "95% interval", *mastery, "verdict"]
-        return header + (["pre-training"] if self.has_pretraining else []), rows
+        return header + (["pre-training"] if self.has_pretraining else []) + origin, rows
 
     @property
     def footnotes(self) -> list[str]:

@@ -54,8 +54,9 @@ class Store:
 
     def put(self, cell: Cell, outcome: Outcome) -> None:
         """Store a result. Failures are not stored, so their cells run again next time."""
+        fields = dict(vars(outcome))
+        assert not fields.pop("published"), "a later study would take it for its own"
         if not outcome.failed:
-            fields = dict(vars(outcome))
             if checkpoint := fields.pop("checkpoint"):
                 _write_checked(self.checkpoints / cell.key, checkpoint)
             stored = {"format": FORMAT, "cell": cell.description, "outcome": fields}

@@ -10,7 +10,7 @@ from tolman.analysis.pretraining import pretraining_entries
 from tolman.analysis.tables import arm_records, labels, records
 from tolman.analysis.validity import standing
 from tolman.core.cell import Finished, Job, Outcome, Stretch
-from tolman.core.manifest import Failure, Manifest, PairingEntry, Usage, Winner
+from tolman.core.manifest import Failure, Manifest, PairingEntry, PublishedEntry, Usage, Winner
 from tolman.planning.pairings import Pairing
 from tolman.planning.plan import Plan
 from tolman.planning.practice import ignored_recordings
@@ -20,8 +20,8 @@ from tolman.study.history import history
 from tolman.tracking.uris import without_credentials
 from tolman_agents.base import add_counts
 
-_NUMERICS = ("numpy", "scipy", "numba", "torch", "gymnasium")
-PACKAGES = ("tolman", *_NUMERICS, "ray", "mlflow", "hydra-core")
+NUMERICS = ("numpy", "scipy", "numba", "torch", "gymnasium")
+PACKAGES = ("tolman", *NUMERICS, "ray", "mlflow", "hydra-core")
 
 
 def make_manifest(plan: Plan, finished: Finished, rows: dict[str, int]) -> Manifest:
@@ -57,6 +57,7 @@ def make_manifest(plan: Plan, finished: Finished, rows: dict[str, int]) -> Manif
         "failures": [_failure(job, outcome) for job, outcome in finished if outcome.failed],
         "usage": _usage(finished),
         "pretraining": pretraining_entries(plan, finished),
+        "published": _published(finished),
         "classes": {name: snapshot.digest for name, snapshot in plan.snapshots.items()},
         "worlds_salt": registration.worlds_salt if registration and registration.revealed else "",
         "rows": rows,
@@ -71,6 +72,25 @@ def _usage(finished: Finished) -> list[Usage]:
     return [
         {"experiment": experiment, "env": env, "agent": agent, "counts": counts}
         for (experiment, env, agent), counts in totals.items()
+    ]
+
+
+def _published(finished: Finished) -> list[PublishedEntry]:
+    machines = defaultdict(list)
+    for job, outcome in finished:
+        machines[job.experiment, job.env, job.agent, job.stage].append(outcome.published)
+    return [
+        {
+            "experiment": experiment,
+            "env": env,
+            "agent": agent,
+            "stage": stage,
+            "cells": len(taken),
+            "of": len(own),
+            "machines": list({str(machine): machine for machine in taken}.values()),
+        }
+        for (experiment, env, agent, stage), own in machines.items()
+        if (taken := list(filter(None, own)))
     ]
 
 

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from tolman.analysis.tables import PUBLISHED
 from tolman.config.reloading import reload_edited
 from tolman.config.schema import AgentConfig
 from tolman.config.targets import find_class
@@ -33,6 +34,7 @@ class RecordedCell:
     variant: str
     agent: str
     seeds: Seeds
+    is_published: bool
 
     @staticmethod
     def find(study: Study, cell: str) -> "RecordedCell":
@@ -62,7 +64,8 @@ class RecordedCell:
         salt = manifest.get("worlds_salt", "")
         seeds = Seeds(manifest["config"]["split"], int(row.seed), int(row.world), salt)
         import_from_cwd()
-        return RecordedCell(study, pairing, variant, row.agent, seeds)
+        is_published = row.get("origin") == PUBLISHED
+        return RecordedCell(study, pairing, variant, row.agent, seeds, is_published)
 
     @property
     def output_dir(self) -> Path:

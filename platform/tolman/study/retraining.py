@@ -42,6 +42,12 @@ def trained_agent(study: Study, name: str) -> Agent:
         raise InputError(f"{name}: its probes change it, through {', '.join(leaks)}. {ADVICE}")
     if difference := next(_differences(recorded, record.probes), None):
         agent.close()
+        if recorded.is_published:
+            raise InputError(
+                f"{name}: trained here, it is not the published agent: {difference}. Another "
+                "processor or library rounds otherwise. Repeat the study's command with "
+                f"rerun=[{recorded.agent}], and take the agent from that"
+            )
         raise InputError(
             f"{name}: trained again, it is not the agent that was scored: {difference}. Its seed "
             "does not decide all that it does, it reads something outside its code and depends_on, "
@@ -75,7 +81,8 @@ def _differences(recorded: RecordedCell, probes: Sequence[ProbeResult]) -> Itera
         for column, value in (probe.measures | {"steps": probe.steps}).items():
             if not np.isclose(value, was := row.get(column, np.nan), 1e-9, 0, equal_nan=True):
                 yield f"in probe {number}, {column} is {value:g}, and was {was:g}"
-        if probe.path != json.loads(row["path"]):
+        path = json.loads(row["path"])
+        if probe.path != path and (path or not recorded.is_published):  # Not all of those have one.
             yield f"in probe {number} it took another path"
 
 

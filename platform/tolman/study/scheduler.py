@@ -1,4 +1,4 @@
-"""Takes cells from the store where it can, and starts an executor only for the rest."""
+"""Takes cells from the release or the store where it can, and starts an executor for the rest."""
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Container, Sequence
@@ -15,6 +15,7 @@ from tolman.planning.plan import Plan
 from tolman.planning.preflight import local_cpus
 from tolman.storage.cells import Store
 from tolman.study.history import note_registered
+from tolman.study.published import Published
 
 _FAILED = "Its pre-training failed:\n"
 
@@ -48,7 +49,7 @@ class Scheduler(ExitStack):
         super().__init__()
         self.plan, self.progress, self.before_work = plan, progress, before_work
         self.on_outcome = on_outcome
-        self.store = Store(plan.output_dir)
+        self.store, self.published = Store(plan.output_dir), Published(plan)
         self.outcomes: dict[str, Outcome] = {}
         self.reused: set[str] = set()
         self.changed: set[str] = set()
@@ -136,8 +137,13 @@ class Scheduler(ExitStack):
         return [(job, self.outcomes[job.cell.key]) for job in jobs]
 
     def _is_known(self, job: Job) -> bool:
-        """Whether its cell has an outcome already, from this study or from the store."""
+        """Whether its cell has an outcome already, from this study, the release or the store.
+
+        The release comes before the store, so that no earlier study changes what is published.
+        """
         key, forced = job.cell.key, job.agent in self.plan.reruns
+        if key not in self.outcomes and (published := self.published.get(job)):
+            self.outcomes[key] = published
         if key not in self.outcomes and not forced and (stored := self.store.get(job.cell)):
             self.outcomes[key] = stored
             self.reused.add(key)

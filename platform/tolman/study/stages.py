@@ -3,6 +3,7 @@
 from tolman.core.cell import Finished, Job, Outcome
 from tolman.planning.plan import Plan
 from tolman.study.pretraining import Stretches
+from tolman.study.published import Published
 from tolman.study.scheduler import Progress, Scheduler
 from tolman.study.tuning import replayed, tunings
 
@@ -32,12 +33,14 @@ def run_stages(plan: Plan, progress: Progress, scheduler: Scheduler) -> Finished
     jobs = Stretches().add(jobs) + jobs
     reused = sum(job.cell.key in scheduler.reused for job in jobs)
     progress.note(f"Reused {reused:,} stored cells of {len(jobs):,}.")
+    if plan.takes_published:
+        progress.note(scheduler.published.summary(jobs))
     return [(job, scheduler.outcomes[job.cell.key]) for job in jobs]
 
 
-def planned_jobs(plan: Plan) -> list[Job]:
+def planned_jobs(plan: Plan, published: Published | None = None) -> list[Job]:
     """The same jobs, as far as the stored cells tell which candidates are tried and which win."""
-    searches = replayed(plan)
+    searches = replayed(plan, published)
     tests = [job for tuning in searches for job in tuning.test_jobs()]
     jobs = [*(job for tuning in searches for job in tuning.jobs), *plan.home_jobs(), *tests]
     return Stretches().add(jobs) + jobs

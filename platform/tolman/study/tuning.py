@@ -8,6 +8,7 @@ from tolman.planning.plan import Plan
 from tolman.search.candidates import Search
 from tolman.search.selection import merit, winner
 from tolman.storage.cells import Store
+from tolman.study.published import Published
 
 
 class Tuning:
@@ -64,10 +65,10 @@ def tunings(plan: Plan) -> list[Tuning]:
     return [Tuning(plan, p, agent) for p in plan.pairings for agent in plan.entered(p)]
 
 
-def replayed(plan: Plan) -> list[Tuning]:
-    """Each search, completed from the store without running a cell. One that is missing failed."""
-    store, found = Store(plan.output_dir), tunings(plan)
+def replayed(plan: Plan, published: Published | None = None) -> list[Tuning]:
+    """Each search, completed without running a cell. One neither published nor stored failed."""
+    published, store, found = published or Published(plan), Store(plan.output_dir), tunings(plan)
     for tuning in found:
         for job in tuning.jobs:  # The list grows as rounds are completed.
-            tuning.after(job, store.get(job.cell) or Outcome())
+            tuning.after(job, published.get(job) or store.get(job.cell) or Outcome())
     return found

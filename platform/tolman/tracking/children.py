@@ -17,7 +17,14 @@ import pandas as pd
 
 from tolman.analysis.curves import practice_curves, training_curves
 from tolman.analysis.pretraining import stretch_records
-from tolman.analysis.tables import PRETRAINING, curves_table, records, results_table, training_table
+from tolman.analysis.tables import (
+    PRETRAINING,
+    PUBLISHED,
+    curves_table,
+    records,
+    results_table,
+    training_table,
+)
 from tolman.core.cell import Component, Finished, Job, Outcome
 from tolman.core.constructors import aliases, class_of, defaults
 from tolman.core.manifest import pretraining_text
@@ -250,6 +257,9 @@ def _run(
 ) -> Run:
     failed = any(outcome.record is None for _, outcome in cells)
     seconds = math.fsum(outcome.seconds for _, outcome in cells)
+    if published := sum(bool(outcome.published) for _, outcome in cells):
+        share = "" if published == len(cells) else f"{published} of {len(cells)} "
+        tags["origin"] = share + PUBLISHED
     return Run(name, tags, params, metrics, "FAILED" if failed else "FINISHED", seconds)
 
 

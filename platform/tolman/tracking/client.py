@@ -151,7 +151,7 @@ class Client:
         known = stored.data.tags.get(DIGEST, "")
         if len(digest) > len(known):
             metrics = ([] if known else run.metrics) + run.later_metrics
-            self._log(stored, metrics, run.params, run.later_tags | {DIGEST: digest})
+            self._log(stored, metrics, run.params, run.tags | run.later_tags | {DIGEST: digest})
             if run.name != stored.info.run_name and "winner" in run.later_tags:
                 self.mlflow.update_run(stored.info.run_id, name=run.name)
         if digest or not known:

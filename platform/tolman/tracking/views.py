@@ -18,7 +18,7 @@ _UNSMOOTHED = {"xAxisKey": "step", "lineSmoothness": 0}
 def agents(study: str, runs: Sequence[Run]) -> View:
     """A row for each agent, with its intervals and tuned hyperparameters; and their charts."""
     tags = list(dict.fromkeys(name for run in runs for name in run.tags))
-    texts = [*_named(tags, "result"), *_named(tags, "tuned")][:MOST]
+    texts = [*_named(tags, "origin"), *_named(tags, "result"), *_named(tags, "tuned")][:MOST]
     points = Counter((run.name, name) for run in runs for name, _, _ in run.metrics)
     metrics = list(dict.fromkeys(name for _, name in points))
     curves = list(dict.fromkeys(name for (_, name), count in points.items() if count > 1))
