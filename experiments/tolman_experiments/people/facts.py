@@ -8,6 +8,7 @@ from tolman_envs.two_step import TwoStepTrial
 from tolman_envs.world import is_repeated
 from tolman_experiments.people.script import Part
 from tolman_experiments.phases import Practice, Probe, Replay
+from tolman_experiments.sensing import Sensed
 
 SENTENCES = {
     "one_maze": "Until you are told of another world, the recordings are walks in one and the "
@@ -59,7 +60,7 @@ def _episodes(parts: Sequence[Part]) -> Iterator[tuple[bool, Task | None, str]]:
 
 def _has_own_signs(task: object) -> bool:
     """Any other wrapper than these may show a sign that is not the place's."""
-    if isinstance(task, Slip | Egocentric):
+    if isinstance(task, Sensed | Slip | Egocentric):
         return _has_own_signs(task.env)
     if isinstance(task, Navigation):
         return not is_repeated(task.world.symbols[task.world.in_use]).any()

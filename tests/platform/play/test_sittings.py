@@ -159,11 +159,18 @@ def test_a_person_has_the_familys_senses(home, view, shown):
         assert play_on(sitting).play.worlds[1].scores[""]["score"] == 1
 
 
-@pytest.mark.parametrize("word", ["envs=[aliased_grid]", "envs.landmark_grid.settings.noise=0.1"])
-def test_signs_are_not_said_to_mark_one_place_unless_they_do(home, word):
+@pytest.mark.parametrize(
+    ("word", "own"),
+    [
+        ("envs=[aliased_grid]", False),
+        ("envs.landmark_grid.settings.noise=0.1", False),
+        ("envs.landmark_grid.settings={slip:0.1,view:egocentric}", True),
+    ],
+)
+def test_signs_are_said_to_mark_one_place_only_where_they_do(home, word, own):
     with open_lab("t1_latent", ["worlds=1", word]) as lab:
         told = " ".join(sitting_of(lab).state()["text"])
-    assert (SHARED_SIGNS in told, SENTENCES["own_signs"] in told) == (True, False)
+    assert (SHARED_SIGNS in told, SENTENCES["own_signs"] in told) == (not own, own)
 
 
 def test_a_name_is_one_persons_and_a_restart_says_what_it_does_not_change(home):
