@@ -11,6 +11,7 @@ from tolman_envs.tartarus.family import Tartarus
 from tolman_experiments.phases import Trial
 from tolman_experiments.runner.cell import run_cell
 from tolman_experiments.runner.handle import AgentFactory
+from tolman_experiments.runner.retraining import retrain
 from tolman_experiments.seeds import Seeds
 from tolman_experiments.tartarus import OTHER_FILES, ChangingGaps
 
@@ -63,10 +64,14 @@ def test_an_agent_keeps_what_each_trial_shows_and_is_not_told_of_a_new_layout(fo
         def act(self, observation):
             return 1
 
-    arm = run_cell(TEST, Tartarus(str(folder)), AgentFactory(Counter), Seeds("test", 0, 1)).arms
+    family, seeds = Tartarus(str(folder)), Seeds("test", 0, 1)
+    arm = run_cell(TEST, family, AgentFactory(Counter), seeds).arms
     told = [(c.new_world, c.practice_left, steps) for c, steps in begun if c.mode == "practice"]
     assert told == [(False, 45 * (16 - n), 200 + 45 * n) for n in range(16)]
     assert arm["main"].steps == 200 + 16 * 45
+
+    trained, _ = retrain(TEST.arms(family, seeds)["main"], AgentFactory(Counter), seeds, ["main"])
+    assert trained.steps == 200, "study.agent gives it as it was before its first probe"
 
 
 def test_other_files_are_not_credited_to_the_authors(folder):

@@ -83,9 +83,7 @@ def run_cell(
             own = AgentFactory(arm.reference) if arm.reference else factory
             had_torch = "torch" in sys.modules
             watch = curves and not arm.reference and seeds.world % WATCH_EVERY == 0
-            practice = sum(phase.steps for phase in arm.phases if isinstance(phase, Practice))
-            practice += sum(phase.limit for phase in arm.phases if isinstance(phase, Trial))
-            run = partial(run_arm, name, phases, own, seeds, watch, practice)
+            run = partial(run_arm, name, phases, own, seeds, watch, practice_steps(arm))
             arms[name], seen = run(inspect if name == "main" else None)
             if not had_torch and "torch" in sys.modules:  # It drew from an unseeded generator.
                 arms[name], seen = run(inspect if name == "main" else None)
@@ -125,6 +123,12 @@ def needed_phases(
     if not probes:
         return {}
     return dict(kept if curves else kept[: probes[-1] + 1])
+
+
+def practice_steps(arm: Arm) -> int:
+    """The most steps in which the agent itself acts and learns: in practice, and in trials."""
+    practice = sum(phase.steps for phase in arm.phases if isinstance(phase, Practice))
+    return practice + sum(phase.limit for phase in arm.phases if isinstance(phase, Trial))
 
 
 def run_arm(
@@ -207,13 +211,14 @@ def cpu_seconds() -> float:
 def _longest_series(phases: dict[str, Phase]) -> dict[str, Probe]:
     """The most probes that have no other phase between them."""
     series = [
-        {purpose: phase for purpose, phase in group if _is_forked(phase)}
-        for _, group in groupby(phases.items(), lambda item: _is_forked(item[1]))
+        {purpose: phase for purpose, phase in group if is_forked(phase)}
+        for _, group in groupby(phases.items(), lambda item: is_forked(item[1]))
     ]
     return max(reversed(series), key=len)
 
 
-def _is_forked(phase: Phase) -> TypeGuard[Probe]:
+def is_forked(phase: Phase) -> TypeGuard[Probe]:
+    """Whether it is a probe that a fork takes, so that the agent learns nothing from it."""
     return isinstance(phase, Probe) and not isinstance(phase, Trial)
 
 
@@ -281,7 +286,7 @@ def _attempt(
     phase: Probe, purpose: str, clone: AgentHandle, seeds: Seeds, left: int = 0
 ) -> Rollout:
     """`left` is the most steps of practice that remain, for a trial."""
-    mode: Literal["probe", "practice"] = "probe" if _is_forked(phase) else "practice"
+    mode: Literal["probe", "practice"] = "probe" if is_forked(phase) else "practice"
     context = Context(mode, phase.new_world, phase.limit, left)
     start = reset_probe(phase, purpose, seeds)
     return rollout(clone, phase.task, start, context, phase.limit, phase.lead_in, hashed=True)
@@ -304,7 +309,7 @@ def _probe(phase: Probe, arm: str, played: Rollout, record: ArmRecord) -> None:
         ProbeResult(*where, measures, steps, attempt.places, actions, seen, failure, bumps)
     )
     record.phases.append(
-        PhaseRecord("probe" if _is_forked(phase) else "trial", phase.limit, steps, shown)
+        PhaseRecord("probe" if is_forked(phase) else "trial", phase.limit, steps, shown)
     )
     record.fingerprints.append(phase.task.fingerprint)
 
