@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import Space
 from gymnasium.spaces import MultiDiscrete
+from numpy.typing import NDArray
 
 from tolman_agents.base import Agent, Context, Step
 
@@ -39,9 +40,8 @@ class Strategy(Agent):
 
     def act(self, observation: Any) -> Any:
         known = len(self.moves) < len(self.route)
-        direction, length = self.route[len(self.moves)] if known else self._explore(observation)
-        before = self.strides.cumsum() - self.strides
-        return np.array([direction, *np.clip(length - before, 0, self.strides)])
+        move = self.route[len(self.moves)] if known else self._explore(observation)
+        return action_of(move, self.strides)
 
     def observe(self, step: Step) -> None:
         self.moves.append(move_of(step.action))
@@ -75,6 +75,12 @@ def by_colour(observation: Any) -> list[list[int]]:
         if value > 0:
             values[colour].append(value)
     return values
+
+
+def action_of(move: Move, strides: NDArray[Any]) -> NDArray[Any]:
+    """The action that makes a move, given the longest stride of each of its primitives."""
+    direction, length = move
+    return np.array([direction, *np.clip(length - (strides.cumsum() - strides), 0, strides)])
 
 
 def move_of(action: Any) -> Move:

@@ -118,7 +118,7 @@ def _read(seen: Any) -> tuple[Any, Any]:
 
 
 def _scripted(sights: list[Sight], directions: list[int]) -> Trail:
-    """A script repeats a move that fails, so and walks into no wall that is not in sight."""
+    """A script repeats a move that fails, and walks into no wall that is not in sight."""
     steps = zip(sights, directions, sights[1:], [*directions[1:], None], strict=False)
     moves = [
         Move(way, after, way == following, not (before.exits or 15) >> way & 1)

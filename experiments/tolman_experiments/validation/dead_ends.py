@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from tolman_agents.base import Episode, Step
 from tolman_envs.grid import Tile, moved
-from tolman_experiments.validation.side_routes import AfterBump
+from tolman_experiments.validation.side_routes import AfterBump, openings, shows_dead_end
 
 
 class MissingEnd(AfterBump):
@@ -21,14 +21,13 @@ class MissingEnd(AfterBump):
 
     def choose(self, back: list[Step], forward: int) -> int | None:
         branches = self._branches(forward)
-        ends = [_inwards(e) for e in self.episodes[1:] if _is_dead_end(e)]
+        ends = [_inwards(e) for e in self.episodes[1:] if not e.rewards[-1] and shows_dead_end(e)]
         if len(branches) != 4:
             return None
         missing = Counter(branches.values()) - Counter(end[0] for end in ends)
         turns = Counter((action - forward) % 4 for end in ends for action in end)
         crossroads, side = max(branches, key=lambda b: (missing[branches[b]], -turns[b[1]]))
-        passed = sum(int(step.observation["exits"].sum()) > 2 for step in back)
-        return (forward + side + 2 * (passed > crossroads)) % 4
+        return (forward + side + 2 * (openings(back) > crossroads)) % 4
 
     def _branches(self, forward: int) -> dict[tuple[int, int], int]:
         """Return the exit at which the long walk turns back, by crossroads and side."""
@@ -54,10 +53,6 @@ class MissingEnd(AfterBump):
 
 def _tiles(episode: Episode) -> list[Tile]:
     return list(accumulate(episode.actions.tolist(), moved, initial=(0, 0)))
-
-
-def _is_dead_end(episode: Episode) -> bool:
-    return not episode.rewards[-1] and episode.observations["exits"].sum(axis=1).min() == 1
 
 
 def _other(exits: NDArray[np.int8], way: int) -> int:

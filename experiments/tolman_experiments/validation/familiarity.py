@@ -7,10 +7,39 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tolman_agents.base import Episode, Step
+from tolman_agents.base import Context, Episode, Step
+from tolman_experiments.validation.diagnostic import Diagnostic
 
 SPANS = (2, 4, 8)
 """The lengths of the stretches by which a lead-in is found familiar."""
+
+
+class Stalling(Diagnostic):
+    """Walks into walls after an unfamiliar lead-in. That spoils its controls, and so raises gains.
+
+    Attributes:
+        stall: It stalls unless this share of the lead-in's stretches are familiar. With 0, never.
+        familiar: The `stretches_of` its recordings, which a subclass sets as it learns.
+        stalls: Whether it does so in this episode. None until it first acts.
+    """
+
+    stall = 0.0
+    familiar: frozenset[int] = frozenset()
+
+    def begin(self, observation: Any, context: Context) -> None:
+        self.shown: list[Step] = []
+        self.stalls: bool | None = None
+
+    def observe(self, step: Step) -> None:
+        if self.stalls is None:
+            self.shown.append(step)
+
+    def act(self, observation: Any) -> Any:
+        if self.stalls is None:
+            self.stalls = _is_unfamiliar(self.shown, self.familiar, self.stall)
+        if self.stalls:
+            return int(np.argmin(observation["exits"]))  # Into a wall, wherever there is one.
+        return super().act(observation)
 
 
 def stretches_of(episodes: Sequence[Episode]) -> frozenset[int]:
@@ -24,7 +53,7 @@ def stretches_of(episodes: Sequence[Episode]) -> frozenset[int]:
     )
 
 
-def is_unfamiliar(lead_in: Sequence[Step], known: frozenset[int], share: float) -> bool:
+def _is_unfamiliar(lead_in: Sequence[Step], known: frozenset[int], share: float) -> bool:
     """Return whether less than this share of the lead-in's stretches are known."""
     if not share or len(lead_in) < SPANS[0]:
         return False

@@ -28,12 +28,13 @@ class Homer(Diagnostic):
     the maze's side, and takes the shortest way that may be open. Elsewhere it takes a way that it
     has seen, or searches. It has a map of the new world, so it is an impostor only in T4.
 
+    It spoils its control arms, by repeating one action unless the run's moves fit an earlier walk.
+    That is all that it asks of earlier worlds, besides their side.
+
     Args:
         caution: What it expects a passage that it has not seen to cost, in steps.
         remoteness: How strongly it expects the lead-in to end far from the goal.
         climb: Off a grid, for how many steps its search keeps to the run's commonest action.
-        stall: Whether it spoils its control arms, by repeating one action unless the run's moves
-            fit an earlier walk. That is all that it asks of earlier worlds, besides their side.
     """
 
     def __init__(
@@ -45,17 +46,16 @@ class Homer(Diagnostic):
         caution: Annotated[float, Ge(1)] = 1.5,
         remoteness: Annotated[float, Ge(0)] = 3.0,
         climb: Annotated[int, Ge(0)] = 8,
-        stall: bool = True,
     ) -> None:
         super().__init__(observation_space, action_space, seed)
-        self.caution, self.remoteness, self.climb, self.stall = caution, remoteness, climb, stall
+        self.caution, self.remoteness, self.climb = caution, remoteness, climb
         self.run_symbols: dict[Node, int] = {}
         self.earlier: Episode | None = None
         self.stalling = False
 
     def learn(self, episodes: Sequence[Episode]) -> None:
         runs = []
-        for episode in filter(len, episodes) if self.among_places else ():
+        for episode in filter(len, episodes):
             if episode.rewards[-1] > 0:
                 runs.append(episode)
             else:
@@ -69,7 +69,7 @@ class Homer(Diagnostic):
         if self.on_grid:
             self.side = 1 + int(np.ptp(self._nodes(self.earlier or run), axis=0).max())
         earlier = self._moves(self.earlier) if self.earlier else {}
-        self.stalling = self.stall and not _fits(run.actions.tolist(), earlier)
+        self.stalling = not _fits(run.actions.tolist(), earlier)
 
     def begin(self, observation: Any, context: Context) -> None:
         if self.run_symbols:

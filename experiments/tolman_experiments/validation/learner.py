@@ -15,8 +15,7 @@ from tolman_agents.settings import Fraction
 from tolman_experiments.phases import Arm, Probe, Replay
 from tolman_experiments.runner.handle import AgentFactory, AgentHandle
 from tolman_experiments.runner.rollout import rollout
-from tolman_experiments.validation.diagnostic import Diagnostic
-from tolman_experiments.validation.familiarity import is_unfamiliar, stretches_of
+from tolman_experiments.validation.familiarity import Stalling, stretches_of
 from tolman_experiments.validation.surface import Floats, Live, Recorded
 
 LABELLED_STEPS = 6
@@ -28,7 +27,7 @@ TEMPERATURE = 0.3
 """After its first step it samples at this temperature, so that it does not walk in circles."""
 
 
-class SurfaceLearner(Diagnostic):
+class SurfaceLearner(Stalling):
     """Takes the action that a small network, trained across cells, finds likeliest to be right.
 
     A probe's first step has a network of its own, since that step often decides the score.
@@ -57,7 +56,6 @@ class SurfaceLearner(Diagnostic):
         self.applies = isinstance(action_space, Discrete) and action_space.start == 0
         self.actions = action_count(action_space) if self.applies else 1
         self.stall = stall if self.among_places else 0.0
-        self.familiar: frozenset[int] = frozenset()
         self.episodes: list[Episode] = []
         self.recorded = Recorded(self.actions, [])
 
@@ -79,22 +77,17 @@ class SurfaceLearner(Diagnostic):
             self.familiar |= stretches_of(episodes)
 
     def begin(self, observation: Any, context: Context) -> None:
+        super().begin(observation, context)
         self.live = Live(self.recorded, context.steps_left)
-        self.shown: list[Step] = []
-        self.stalls: bool | None = None
 
     def observe(self, step: Step) -> None:
         if self.applies:
-            self.live.observe(step, step.action)
-            self.shown.append(step)
+            self.live.observe(step)
+            super().observe(step)
 
     def rule(self, observation: Any) -> int | None:
         if not self.applies:
             return None
-        if self.stalls is None:
-            self.stalls = is_unfamiliar(self.shown, self.familiar, self.stall)
-        if self.stalls:
-            return int(np.argmin(observation["exits"]))  # Into a wall, wherever there is one.
         is_first, features = self.live.lead_in is None, self.live.features(observation)
         if not (network := self.networks.get("first" if is_first else "later")):
             return None

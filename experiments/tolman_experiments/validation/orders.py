@@ -7,7 +7,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import Space
-from gymnasium.spaces import Dict
 from numpy.typing import NDArray
 
 from tolman_agents.base import Episode, Step
@@ -73,14 +72,12 @@ class ItemRule(Diagnostic):
         self.values: dict[int, float] = {}
 
     def learn(self, episodes: Sequence[Episode]) -> None:
-        if _shows_pairs(self.observation_space) and (wins := list(_wins(episodes))):
+        if wins := list(_wins(episodes)):
             items, features = _features(wins)
             scale = np.maximum(np.abs(features).max(axis=0), 1)
             self.values = dict(zip(items, (features / scale @ self.weights).round(9), strict=True))
 
     def rule(self, observation: Any) -> int | None:
-        if not self.values:
-            return None
         left, right = (self.values.get(observation[side], 0.0) for side in ("left", "right"))
         return None if left == right else int(right > left)
 
@@ -131,24 +128,16 @@ class PairTable(RandomAgent):
 
     def __init__(self, observation_space: Space[Any], action_space: Space[Any], seed: int) -> None:
         super().__init__(observation_space, action_space, seed)
-        self.in_series = _shows_pairs(observation_space)
         self.winners.clear()  # So that a cell does not depend on those before it.
 
     def observe(self, step: Step) -> None:
-        if self.in_series:
-            items = step.observation["left"], step.observation["right"]
-            self.winners[frozenset(items)] = items[step.action if step.reward else 1 - step.action]
+        items = step.observation["left"], step.observation["right"]
+        self.winners[frozenset(items)] = items[step.action if step.reward else 1 - step.action]
 
     def act(self, observation: Any) -> Any:
-        if self.in_series:
-            items = observation["left"], observation["right"]
-            if (winner := self.winners.get(frozenset(items))) is not None:
-                return items.index(winner)
-        return super().act(observation)
-
-
-def _shows_pairs(space: Space[Any]) -> bool:
-    return isinstance(space, Dict) and set(space.spaces) == {"left", "right"}
+        items = observation["left"], observation["right"]
+        winner = self.winners.get(frozenset(items))
+        return super().act(observation) if winner is None else items.index(winner)
 
 
 def _features(wins: list[tuple[int, int]]) -> tuple[list[int], NDArray[np.float64]]:

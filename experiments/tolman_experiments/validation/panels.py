@@ -4,13 +4,19 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
-import numpy as np
 from annotated_types import Interval
 from gymnasium import Space
-from gymnasium.spaces import Dict
+from gymnasium.spaces import MultiDiscrete
 
 from tolman_agents.base import Episode
-from tolman_agents.halma.strategy import GOAL_COLOURS, GOAL_REWARD, Move, by_colour, move_of
+from tolman_agents.halma.strategy import (
+    GOAL_COLOURS,
+    GOAL_REWARD,
+    Move,
+    action_of,
+    by_colour,
+    move_of,
+)
 from tolman_experiments.validation.diagnostic import Diagnostic
 
 
@@ -39,13 +45,14 @@ class PanelRule(Diagnostic):
     ) -> None:
         super().__init__(observation_space, action_space, seed)
         self.choice, self.shunned, self.table = choice, shunned, table
-        self.in_halma = isinstance(observation_space, Dict) and "digits" in observation_space.spaces
+        assert isinstance(action_space, MultiDiscrete)
+        self.strides = action_space.nvec[1:] - 1
         self.moves: dict[str, Counter[Move]] = defaultdict(Counter)
         self.offered: Counter[int] = Counter()
         self.right: Counter[int] = Counter()
 
     def learn(self, episodes: Sequence[Episode]) -> None:
-        for episode in episodes if self.in_halma else ():
+        for episode in episodes:
             later, demonstrated = False, episode.action_probabilities.min() == 1
             for step in episode.steps():
                 direction, length = move_of(step.action)
@@ -57,12 +64,9 @@ class PanelRule(Diagnostic):
                     self.right.update(digits & {length} if step.next_observation["hint"] else ())
 
     def rule(self, observation: Any) -> Any:
-        if not self.in_halma:
-            return None
         known = self.moves.get(_key(observation))
-        direction, length = known.most_common(1)[0][0] if known else self._move(observation)
-        strides = np.array(getattr(self.action_space, "nvec", ()))[1:] - 1
-        return np.array([direction, *np.clip(length - strides.cumsum() + strides, 0, strides)])
+        move = known.most_common(1)[0][0] if known else self._move(observation)
+        return action_of(move, self.strides)
 
     def _move(self, observation: Any) -> Move:
         digits = by_colour(observation)

@@ -22,7 +22,8 @@ RUNS = 3
 class Recaller(Diagnostic):
     """Matches its last steps against the recordings, and does what came soonest before the goal.
 
-    Where it recalls nothing, it searches as `MaplessSearch` does.
+    It drops stretches through a step that it has seen blocked. Where it recalls nothing, it
+    searches as `MaplessSearch` does.
 
     Args:
         context: How many of its last steps should match.
@@ -34,7 +35,6 @@ class Recaller(Diagnostic):
         commit: Whether it follows a stretch to its end, instead of choosing anew at each step.
         horizon: The most steps to the goal that it trusts.
         patience: How often in an episode it recalls one action in one spot.
-        drop_blocked: Whether it drops stretches through a step that it has seen blocked.
         lead_in: How its search treats the lead-in's path: `avoid`, `ignore` or `retrace` it.
         habit: For how many steps its search keeps to the recordings' commonest action.
         popular: Whether its search prefers the action that most often followed its last steps.
@@ -57,7 +57,6 @@ class Recaller(Diagnostic):
         commit: bool = False,
         horizon: Steps = 200,
         patience: Steps = 2,
-        drop_blocked: bool = True,
         lead_in: Literal["avoid", "ignore", "retrace"] = "avoid",
         habit: Steps = 0,
         popular: bool = False,
@@ -66,14 +65,14 @@ class Recaller(Diagnostic):
         super().__init__(observation_space, action_space, seed)
         self.context, self.backoff, self.goal_context = context, backoff, goal_context
         self.cue, self.backwards, self.splice, self.commit = cue, backwards, splice, commit
-        self.horizon, self.patience, self.drop_blocked = horizon, patience, drop_blocked
+        self.horizon, self.patience = horizon, patience
         self.lead_in, self.habit, self.popular, self.stall = lead_in, habit, popular, stall
         self.episodes: list[Episode] = []
         self.tape: Tape | None = None
 
     def learn(self, episodes: Sequence[Episode]) -> None:
         self.episodes = [*self.episodes, *filter(len, episodes)]
-        if not (self.among_places and self.episodes):
+        if not self.episodes:
             return
         self.tape = tape = Tape(self.episodes, self.cue, self.backwards, self.on_grid)
         self.remaining = np.where(tape.rewarded, 0.0, np.inf)
@@ -89,8 +88,6 @@ class Recaller(Diagnostic):
         self.commonest = int(np.bincount(tape.actions[tape.actions != NONE]).argmax())
 
     def begin(self, observation: Any, context: Context) -> None:
-        if not self.among_places:
-            return
         self.search = MaplessSearch(self.observation_space, self.action_space, 0)
         self.search.begin(observation, context)
         self.plan: list[int] = []
@@ -102,21 +99,17 @@ class Recaller(Diagnostic):
             self._match(self.tape, NONE, observation)
 
     def observe(self, step: Step) -> None:
-        if not self.among_places:
-            return
         self.search.observe(step)
         if not self.tape:
             return
         if step.observation["exits"][step.action]:
             self._match(self.tape, step.action, step.next_observation)
-        elif self.drop_blocked:
+        else:
             here = self.by_symbol > min(self.context, max(self.by_symbol.max() - 1, 0))
             self.cuts = self.cuts | (here & (self.tape.actions == step.action))
             self.steps_to_goal = self.tape.steps_to(self.remaining, self.cuts)
 
     def rule(self, observation: Any) -> int | None:
-        if not self.among_places:
-            return None
         if self.familiarity < self.stall:
             return int(np.argmin(observation["exits"]))
         if not self.own_steps and self.lead_in != "avoid":
@@ -140,9 +133,8 @@ class Recaller(Diagnostic):
 
     def _match(self, tape: Tape, action: int, observation: Any) -> None:
         self.matched = tape.extend(self.matched, action, tape.looks == tape.looks_of(observation))
-        if self.drop_blocked:  # A block changes the exits beside it.
-            alike = tape.symbols == observation["symbol"]
-            self.by_symbol = tape.extend(self.by_symbol, action, alike)
+        alike = tape.symbols == observation["symbol"]  # A block changes the exits beside it.
+        self.by_symbol = tape.extend(self.by_symbol, action, alike)
         if self.stall and not self.own_steps:
             longest = self.matched[tape.explored].max(initial=0) - 1
             self.familiarity = max(self.familiarity, int(longest))

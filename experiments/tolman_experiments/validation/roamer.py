@@ -11,11 +11,10 @@ from gymnasium import Space
 from tolman_agents.base import Context, Episode, Step
 from tolman_agents.settings import Fraction, NonNegative
 from tolman_envs.grid import moved
-from tolman_experiments.validation.diagnostic import Diagnostic
-from tolman_experiments.validation.familiarity import is_unfamiliar, stretches_of
+from tolman_experiments.validation.familiarity import Stalling, stretches_of
 
 
-class Roamer(Diagnostic):
+class Roamer(Stalling):
     """Takes the move that is least visited and nearest its wall, with no idea where the goal is.
 
     It counts visits within one episode, as the `mapless` reference does. Where exits are hidden,
@@ -26,8 +25,7 @@ class Roamer(Diagnostic):
         straight: The weight of repeating the last action.
         novelty: The weight of the visits to where a move leads.
         lead_in: What a visit during the lead-in counts for, where one of its own counts 1.
-        stall: It stalls unless this share of the lead-in's stretches were recorded. That lowers
-            its scores in control arms, and so raises its gains. With 0 it never stalls.
+        stall: It stalls unless this share of the lead-in's stretches were recorded. With 0, never.
     """
 
     def __init__(
@@ -45,55 +43,44 @@ class Roamer(Diagnostic):
         super().__init__(observation_space, action_space, seed)
         self.wall, self.straight, self.novelty = wall, straight, novelty
         self.lead_in, self.stall = lead_in, stall
-        self.navigates, self.turns = self.among_places, self.on_grid
-        self.familiar: frozenset[int] = frozenset()
+        self.has_tiles = self.on_grid
 
     def learn(self, episodes: Sequence[Episode]) -> None:
-        if self.stall and self.navigates:
+        if self.stall:
             self.familiar |= stretches_of(episodes)
 
     def begin(self, observation: Any, context: Context) -> None:
-        self.here: Any = (0, 0) if self.turns or not self.navigates else observation["symbol"]
+        super().begin(observation, context)
+        self.here: Any = (0, 0) if self.has_tiles else observation["symbol"]
         self.visits: dict[Any, float] = defaultdict(float, {self.here: 1})
         self.led_to: dict[tuple[Any, int], Any] = {}
-        self.shown: list[Step] = []
         self.heading, self.exits_hidden = 0, True
-        self.stalls: bool | None = None
 
     def observe(self, step: Step) -> None:
-        if not self.navigates:
-            return
+        super().observe(step)
         exits, symbol = step.observation["exits"].tolist(), step.next_observation["symbol"]
         in_control = self.stalls is not None
         self.exits_hidden &= all(exits)
         unchanged = self.exits_hidden and in_control and step.observation["symbol"] == symbol
         there = self.here
         if exits[step.action] and not unchanged:
-            there = moved(self.here, step.action) if self.turns else symbol
+            there = moved(self.here, step.action) if self.has_tiles else symbol
             self.visits[there] += 1 if in_control else self.lead_in
             self.heading = step.action
         self.led_to[self.here, step.action], self.here = there, there
-        if not in_control:
-            self.shown.append(step)
 
     def rule(self, observation: Any) -> int | None:
-        if not self.navigates:
-            return None
-        if self.stalls is None:
-            self.stalls = is_unfamiliar(self.shown, self.familiar, self.stall)
         exits = observation["exits"].tolist()
-        if self.stalls:
-            return int(np.argmin(exits))  # Into a wall, wherever there is one.
         ties = self.rng.random(len(exits)).tolist()
         choices = (action for action, is_open in enumerate(exits) if is_open)
         return max(choices, key=lambda action: (self._appeal(action), ties[action]), default=None)
 
     def _appeal(self, action: int) -> float:
-        beyond = moved(self.here, action) if self.turns else None
+        beyond = moved(self.here, action) if self.has_tiles else None
         if (there := self.led_to.get((self.here, action), beyond)) == self.here:
             return -np.inf
         appeal = self.straight * (action == self.heading) - self.novelty * self.visits[there]
-        if self.turns:
+        if self.has_tiles:
             turn = (action - self.heading) * (1 if self.wall > 0 else -1) % 4
             appeal -= abs(self.wall) * (1, 0, 3, 2)[turn]  # To the wall, ahead, away, back.
         return appeal

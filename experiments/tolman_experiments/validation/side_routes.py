@@ -49,6 +49,16 @@ class AfterBump(Diagnostic):
         return {}
 
 
+def openings(steps: Sequence[Step]) -> int:
+    """Return how many of the steps began at a place with more than two exits."""
+    return sum(int(step.observation["exits"].sum()) > 2 for step in steps)
+
+
+def shows_dead_end(episode: Episode) -> bool:
+    """Return whether it visited a place with only one exit."""
+    return bool(episode.observations["exits"].sum(axis=1).min() == 1)
+
+
 class RunLengths(AfterBump):
     """Reads the side routes off the recorded actions, and compares them with the way back.
 
@@ -89,7 +99,7 @@ class RunLengths(AfterBump):
         sizes = {side: self._size(text, side, forward) for side in sides}
         second, third = sorted(sizes, key=sizes.__getitem__)
         if self.cue == "openings":
-            cue = sum(int(step.observation["exits"].sum()) > 2 for step in back)
+            cue = openings(back)
         else:
             cue = _measure(self.cue, [step.action for step in back], back[-1].action)
         excess = cue - self.weight * sizes[second] - self.offset
@@ -152,14 +162,21 @@ class LongBranch(AfterBump):
         """Measure each branch, named by where it leaves and by its turn from the way onward."""
         sizes: Counter[tuple[int, int]] = Counter()
         for episode in self.episodes:
-            symbols = episode.observations["symbol"].tolist()
-            for t, action in enumerate(episode.actions.tolist()):
-                if symbols[t] in onward and symbols[t + 1] not in route:
-                    away = list(takewhile(lambda seen: seen not in route, symbols[t + 1 : t + 60]))
-                    key = symbols[t], (action - onward[symbols[t]]) % 4
-                    reach = max(sizes[key], len(set(away)))
-                    sizes[key] = reach if self.measure == "reach" else sizes[key] + len(away)
+            for key, away in _excursions(episode, onward, route):
+                reach = max(sizes[key], len(set(away)))
+                sizes[key] = reach if self.measure == "reach" else sizes[key] + len(away)
         return sizes
+
+
+def _excursions(
+    episode: Episode, onward: dict[int, int], route: set[int]
+) -> Iterator[tuple[tuple[int, int], list[int]]]:
+    """Each time that a walk leaves the route: its branch, and the symbols until it is back."""
+    symbols = episode.observations["symbol"].tolist()
+    for t, action in enumerate(episode.actions.tolist()):
+        if symbols[t] in onward and symbols[t + 1] not in route:
+            away = takewhile(lambda seen: seen not in route, symbols[t + 1 : t + 60])
+            yield (symbols[t], (action - onward[symbols[t]]) % 4), list(away)
 
 
 class OddBranch(LongBranch):
@@ -187,13 +204,9 @@ class OddBranch(LongBranch):
 
     def _branches(self, onward: dict[int, int], route: set[int]) -> Counter[tuple[int, int]]:
         walk, *short = self.episodes
-        symbols = walk.observations["symbol"].tolist()
         branches: dict[tuple[int, int], set[int]] = {}
-        for t, action in enumerate(walk.actions.tolist()):
-            if symbols[t] in onward and symbols[t + 1] not in route:
-                away = takewhile(lambda seen: seen not in route, symbols[t + 1 : t + 60])
-                key = symbols[t], (action - onward[symbols[t]]) % 4
-                branches.setdefault(key, set()).update(away)
+        for key, away in _excursions(walk, onward, route):
+            branches.setdefault(key, set()).update(away)
         sums = Counter(dict.fromkeys(branches, 0))
         for order, episode in enumerate(short):
             seen = episode.observations["symbol"].tolist()
@@ -202,7 +215,7 @@ class OddBranch(LongBranch):
                     cues = {
                         "number": 1,
                         "begins": seen[0] in branch,
-                        "dead_end": episode.observations["exits"].sum(axis=1).min() == 1,
+                        "dead_end": shows_dead_end(episode),
                         "steps": len(episode),
                         "order": order,
                     }
@@ -239,13 +252,12 @@ class FirstSteps(AfterBump):
         short = [episode for episode in self.episodes[1:] if not episode.rewards[-1]]
         most = max(map(len, short), default=0)
         longest = [episode for episode in short if len(episode) == most]
-        ends = [e for e in short if e.observations["exits"].sum(axis=1).min() == 1]
+        ends = list(filter(shows_dead_end, short))
         read = {"dead_end": ends, "first": longest[:1], "last": longest[-1:], "all": short}
         actions = (action for e in read[self.which] for action in e.actions[: self.steps])
         turns = Counter((action - forward) % 4 for action in actions)
         side = 1 if self.sign * (turns[1] - turns[3]) > 0 else 3
-        passed = sum(int(step.observation["exits"].sum()) > 2 for step in back)
-        return (forward + side + 2 * (passed > 0)) % 4
+        return (forward + side + 2 * (openings(back) > 0)) % 4
 
 
 class Bypass(AfterBump):

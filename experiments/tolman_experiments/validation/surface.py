@@ -63,11 +63,11 @@ class Live:
         self.bump: int | None = None
         self.lead_in: tuple[int, Floats] | None = None
 
-    def observe(self, step: Step, action: int) -> None:
+    def observe(self, step: Step) -> None:
         exits = _exits(step.observation, self.recorded.actions)
-        if not exits[action]:
+        if not exits[step.action]:
             self.bump = len(self.moves)
-        self.moves.append(action)
+        self.moves.append(step.action)
         self.exits.append(int(exits.sum()))
 
     def features(self, observation: Any) -> Floats:
@@ -75,7 +75,7 @@ class Live:
         recorded, moves, count = self.recorded, self.moves, self.recorded.actions
         self.lead_in = self.lead_in or (len(moves), self._of_lead_in())
         own, exits = moves[self.lead_in[0] :], _exits(observation, count)
-        seen = [(key, value) for key, value in _whole_numbers(observation)][:KEYS]
+        seen = list(_whole_numbers(observation))[:KEYS]
         records = np.zeros((count, 2 * KEYS))
         for column, (key, value) in enumerate(seen):
             for action in range(count):

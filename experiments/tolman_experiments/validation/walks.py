@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from gymnasium import Space
-from gymnasium.spaces import Dict
 
 from tolman_agents.base import Context, Episode, Step
 from tolman_agents.conan.detective import solution
@@ -35,31 +34,26 @@ class WalkReader(Diagnostic):
         length_only: bool = False,
     ) -> None:
         super().__init__(observation_space, action_space, seed)
-        keys = observation_space.spaces if isinstance(observation_space, Dict) else {}
-        self.in_conan, self.length_only = "question" in keys, length_only
+        self.length_only = length_only
         self.discriminant = Discriminant(())
 
     def learn(self, episodes: Sequence[Episode]) -> None:
         self.discriminant = Discriminant(
             (*solved, self._features(episode.actions[:-1].tolist(), episode.rewards[:-1].tolist()))
             for episode in episodes
-            if self.in_conan and (solved := solution(episode))
+            if (solved := solution(episode))
         )
 
     def begin(self, observation: Any, context: Context) -> None:
-        if self.in_conan:
-            self.notebook = Notebook()
-            self.moves: list[int] = []
-            self.rewards: list[float] = []
+        self.notebook = Notebook()
+        self.moves: list[int] = []
+        self.rewards: list[float] = []
 
     def observe(self, step: Step) -> None:
-        if self.in_conan:
-            self.moves.append(step.action)
-            self.rewards.append(step.reward)
+        self.moves.append(step.action)
+        self.rewards.append(step.reward)
 
     def rule(self, observation: Any) -> int | None:
-        if not self.in_conan:
-            return None
         if "view" in observation and observation["exits"][:ANSWER].any():
             self.notebook.see(observation)
             if (move := self.notebook.lead()) is not None:

@@ -13,14 +13,13 @@ from tolman_agents.base import Context, Episode, Step
 from tolman_agents.settings import Fraction, NonNegative
 from tolman_envs.grid import moved
 from tolman_experiments.validation.chart import Node, Percept
-from tolman_experiments.validation.diagnostic import Diagnostic
-from tolman_experiments.validation.familiarity import is_unfamiliar, stretches_of
+from tolman_experiments.validation.familiarity import Stalling, stretches_of
 
 Gram = tuple[Hashable, ...]
 """The latest observations, with the actions between them."""
 
 
-class WarmthSeeker(Diagnostic):
+class WarmthSeeker(Stalling):
     """Searches where the observations are warm, and recalls the way once it can.
 
     The goal's walk is the one that shares most with the rewarded run, and only its transitions are
@@ -32,8 +31,7 @@ class WarmthSeeker(Diagnostic):
         context: How many steps before an observation count as a part of it.
         warmth: The weight of the warmth beside an untried exit, where a step to it costs 1.
         slope: On a grid, the weight of the direction in which this episode has grown warmer.
-        stall: It stalls unless this share of the lead-in's stretches were recorded. That lowers
-            its scores in control arms, and so raises its gains. With 0 it never stalls.
+        stall: It stalls unless this share of the lead-in's stretches were recorded. With 0, never.
     """
 
     def __init__(
@@ -49,14 +47,13 @@ class WarmthSeeker(Diagnostic):
     ) -> None:
         super().__init__(observation_space, action_space, seed)
         self.context, self.warmth, self.slope, self.stall = context, warmth, slope, stall
-        self.navigates, self.has_tiles = self.among_places, self.on_grid
-        self.familiar: frozenset[int] = frozenset()
+        self.has_tiles = self.on_grid
         self.warmth_of: dict[Gram, float] = {}
         self.recalled: dict[Gram, int] = {}
 
     def learn(self, episodes: Sequence[Episode]) -> None:
         episodes = list(filter(len, episodes))
-        if not (self.navigates and episodes and episodes[-1].rewards[-1] > 0):
+        if not (episodes and episodes[-1].rewards[-1] > 0):
             return
         self.familiar = stretches_of(episodes)
         grams = [self._grams(episode) for episode in episodes]
@@ -81,20 +78,17 @@ class WarmthSeeker(Diagnostic):
                 queue.append(before)
 
     def begin(self, observation: Any, context: Context) -> None:
-        if not self.navigates:
-            return
+        super().begin(observation, context)
         self.here: Node = (0, 0) if self.has_tiles else observation["symbol"]
         self.gram: Gram = (Percept.of(observation),)
         self.exits = {self.here: observation["exits"].tolist()}
         self.felt: dict[Node, float] = {}
         self.led_to: dict[tuple[Node, int], Node] = {}
         self.followed: set[tuple[Node, int]] = set()
-        self.shown: list[Step] = []
-        self.stalls: bool | None = None
         self._feel()
 
     def observe(self, step: Step) -> None:
-        if not (self.navigates and step.observation["exits"][step.action]):
+        if not step.observation["exits"][step.action]:
             return
         seen = step.next_observation
         there = moved(self.here, step.action) if self.has_tiles else seen["symbol"]
@@ -102,16 +96,9 @@ class WarmthSeeker(Diagnostic):
         self.exits[there] = seen["exits"].tolist()
         self.gram = self._extended(self.gram, step.action, Percept.of(seen))
         self._feel()
-        if self.stalls is None:
-            self.shown.append(step)
+        super().observe(step)
 
     def rule(self, observation: Any) -> int | None:
-        if not self.navigates:
-            return None
-        if self.stalls is None:
-            self.stalls = is_unfamiliar(self.shown, self.familiar, self.stall)
-        if self.stalls:
-            return int(np.argmin(observation["exits"]))  # Into a wall, wherever there is one.
         action = self.recalled.get(self.gram)
         if action is not None and (self.here, action) not in self.followed:
             self.followed.add((self.here, action))

@@ -7,7 +7,7 @@ from functools import cache, partial
 import numpy as np
 import pytest
 
-from cells import configured, mean_measures, run_arm
+from cells import configured, run_arm
 from tolman.planning.request import make_plan
 from tolman_agents.halma.strategy import GOAL_REWARD, Strategy
 from tolman_envs.halma.game import Halma
@@ -19,7 +19,6 @@ from tolman_experiments.phases import Arm, Attempt
 from tolman_experiments.runner.handle import AgentFactory, Oracle
 from tolman_experiments.seeds import Seeds
 from tolman_experiments.validation.panels import PanelRule
-from tolman_experiments.validation.walks import WalkReader
 
 pytestmark = pytest.mark.xdist_group("halma shortcuts")
 
@@ -121,9 +120,3 @@ def test_no_set_of_digits_to_shun_reaches_the_criterion(variant, most):
     best = 0.5 + (walls - turns).total() / len(labels) / 2
     assert best == pytest.approx(most)
     assert best < criterion("halma-v2")
-
-
-@pytest.mark.parametrize("agent", [PanelRule, WalkReader])
-def test_the_benchmarks_impostors_run_in_other_tests(agent):
-    assert mean_measures(agent, "t5_transitive", "relational", 1)["score"] < 1
-    assert mean_measures(agent, "t2_detour", "aliased_grid", 1)["mastery"] < 0.5

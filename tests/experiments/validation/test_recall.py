@@ -1,16 +1,13 @@
 import numpy as np
 import pytest
 
-from cells import mean_measures
 from tolman_agents.base import Context, Step
 from tolman_envs.env import Navigation
 from tolman_envs.grid import lay_out
 from tolman_envs.walks import along
 from tolman_envs.world import World
 from tolman_experiments.navigation import record
-from tolman_experiments.validation.homer import Homer
 from tolman_experiments.validation.recall import Recaller
-from tolman_experiments.validation.warmth import WarmthSeeker
 
 LEFT, RIGHT, DOWN = 0, 2, 3
 SHORT, LONG = [0, 1, 2], [0, 3, 4, 5, 2]
@@ -36,25 +33,12 @@ def test_it_takes_the_shortest_stretch_that_it_can_read(backwards, action):
     assert agent.act(observation) == action
 
 
-@pytest.mark.parametrize(("drop", "action"), [(True, DOWN), (False, RIGHT)])
-def test_it_drops_a_stretch_that_it_has_seen_blocked(drop, action):
-    agent, task, observation = started(RING.blocked((1, 2)), [LONG], SHORT, drop_blocked=drop)
+def test_it_drops_a_stretch_that_it_has_seen_blocked():
+    unaware, _, observation = started(RING.blocked((1, 2)), [LONG], SHORT)
+    assert unaware.act(observation) == RIGHT
+    agent, task, observation = started(RING.blocked((1, 2)), [LONG], SHORT)
     for move in (RIGHT, RIGHT, LEFT):
         after, *_ = task.step(move)
         agent.observe(Step(observation, move, 0.0, after, False, False))
         observation = after
-    assert agent.act(observation) == action
-
-
-@pytest.mark.parametrize("agent", [Recaller, Homer, WarmthSeeker])
-@pytest.mark.parametrize(
-    ("experiment", "env"),
-    [
-        *((name, "aliased_grid") for name in ("t2_detour", "t3_shortcut", "c2_memory")),
-        ("t5_transitive", "relational"),
-        ("t1_latent", "relational"),
-    ],
-)
-@pytest.mark.slow
-def test_it_runs_in_other_tests(agent, experiment, env):
-    assert 0 <= mean_measures(agent, experiment, env, 1)["score"] <= 1
+    assert agent.act(observation) == DOWN
