@@ -49,10 +49,9 @@ def divide(world: World, core: Collection[int], rng: np.random.Generator) -> lis
     """
     size = int(np.clip(world.places // 4, *PATCH_SIZES))
     patches = [patch_around(world, core)]
-    done = set(core)  # Places that lie, with their surroundings, in one patch.
     for place in shuffled(range(world.places), rng):
         needed = around(world, [place], _overlap(world) - 1, avoid=core)
-        if place not in done and not any(needed <= patch for patch in patches):
+        if place not in core and not any(needed <= patch for patch in patches):
             patches.append(_grown(world, needed, size, core, rng))
     patches = shuffled([p for p in patches if not any(p < other for other in patches)], rng)
     ordered: list[list[int]] = []

@@ -5,6 +5,7 @@ A lead-in is the scripted walk that starts a probe. It lets the agent infer wher
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,6 +47,11 @@ def along(world: World, places: Sequence[int]) -> Walk:
     """Return the deterministic walk through `places`."""
     actions = world.actions_along(places)
     return Walk(np.array(places), np.array(actions, dtype=np.int64), np.ones(len(actions)))
+
+
+def passages_along(*paths: Sequence[int]) -> set[frozenset[int]]:
+    """Return the passages that these paths take, without regard to direction."""
+    return {frozenset(step) for path in paths for step in pairwise(path) if step[0] != step[1]}
 
 
 def wander(

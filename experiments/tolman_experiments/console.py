@@ -147,3 +147,8 @@ def as_url(pixels: NDArray[np.uint8]) -> str:
     png = io.BytesIO()
     Image.fromarray(pixels).save(png, "PNG")
     return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+
+
+def is_image(value: Any) -> bool:
+    """Return whether `value` is an RGB image, as `as_url` takes."""
+    return isinstance(value, np.ndarray) and value.dtype == np.uint8 and value.shape[2:] == (3,)

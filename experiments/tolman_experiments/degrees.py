@@ -8,7 +8,8 @@ import numpy as np
 from tolman_envs.env import Navigation, Task
 from tolman_envs.senses.symbols import add_landmarks
 from tolman_envs.world import World
-from tolman_experiments.phases import Arm, Phase, Practice, Probe, Recording, Replay
+from tolman_experiments.episodes import shortened
+from tolman_experiments.phases import Arm, Phase, Practice, Probe, Recording, Replay, recordings_of
 from tolman_experiments.seeds import Seeds
 
 MAX_SYMBOLS = 10**6
@@ -25,25 +26,18 @@ def less_explored(arms: dict[str, Arm], share: float) -> dict[str, Arm]:
         return isinstance(recording.task, Navigation) and recording.task.goal is None
 
     def cut(recording: Recording) -> Recording:
-        episode, steps = recording.episode, max(1, round(share * len(recording.episode)))
-        first = replace(
-            episode,
-            observations={key: seen[: steps + 1] for key, seen in episode.observations.items()},
-            actions=episode.actions[:steps],
-            rewards=episode.rewards[:steps],
-            action_probabilities=episode.action_probabilities[:steps],
-        )
-        return replace(recording, episode=first, places=recording.places[: steps + 1])
+        steps = max(1, round(share * len(recording.episode)))
+        episode = shortened(recording.episode, steps)
+        return replace(recording, episode=episode, places=recording.places[: steps + 1])
 
-    def shortened(phase: Phase) -> Phase:
+    def eased(phase: Phase) -> Phase:
         if not isinstance(phase, Replay):
             return phase
         return Replay([cut(r) if is_free(r) else r for r in phase.recordings])
 
-    replays = (p for arm in arms.values() for p in arm.phases if isinstance(p, Replay))
-    if not any(is_free(recording) for replay in replays for recording in replay.recordings):
+    if not any(is_free(recording) for arm in arms.values() for recording in recordings_of(arm)):
         raise ValueError("it has no reward-free exploration for `explored` to shorten")
-    return {n: a if a.reference else Arm([*map(shortened, a.phases)]) for n, a in arms.items()}
+    return {n: a if a.reference else Arm([*map(eased, a.phases)]) for n, a in arms.items()}
 
 
 def less_aliased(arms: dict[str, Arm], aliasing: float, room: int, seeds: Seeds) -> dict[str, Arm]:
@@ -55,8 +49,7 @@ def less_aliased(arms: dict[str, Arm], aliasing: float, room: int, seeds: Seeds)
     Raises:
         ValueError: If that would be more than `MAX_SYMBOLS`, or a task is no `Navigation`.
     """
-    replays = (p for arm in arms.values() for p in arm.phases if isinstance(p, Replay))
-    recorded = (r.task for replay in replays for r in replay.recordings)
+    recorded = (recording.task for arm in arms.values() for recording in recordings_of(arm))
     most = max([room, *(t.world.places for t in recorded if isinstance(t, Navigation))])
 
     @cache

@@ -6,10 +6,11 @@ passages of the recording that it replaces, and the agent chooses its way within
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby, pairwise
+from itertools import groupby
 from typing import Any, Self
 
 from tolman_envs.env import Navigation, Task
+from tolman_envs.walks import passages_along
 from tolman_experiments.animals import Species
 from tolman_experiments.guide import Bounded, Guided
 from tolman_experiments.navigation import STEP_LIMIT_FACTOR
@@ -24,6 +25,7 @@ from tolman_experiments.phases import (
     Recording,
     Replay,
     Test,
+    recordings_of,
 )
 from tolman_experiments.seeds import Seeds
 from tolman_experiments.sensing import Sensed
@@ -77,7 +79,7 @@ class OwnExploration(Test):
         if reason := why_not_live(arms):
             raise ValueError(reason)
         # The same for all arms, so that a control is trained for as long as the main one.
-        most = max(_steps(_recordings(arm)) for arm in arms.values())
+        most = max(_steps(recordings_of(arm)) for arm in arms.values())
         return {
             name: arm if arm.reference else Arm(list(_live(arm, most)))
             for name, arm in arms.items()
@@ -86,7 +88,7 @@ class OwnExploration(Test):
 
 def why_not_live(arms: Mapping[str, Arm]) -> str | None:
     """Return why live steps cannot replace the recordings of these arms, or None if they can."""
-    recordings = [r for arm in arms.values() if not arm.reference for r in _recordings(arm)]
+    recordings = [r for arm in arms.values() if not arm.reference for r in recordings_of(arm)]
     if not recordings:
         return "exploration=own replaces recordings, and this test has none"
     if any(recording.task is None for recording in recordings):
@@ -101,7 +103,7 @@ def coverage(attempts: Sequence[Attempt]) -> Measures:
     """Return the shares of one world's places and passages that these episodes took in."""
     world = attempts[0].task.unwrapped.world
     paths = [attempt.places for attempt in attempts]
-    taken = {frozenset(step) for path in paths for step in pairwise(path) if step[0] != step[1]}
+    taken = passages_along(*paths)
     passages = {frozenset((a, b)) for a, row in enumerate(world.neighbours) for b in row}
     return {
         "places_seen": len(set().union(*paths)) / len(set().union(*passages)),
@@ -213,10 +215,6 @@ def _is_free(recording: Recording) -> bool:
 def _is_run(recording: Recording) -> bool:
     scripted = (recording.episode.action_probabilities == 1).all()
     return bool(recording.places and scripted and recording.episode.rewards[-1])
-
-
-def _recordings(arm: Arm) -> list[Recording]:
-    return [r for phase in arm.phases if isinstance(phase, Replay) for r in phase.recordings]
 
 
 def _steps(recordings: Iterable[Recording]) -> int:

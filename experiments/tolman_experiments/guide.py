@@ -7,10 +7,10 @@ not there, or a place beyond them.
 import random
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
 from typing import Any
 
 from tolman_envs.env import Info, Navigation, Task
+from tolman_envs.walks import passages_along
 from tolman_experiments.sensing import Sensed
 
 
@@ -100,7 +100,7 @@ class Bounded(Guided):
 
     def __init__(self, task: Task, walk: Sequence[int], limit: int) -> None:
         super().__init__(task, walk[:1], limit)
-        self.passages = {frozenset(step) for step in pairwise(walk) if step[0] != step[1]}
+        self.passages = passages_along(walk)
         neighbours = self.navigation.world.neighbours
         self.ways = {p: [q for q in neighbours[p] if {p, q} in self.passages] for p in set(walk)}
         self.edges = {place for place, ways in self.ways.items() if ways != neighbours[place]}

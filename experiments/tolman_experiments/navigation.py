@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -11,7 +10,7 @@ from annotated_types import Ge
 from tolman_agents.base import Episode
 from tolman_envs.env import Navigation
 from tolman_envs.families import Family
-from tolman_envs.walks import LEAD_IN, Walk, along, lead_in
+from tolman_envs.walks import LEAD_IN, Walk, along, lead_in, passages_along
 from tolman_envs.world import World
 from tolman_experiments.phases import Attempt, Labels, Practice, Probe, Recording, Scorer
 
@@ -181,7 +180,7 @@ def step_limit(world: World, goal: int) -> int:
 
 def only_seen(world: World, *walks: Sequence[int]) -> World:
     """Return the world with every passage closed that none of the walks took, either way."""
-    seen = {frozenset(passage) for places in walks for passage in pairwise(places)}
+    seen = passages_along(*walks)
     passages = ((here, there) for here, row in enumerate(world.neighbours) for there in row)
     return replace(world, closed=tuple(p for p in passages if frozenset(p) not in seen))
 

@@ -222,6 +222,11 @@ class Arm:
     reference: AgentConstructor | None = None
 
 
+def recordings_of(arm: Arm) -> list[Recording]:
+    """Return those of all its `Replay` phases, in order."""
+    return [r for phase in arm.phases if isinstance(phase, Replay) for r in phase.recordings]
+
+
 @dataclass(frozen=True)
 class ProbeResult:
     """One probe's measures, with the places that the agent passed through.

@@ -196,20 +196,12 @@ class _Chain:
 
     def probes(self, pairs: Iterable[Pair], *measures: str, feedback: bool = True) -> list[Probe]:
         diagnose = _wrong_side if {"score", "mastery"} & {*measures} else None
-        return [
-            Probe(
-                task,
-                [],
-                1,
-                {m.format(**labels): _correct for m in measures},
-                labels,
-                diagnose=diagnose,
-            )
-            for task in self.tasks(pairs, feedback=feedback)
-            for labels in [
-                {"distance": abs(task.shown[0] - task.shown[1]), "rank": min(task.shown)}
-            ]
-        ]
+        probes = []
+        for task in self.tasks(pairs, feedback=feedback):
+            labels = {"distance": abs(task.shown[0] - task.shown[1]), "rank": min(task.shown)}
+            scorers = {measure.format(**labels): _correct for measure in measures}
+            probes.append(Probe(task, [], 1, scorers, labels, diagnose=diagnose))
+        return probes
 
     def arm(
         self, trials: list[Recording], probes: list[Probe], asked: list[Pair], recovery: int

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from tolman_envs.conan.rules import CRAFTED, RECIPES
-from tolman_envs.conan.tiles import FOOTPRINTS, LAYERS, Codes
+from tolman_envs.conan.tiles import FOOTPRINTS, LAYERS, SIGHT, Codes
 
 Shape = tuple[str, str, tuple[float, ...]]
 """A method of `ImageDraw`, a colour and its coordinates."""
@@ -139,3 +139,10 @@ def picture(tiles: Codes, size: int) -> Codes:
     codes = kinds.view(np.uint8).reshape(-1, len(LAYERS)).tolist()
     drawn = np.stack([tile(named(own), size) for own in codes])[which.reshape(tiles.shape[:2])]
     return np.asarray(drawn.swapaxes(1, 2).reshape(tiles.shape[0] * size, -1, 3))
+
+
+def sight(view: Codes, size: int) -> Codes:
+    """Render a view with `size` pixels per tile, and the detective in the middle."""
+    pixels, middle = picture(view, size), slice(SIGHT * size, (SIGHT + 1) * size)
+    pixels[middle, middle] = tile((*named(view[SIGHT, SIGHT].tolist()), "detective"), size)
+    return pixels

@@ -92,11 +92,7 @@ class Inquiry(Task):
         return self.bordered[row : row + _ACROSS, column : column + _ACROSS]
 
     def seen_as(self, size: int) -> Codes:
-        """Render the view with `size` pixels per tile, and the detective in the middle."""
-        pixels, middle = art.picture(self.view(), size), slice(SIGHT * size, (SIGHT + 1) * size)
-        here = art.named(self.view()[SIGHT, SIGHT].tolist())
-        pixels[middle, middle] = art.tile((*here, "detective"), size)
-        return pixels
+        return art.sight(self.view(), size)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         super().reset(seed=seed)

@@ -14,7 +14,7 @@ from tolman_envs.conan.questions import ANSWER, read
 from tolman_envs.conan.rules import RECIPES, SOURCES
 from tolman_envs.conan.scene import Scene
 from tolman_envs.conan.templates import TEMPLATES
-from tolman_envs.conan.tiles import CREATURES, MARKS, SIGHT, TERRAIN, Codes
+from tolman_envs.conan.tiles import CREATURES, MARKS, TERRAIN
 from tolman_experiments.conan.protocol import is_correct, steps_used
 from tolman_experiments.console import Display, History, Question, Round, as_url
 from tolman_experiments.phases import Attempt, Phase, Probe, Scorer
@@ -64,7 +64,7 @@ class ConanDisplay(Display):
         seen = history.observations[-1]
         question = read(seen["question"])
         return {
-            "sight": as_url(seen["pixels"] if "pixels" in seen else _sight(seen["view"])),
+            "sight": as_url(seen["pixels"] if "pixels" in seen else art.sight(seen["view"], _TILE)),
             "question": question.template.text,
             "choices": question.choices,
             "place": seen["place"].tolist(),
@@ -77,12 +77,6 @@ class ConanDisplay(Display):
     def warm_up(self, family: Inquiries) -> list[Phase]:
         inquiry = Inquiry(sample_case(self.seeds.rng("case"), "dev"), visual=family.visual)
         return [Probe(inquiry, [], inquiry.limit, {"score": is_correct})]
-
-
-def _sight(view: Codes) -> Codes:
-    pixels, middle = art.picture(view, _TILE), slice(SIGHT * _TILE, (SIGHT + 1) * _TILE)
-    pixels[middle, middle] = art.tile((*art.named(view[SIGHT, SIGHT].tolist()), "detective"), _TILE)
-    return pixels
 
 
 class ConanRound(Round):

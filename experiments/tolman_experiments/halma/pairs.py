@@ -98,13 +98,13 @@ def sample_ladders(rng: np.random.Generator) -> HeldOut:
     return HeldOut(*shuffled(LADDERS, rng))
 
 
-def sample_held_out(rng: np.random.Generator, count: int = 2) -> HeldOut:
-    """Sample `count` pairs for each of AfT and AnT, such that both tests are solvable."""
+def sample_held_out(rng: np.random.Generator) -> HeldOut:
+    """Sample two pairs for each of AfT and AnT, such that both tests are solvable."""
     far = [pair for pair in PROBED if pair[1] >= ANALOGY_WALL]
 
     def attempt() -> HeldOut | None:
         affordance, analogy = (
-            tuple(pairs[index] for index in rng.choice(len(pairs), count, replace=False))
+            tuple(pairs[index] for index in rng.choice(len(pairs), 2, replace=False))
             for pairs in (PROBED, far)
         )
         return reserved if (reserved := HeldOut(affordance, analogy)).is_solvable else None

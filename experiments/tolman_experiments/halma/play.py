@@ -9,7 +9,7 @@ from tolman_envs.halma.game import EPISODE_STEPS, GOAL_REWARD, TRIAL_STEPS, TRIA
 from tolman_envs.halma.generator import sample_maze
 from tolman_envs.halma.painter import COLOURS, Painter
 from tolman_experiments.console import Display, History, Question, Round, as_url
-from tolman_experiments.halma.measures import MEASURES, first_attempt, goals
+from tolman_experiments.halma.measures import MEASURES, by_trial, first_attempt, goals
 from tolman_experiments.halma.pairs import LADDERS
 from tolman_experiments.phases import Attempt, Phase, Probe, Scorer
 from tolman_experiments.seeds import Seeds
@@ -106,7 +106,7 @@ class HalmaRound(Round):
 
     def view(self) -> dict[str, Any]:
         game, actions, infos = self.game, self.attempt.actions, self.attempt.infos[1:]
-        trials = [[info for info in infos if info["trial"] == n] for n in range(game.trial)]
+        trials = by_trial(self.attempt, range(game.trial))
         last = list(zip(self.observations, actions, infos, strict=False))[-HISTORY:]
         return {
             "panel": as_url(self.observations[-1]),

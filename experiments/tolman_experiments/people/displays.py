@@ -12,7 +12,7 @@ import numpy as np
 from gymnasium.spaces import Dict, Discrete, MultiBinary
 
 from tolman_envs.env import Navigation, Task
-from tolman_experiments.console import Display, History, Question, as_url
+from tolman_experiments.console import Display, History, Question, as_url, is_image
 from tolman_experiments.navigation import entered_first
 from tolman_experiments.people.signs import Signs
 from tolman_experiments.phases import Attempt, Scorer
@@ -146,7 +146,7 @@ class Plain(_Buttons):
     def _part(self, value: Any) -> dict[str, Any]:
         if isinstance(value, int | np.integer):
             return self.signs(int(value))
-        if isinstance(value, np.ndarray) and value.dtype == np.uint8 and value.shape[2:] == (3,):
+        if is_image(value):
             return {"picture": as_url(value)}
         return {"text": json.dumps(value, default=lambda array: array.round(3).tolist())}
 

@@ -18,7 +18,7 @@ from tolman_envs.halma.painter import COLOURS, HINTS
 from tolman_envs.senses.wrappers import Egocentric
 from tolman_envs.series import Comparison
 from tolman_envs.two_step import TwoStepTrial
-from tolman_experiments.console import as_url
+from tolman_experiments.console import as_url, is_image
 from tolman_experiments.sensing import Sensed
 
 DIRECTIONS = ("left", "up", "right", "down")
@@ -99,7 +99,7 @@ class Stage:
 
     def image(self, observation: Any) -> NDArray[np.uint8] | None:
         parts = observation.values() if isinstance(observation, dict) else [observation]
-        return next(filter(_is_image, parts), None)
+        return next(filter(is_image, parts), None)
 
     def sight(self, observation: Any) -> Sight:
         """All of the observation but its `image`."""
@@ -289,10 +289,6 @@ def stage_of(task: Task) -> Stage:
     if isinstance(task, Navigation | Sensed):
         return MazeStage(task)
     return _STAGES.get(type(task), Stage)(task)
-
-
-def _is_image(part: Any) -> bool:
-    return isinstance(part, np.ndarray) and part.dtype == np.uint8 and part.shape[2:] == (3,)
 
 
 def _text(value: Any) -> str:

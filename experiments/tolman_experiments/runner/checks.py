@@ -10,7 +10,7 @@ import numpy as np
 
 from tolman_agents.base import Context, ContractError, Episode, logging_to
 from tolman_experiments.episodes import shortened
-from tolman_experiments.phases import Arm, Probe, Replay
+from tolman_experiments.phases import Arm, Probe, recordings_of
 from tolman_experiments.runner.activity import has_representation, is_maze, walks
 from tolman_experiments.runner.handle import AgentFactory, AgentHandle
 from tolman_experiments.runner.isolation import ADVICE, examine
@@ -34,8 +34,7 @@ class Sample:
 
     @staticmethod
     def of(arm: Arm, steps: int = 150) -> "Sample":
-        replays = [phase for phase in arm.phases if isinstance(phase, Replay)]
-        episodes = [shortened(r.episode, steps) for replay in replays for r in replay.recordings]
+        episodes = [shortened(recording.episode, steps) for recording in recordings_of(arm)]
         probes = [phase for phase in arm.phases if isinstance(phase, Probe)]
         return Sample(episodes[:3] + episodes[3:][-3:], [probes[0], probes[-1]])
 

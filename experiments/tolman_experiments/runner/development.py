@@ -12,7 +12,7 @@ import gymnasium
 from tolman_agents.base import ContractError, Episode, Step
 from tolman_envs.env import Info
 from tolman_experiments.episodes import shortened
-from tolman_experiments.phases import Arm, Probe, Recording, Replay, Test
+from tolman_experiments.phases import Arm, Probe, Recording, Test, recordings_of
 from tolman_experiments.runner.handle import checked_action
 from tolman_experiments.seeds import Seeds
 
@@ -43,8 +43,7 @@ def main_script(test: Test, family: Any, seeds: Seeds) -> tuple[list[Recording],
         return [p for p in arm.phases if isinstance(p, Probe) and (p.condition or name) == "main"]
 
     name, arm = next(item for item in test.arms(family, seeds).items() if probes(*item))
-    replays = (phase for phase in arm.phases if isinstance(phase, Replay))
-    return [recording for replay in replays for recording in replay.recordings], probes(name, arm)
+    return recordings_of(arm), probes(name, arm)
 
 
 class Worlds(Iterator["World"]):

@@ -128,13 +128,13 @@ _UNBOUND = object()
 
 
 def _bind(owner: Any, name: str, value: Any) -> None:
-    if isinstance(owner, type):
-        delattr(owner, name) if value is _UNBOUND else setattr(owner, name, value)
-    elif isinstance(owner, _Closure):
-        cell = owner[name]
-        delattr(cell, "cell_contents") if value is _UNBOUND else setattr(
-            cell, "cell_contents", value
-        )
+    if isinstance(owner, _Closure):
+        owner, name = owner[name], "cell_contents"
+    if isinstance(owner, type | CellType):
+        if value is _UNBOUND:
+            delattr(owner, name)
+        else:
+            setattr(owner, name, value)
     elif value is _UNBOUND:
         del vars(owner)[name]
     else:
