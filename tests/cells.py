@@ -5,7 +5,7 @@ from statistics import fmean
 
 from tolman.core.constructors import build
 from tolman.planning.request import make_plan
-from tolman_experiments.phases import Test
+from tolman_experiments.phases import Test, recordings_of
 from tolman_experiments.runner.cell import run_cell
 from tolman_experiments.runner.handle import AgentFactory
 from tolman_experiments.seeds import Seeds
@@ -27,6 +27,16 @@ def arms(experiment, env, seed, variant=None, split="dev"):
 
 def phases(arm, kind):
     return [phase for phase in arm.phases if isinstance(phase, kind)]
+
+
+def episodes(arm):
+    return [recording.episode for recording in recordings_of(arm)]
+
+
+def lead_in_places(probe):
+    """Takes the lead-in, and leaves the task where the agent would get control."""
+    _, start = probe.task.reset()
+    return [start["place"], *(probe.task.step(action)[4]["place"] for action in probe.lead_in)]
 
 
 def mean_measures(agent, experiment, env, cells, condition="main", variant=None, **settings):

@@ -4,7 +4,7 @@ from functools import cache, partial
 
 import pytest
 
-from cells import arms, configured, phases
+from cells import arms, configured, episodes
 from tolman_agents.base import Step
 from tolman_agents.cml import CognitiveMapLearner
 from tolman_agents.cscg import CSCG
@@ -13,7 +13,6 @@ from tolman_agents.tabular.faults import Slips, misreading
 from tolman_agents.tem_t import TEMt
 from tolman_agents.vector_hash import VectorHaSH
 from tolman_envs.families import Grids
-from tolman_experiments.phases import Replay
 from tolman_experiments.runner.cell import run_cell
 from tolman_experiments.runner.handle import AgentFactory
 from tolman_experiments.seeds import Seeds
@@ -21,14 +20,10 @@ from tolman_experiments.seeds import Seeds
 SEEDS = Seeds("dev", 0, 0)
 
 
-def episodes_of(arm):
-    return [r.episode for replay in phases(arm, Replay) for r in replay.recordings]
-
-
 @cache
 def recorded(experiment, symbols, **senses):
     test, _ = configured(experiment, "aliased_grid")
-    return episodes_of(test.arms(Grids(symbols=symbols, **senses), SEEDS)["main"])
+    return episodes(test.arms(Grids(symbols=symbols, **senses), SEEDS)["main"])
 
 
 @pytest.mark.parametrize("symbols", [2, None])
@@ -39,7 +34,7 @@ def test_perfect_senses_raise_no_suspicion(experiment, symbols):
 
 
 def test_nor_do_relations_that_undo_each_other_only_sometimes():
-    assert misreading(episodes_of(arms("t1_latent", "relational", 0, "family")["main"])) == 0
+    assert misreading(episodes(arms("t1_latent", "relational", 0, "family")["main"])) == 0
 
 
 @pytest.mark.parametrize("noise", [0.02, 0.2])
@@ -53,8 +48,8 @@ def test_slips_are_noticed_only_where_an_unchanged_symbol_means_one():
 
 
 def test_a_move_of_its_own_that_fails_twice_has_met_a_hidden_wall():
-    episodes = recorded("t4_transfer", None, slip=0.1)
-    slips, seen = Slips(episodes), next(episodes[0].steps()).observation
+    walks = recorded("t4_transfer", None, slip=0.1)
+    slips, seen = Slips(walks), next(walks[0].steps()).observation
     stay = Step(seen, 0, 0.0, seen, False, False)
     failed = [slips.failed(stay, chosen=chosen) for chosen in (False, False, True, True)]
     assert failed == [True, True, True, False]

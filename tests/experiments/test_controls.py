@@ -3,7 +3,7 @@ import pytest
 from cells import mean_measures
 from tolman_agents.q_learning import QLearning
 from tolman_agents.random import RandomAgent
-from tolman_experiments.runner.handle import Oracle
+from tolman_experiments.subject import Oracle
 
 
 @pytest.mark.parametrize("experiment", ["c1_habit", "c2_memory"])

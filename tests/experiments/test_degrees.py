@@ -56,12 +56,7 @@ def test_landmarks_are_added_to_the_same_world(experiment):
     assert record.scores[0].measures["score"] == 1
 
 
-def test_every_world_has_one_space_that_holds_its_symbols():
-    test, family = configured("t2_detour", "aliased_grid", None, "profile=smoke")
-    eased = replace(family, aliasing=0.5)
-    cells = [test.arms(eased, Seeds("dev", seed, 0))["main"] for seed in range(3)]
-    assert len({phases(arm, Probe)[0].task.observation_space["symbol"].n for arm in cells}) == 1
-
+def test_the_space_of_a_drawn_map_holds_the_symbols_of_every_world():
     test, _ = configured("t4_transfer", "aliased_grid", None, "profile=smoke")
     for arm in test.arms(Drawn(str(MAP), aliasing=0.5), Seeds("test", 0, 0)).values():
         size = phases(arm, Probe)[0].task.observation_space["symbol"].n

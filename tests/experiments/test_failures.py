@@ -8,7 +8,7 @@ from itertools import chain, cycle, repeat
 
 import pytest
 
-from cells import configured, phases, run_arm
+from cells import configured, lead_in_places, phases, run_arm
 from tolman import Agent
 from tolman_envs.conan.questions import ANSWER
 from tolman_envs.env import Navigation
@@ -102,9 +102,7 @@ def test_a_test_names_its_own_failures_and_full_marks_are_none():
 @pytest.mark.parametrize("experiment", ["t1_latent", "t4_transfer"])
 def test_t1_and_t4_name_scored_and_mastery_probes(experiment):
     for probe in probes_of(experiment, "landmark_grid"):
-        task = probe.task
-        task.reset()
-        *_, start = (task.step(action)[4]["place"] for action in probe.lead_in)
+        task, start = probe.task, lead_in_places(probe)[-1]
         way = task.world.actions_along(task.world.route(start, task.goal))
         assert played(probe, way).failure == ""
         assert played(probe, cycle([way[0], way[0] ^ 2])).failure == "paced between two places"

@@ -9,14 +9,14 @@ import gymnasium
 import numpy as np
 import pytest
 
-from cells import configured, phases
+from cells import configured, episodes, phases
 from tolman.core.identity import is_unchanged
 from tolman.errors import InputError
 from tolman.execution.shipping import pack
 from tolman.execution.worker import execute
 from tolman.planning.request import make_plan
 from tolman_experiments.c1_habit import Habit
-from tolman_experiments.phases import Practice, Probe, Replay
+from tolman_experiments.phases import Practice, Probe
 from tolman_experiments.runner.cell import run_cell
 from tolman_experiments.runner.handle import AgentFactory
 from tolman_experiments.runner.rollout import as_bytes
@@ -30,10 +30,6 @@ KEY = "envs.aliased_grid.settings"
 
 def small(experiment, env="landmark_grid"):
     return configured(experiment, env, None, "profile=smoke")
-
-
-def recordings(arm):
-    return [r.episode for replay in phases(arm, Replay) for r in replay.recordings]
 
 
 def plan(*words, experiment="c1_habit", env="aliased_grid"):
@@ -61,7 +57,7 @@ def test_the_oracle_takes_the_same_paths_and_scores_the_same(experiment):
 def test_the_walks_are_the_same_at_every_level(experiment):
     test, family = small(experiment)
     plain, slippery, noisy, again = (
-        recordings(test.arms(replace(family, **senses), SEEDS)["main"])
+        episodes(test.arms(replace(family, **senses), SEEDS)["main"])
         for senses in ({}, {"slip": 0.3}, {"noise": 0.3}, {"noise": 0.3})
     )
     misread = []
@@ -81,9 +77,9 @@ def test_every_phase_is_in_the_view_and_control_arms_share_their_draws():
     arms = test.arms(replace(family, noise=0.3, slip=0.3, view="pixels"), SEEDS)
     main, fresh = arms["main"], arms["fresh"]
     tasks = [*(p.task for p in phases(main, Probe)), *phases(main, Practice)[0].tasks]
-    seen = [*(task.reset()[0] for task in tasks), *(e.observations[-1] for e in recordings(main))]
+    seen = [*(task.reset()[0] for task in tasks), *(e.observations[-1] for e in episodes(main))]
     assert all(picture in gymnasium.spaces.Box(0, 255, (16, 16, 3), np.uint8) for picture in seen)
-    assert as_bytes(vars(recordings(main)[-1])) == as_bytes(vars(recordings(fresh)[-1]))
+    assert as_bytes(vars(episodes(main)[-1])) == as_bytes(vars(episodes(fresh)[-1]))
     assert [p.lead_in for p in phases(main, Probe)] == [p.lead_in for p in phases(fresh, Probe)]
 
 

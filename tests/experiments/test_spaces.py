@@ -9,11 +9,7 @@ from tolman.planning.protocols import built_in_protocols
 from tolman_experiments.phases import Practice, Probe
 from tolman_experiments.seeds import Seeds
 
-CURRENT = [
-    pytest.param(name, marks=[pytest.mark.slow] if name.startswith(("halma", "conan")) else [])
-    for name, caveat in built_in_protocols().items()
-    if not caveat
-]
+CURRENT = [name for name, caveat in built_in_protocols().items() if not caveat]
 
 
 def spaces(script):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cells import arms, configured, mean_gains, mean_measures, phases
+from cells import arms, configured, episodes, lead_in_places, mean_gains, mean_measures, phases
 from tolman_envs.drawn import Drawn
 from tolman_envs.sampling import ExhaustedError
 from tolman_experiments import t1_patches
@@ -12,10 +12,6 @@ from tolman_experiments.validation.surveyor import Surveyor
 from tolman_experiments.validation.warmth import WarmthSeeker
 
 NAMED = [("landmark_grid", None), *(("relational", kind) for kind in ("chain", "tree", "family"))]
-
-
-def episodes(arm):
-    return [recording.episode for recording in phases(arm, Replay)[0].recordings]
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -70,9 +66,7 @@ def test_scaling_finds_the_least_exploration_that_is_enough():
 def test_on_a_chain_each_way_is_right_from_half_of_the_starts(seed):
     ways = []
     for probe in phases(arms("t1_latent", "relational", seed, "chain")["main"], Probe)[2:]:
-        probe.task.reset()
-        for action in probe.lead_in:
-            probe.task.step(action)
+        lead_in_places(probe)
         ways.append(probe.task.best_action())
     assert sorted(ways) == [0] * 4 + [1] * 4
 
@@ -85,21 +79,18 @@ def test_the_walks_take_every_passage_but_none_links_a_start_with_the_run(env, v
         world, taken = script.world, np.zeros_like(script.world.open)
         leads = []
         for probe in (p for p in phases(script.after([]), Probe) if "score" in p.scorers):
-            leads += [probe.task.reset()[1], *(probe.task.step(a)[4] for a in probe.lead_in)]
+            leads += lead_in_places(probe)
         for walk in script.walks:
             assert (world.next_place[walk.places[:-1], walk.actions] == walk.places[1:]).all()
             taken[walk.places[:-1], walk.actions] = True
             if np.isin(walk.places, script.run.places).any():
                 assert min(world.distances(s)[walk.places].min() for s in script.starts) > 2
-                assert not np.isin([info["place"] for info in leads], walk.places).any()
+                assert not np.isin(leads, walk.places).any()
         assert (taken == world.open).all()
         assert sum(map(len, script.walks)) == 60 * world.places
 
 
-@pytest.mark.parametrize(
-    ("env", "context"),
-    [pytest.param("aliased_grid", 3, marks=pytest.mark.slow), ("landmark_grid", 0)],
-)
+@pytest.mark.parametrize(("env", "context"), [("aliased_grid", 3), ("landmark_grid", 0)])
 @pytest.mark.slow
 def test_recall_passes_the_first_version_and_fails_the_second(env, context):
     settings = {"context": context, "goal_context": context}

@@ -4,15 +4,15 @@ from itertools import pairwise, product
 
 import pytest
 
-from cells import arms, configured, mean_measures, phases
+from cells import arms, configured, lead_in_places, mean_measures, phases
 from tolman_agents.q_learning import QLearning
 from tolman_agents.random import RandomAgent
 from tolman_envs.mazes.crossroads import SIDES
 from tolman_envs.mazes.ladder import Ladders
 from tolman_envs.walks import consistent_places
 from tolman_experiments.phases import Probe, Replay
-from tolman_experiments.runner.handle import Oracle
 from tolman_experiments.seeds import Seeds
+from tolman_experiments.subject import Oracle
 from tolman_experiments.t2_detour import PUSHES
 from tolman_experiments.validation.chart import shortest
 from tolman_experiments.validation.surveyor import Surveyor
@@ -42,9 +42,8 @@ def test_the_protocol(seed):
 
     met = set()
     for probe in (p for p in phases(arm, Probe) if p.labels):
-        places = [probe.task.reset()[1]["place"]]
-        places += [probe.task.step(action)[4]["place"] for action in probe.lead_in]
-        bumps = [a for a, b in zip(places, places[1:], strict=False) if a == b]  # noqa: RUF007
+        places = lead_in_places(probe)
+        bumps = [a for a, b in pairwise(places) if a == b]
         block = probe.task.world.closed[0]
         assert block in maze.blocks[probe.labels["block"]]
         assert bumps == [block[0]] * (test.meetings * PUSHES if probe.condition else 1)

@@ -2,7 +2,7 @@ from itertools import pairwise
 
 import pytest
 
-from cells import arms, configured, mean_measures, phases
+from cells import arms, configured, lead_in_places, mean_measures, phases
 from tolman_agents.random import RandomAgent
 from tolman_envs.walks import consistent_places
 from tolman_experiments.phases import Probe, Replay
@@ -26,8 +26,7 @@ def test_no_arm_was_walked_and_the_lead_in_passes_every_door(seed):
     assert not in_arms & {place for walk in walks for place in walk}
     assert len({tuple(tile) for tile in maze.layout.positions.tolist()}) == maze.layout.places
     for probe in (p for p in phases(arm, Probe) if "score" in p.scorers):
-        places = [probe.task.reset()[1]["place"]]
-        places += [probe.task.step(action)[4]["place"] for action in probe.lead_in]
+        places = lead_in_places(probe)
         assert {door for door, *_ in maze.arms} <= set(places)
         assert places[-1] == maze.centre
         assert not in_arms & set(places)
@@ -50,8 +49,7 @@ def test_stitched_walks_every_passage_of_the_arm_but_never_in_one_run(seed):
 def test_aliased_rooms_are_aliased_and_the_tour_shows_where_one_is(seed):
     mastery, *_, probe = phases(arms("t3_shortcut", "aliased_grid", seed)["main"], Probe)
     assert mastery.task.world.aliasing >= 0.8
-    places = [probe.task.reset()[1]["place"]]
-    places += [probe.task.step(action)[4]["place"] for action in probe.lead_in]
+    places = lead_in_places(probe)
     assert len(consistent_places(probe.task.world, places)) == 1
 
 

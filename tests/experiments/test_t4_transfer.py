@@ -71,9 +71,7 @@ def test_the_pattern_of_repeats_is_new_and_a_series_gives_a_learning_set():
     assert len(renamings) > 2 * 16, "with the same pattern, 16 renamings would do"
 
 
-@pytest.mark.parametrize(
-    ("env", "variant"), [("landmark_grid", None), pytest.param(*ENVS[2], marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize(("env", "variant"), [("landmark_grid", None), ("relational", "tree")])
 @pytest.mark.slow
 def test_homing_and_stalling_pass_the_first_version_and_fail_the_second(env, variant):
     assert min(mean_gains(Homer, "t4_transfer-v1", env, 5, variant).values()) > 0.3

@@ -16,8 +16,9 @@ from tolman_envs.halma.generator import sample_maze
 from tolman_envs.halma.mnist import handwriting
 from tolman_experiments.halma.measures import MEASURES, first_attempt
 from tolman_experiments.phases import Arm, Attempt, Practice, Probe, Replay
-from tolman_experiments.runner.handle import AgentFactory, Oracle
+from tolman_experiments.runner.handle import AgentFactory
 from tolman_experiments.seeds import Seeds
+from tolman_experiments.subject import Oracle
 
 SEEDS = range(2)
 

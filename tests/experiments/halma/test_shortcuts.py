@@ -16,8 +16,9 @@ from tolman_experiments.halma.measures import later_openings
 from tolman_experiments.halma.pairs import PAIRS
 from tolman_experiments.halma.twins import sample_twins
 from tolman_experiments.phases import Arm, Attempt
-from tolman_experiments.runner.handle import AgentFactory, Oracle
+from tolman_experiments.runner.handle import AgentFactory
 from tolman_experiments.seeds import Seeds
+from tolman_experiments.subject import Oracle
 from tolman_experiments.validation.panels import PanelRule
 
 pytestmark = pytest.mark.xdist_group("halma shortcuts")

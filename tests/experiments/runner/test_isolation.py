@@ -179,7 +179,6 @@ def test_a_leak_is_named_also_after_earlier_cells(mine, agent, where, fork, caus
 @pytest.mark.slow
 def test_a_leak_that_one_cell_can_hide_is_named_in_the_five_that_a_study_watches(mine):
     found = [main_arm(mine.Visits, T2, seed).isolation.leaks for seed in range(5)]
-    print(found)
     assert found.count(["mine.Visits.counts"]) >= 2
 
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from cells import configured, phases
+from cells import configured, episodes, phases
 from tolman.planning.validation import FRONT_END
-from tolman_experiments.phases import Probe, Replay
+from tolman_experiments.phases import Probe
 from tolman_experiments.runner.cell import run_cell
 from tolman_experiments.runner.handle import AgentFactory
 from tolman_experiments.runner.rollout import as_bytes
@@ -20,10 +20,6 @@ SEEDS = Seeds("dev", 2, 0)
 def main_arm(**senses):
     test, family = configured("t1_latent", "aliased_grid")
     return test.arms(replace(family, **senses), SEEDS)["main"]
-
-
-def episodes(arm):
-    return [recording.episode for recording in phases(arm, Replay)[0].recordings]
 
 
 @pytest.mark.parametrize("experiment", ["t1_latent", "t2_detour", "t3_shortcut", "t4_transfer"])

@@ -6,8 +6,9 @@ import pytest
 
 from cells import configured
 from tolman_experiments.runner.cell import run_cell
-from tolman_experiments.runner.handle import AgentFactory, Oracle
+from tolman_experiments.runner.handle import AgentFactory
 from tolman_experiments.seeds import Seeds
+from tolman_experiments.subject import Oracle
 from tolman_experiments.validation.orders import Orderer
 from tolman_experiments.validation.surveyor import Surveyor
 
