@@ -12,7 +12,7 @@ from tolman.core.imports import OUR_PACKAGES, imported_by, is_installed
 from tolman.errors import InputError
 
 MAX_BYTES = 400 * 2**20
-"""Of all `depends_on` together. Ray refuses a working directory of much more."""
+"""Of all copies of `depends_on` together. Ray refuses a working directory of much more."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,7 @@ def pack(components: Iterable[Component], folder: Path) -> Shipment:
     modules = {"tolman": Path(__file__).parents[1] / "__init__.py"}
     for module in {*OUR_PACKAGES, *(m for component in components for m in component.modules)}:
         modules |= imported_by(module)[0]
+    copies: dict[Path, Path] = {}
     for name, path in modules.items():
         top = name.partition(".")[0]
         root = path.parents[name.count(".") + (path.stem == "__init__")]
@@ -55,29 +56,32 @@ def pack(components: Iterable[Component], folder: Path) -> Shipment:
         if not whole:
             roots[root] = None
         source = root / top if whole and (root / top).is_dir() else path
-        if not (folder / source.relative_to(root)).exists():
-            _copy(source, folder / source.relative_to(root))
+        if (place := source.relative_to(root)) not in copies:
+            copies |= _contents(source, place)
 
     moved, bytes_left = {}, MAX_BYTES
-    sizes = {name: _size(Path(name)) for c in components for name in c.depends_on}
-    for number, name in enumerate(sorted(sizes, key=lambda name: (sizes[name], name))):
-        if sizes[name] > bytes_left:
-            if Path(name).is_absolute():
-                continue  # Each node is checked for a copy of its own.
-            raise InputError(
-                f"depends_on: {name} has {sizes[name] / 2**20:,.0f} MiB, and at most "
-                f"{MAX_BYTES / 2**20:,.0f} MiB in all are shipped to a cluster. Put it on every "
-                "node, and name it by its absolute path"
-            )
-        bytes_left -= sizes[name]
+    names = {name for component in components for name in component.depends_on}
+    sizes = {name: _size(_contents(Path(name), Path())) for name in names}
+    for number, name in enumerate(sorted(names, key=lambda name: (sizes[name], name))):
         path = Path(os.path.abspath(name))  # noqa: PTH100
         # Code may look for it from the working directory, or from its own `__file__`.
         places = [path.relative_to(root) for root in roots if path.is_relative_to(root)]
         places = places or [Path("depends_on", str(number), path.name)]
-        for place in places:
-            _copy(path, folder / place)
+        new = {to: p for at in places for to, p in _contents(path, at).items() if to not in copies}
+        if (size := _size(new)) > bytes_left:
+            if Path(name).is_absolute():
+                continue  # Each node is checked for a copy of its own.
+            count = f" in its {len(places)} copies" if len(places) > 1 else ""
+            raise InputError(
+                f"depends_on: {name} has {size / 2**20:,.0f} MiB{count}, and at most "
+                f"{MAX_BYTES / 2**20:,.0f} MiB in all are shipped to a cluster. Put it on every "
+                "node, and name it by its absolute path"
+            )
+        bytes_left -= size
+        copies |= new
         if places[0] != Path(name):
             moved[name] = str(places[0])
+    _copy(copies, folder)
     return Shipment(moved)
 
 
@@ -92,19 +96,26 @@ def _with_new_paths(value: Any, moved: Mapping[str, str]) -> Any:
     return value
 
 
-def _size(path: Path) -> int:
-    return sum(file.stat().st_size for file in (path, *path.rglob("*")) if file.is_file())
+def _contents(source: Path, place: Path) -> dict[Path, Path]:
+    """Map where a file or folder goes, and each thing in it, to where that is now."""
+    contents = {place: source}
+    for child in source.iterdir() if source.is_dir() else ():
+        if child.name != "__pycache__" and child.exists():
+            contents |= _contents(child, place / child.name)
+    return contents
 
 
-def _copy(source: Path, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    if source.is_dir():
-        shutil.copytree(
-            source,
-            target,
-            ignore=shutil.ignore_patterns("__pycache__"),
-            copy_function=shutil.copyfile,
-            dirs_exist_ok=True,
-        )
-    else:
-        shutil.copyfile(source, target)
+def _size(copies: Mapping[Path, Path]) -> int:
+    return sum(source.stat().st_size for source in copies.values() if source.is_file())
+
+
+def _copy(copies: Mapping[Path, Path], folder: Path) -> None:
+    programs = []
+    for place, source in sorted(copies.items()):
+        (folder / (place if source.is_dir() else place.parent)).mkdir(parents=True, exist_ok=True)
+        if source.is_file():
+            shutil.copy(source, folder / place)
+            if os.access(source, os.X_OK):
+                programs.append(os.fsencode(place))
+    # Nodes keep a shipment under a hash of its bytes, and would otherwise miss a later `chmod +x`.
+    (folder / ".executables").write_bytes(b"\n".join(programs))
