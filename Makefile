@@ -41,7 +41,7 @@ versions: install
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Tolman needs Python 3.11 or newer: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.exit(0 if (3, 11) <= sys.version_info < (3, 15) else "Tolman needs Python 3.11 to 3.14: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	@echo "Installing the pinned packages. The first time, this takes a few minutes."
 	$(BIN)/python -m pip install --quiet "$$(grep '^torch==' constraints.txt)"

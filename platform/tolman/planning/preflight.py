@@ -4,6 +4,7 @@ import os
 from itertools import chain, product
 from urllib.parse import urlsplit
 
+import joblib
 import psutil
 
 from tolman.config.schema import Config
@@ -13,7 +14,8 @@ _TRACKING_SCHEMES = ("http", "https", "sqlite", "postgresql", "mysql", "mssql", 
 
 
 def local_cpus() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The CPUs that this process may use, within its affinity and its container's quota."""
+    return int(joblib.cpu_count())
 
 
 def check_resources(config: Config) -> None:
