@@ -78,6 +78,12 @@ def wait_until(condition, driver, seconds=180):
         time.sleep(0.02)
 
 
+def under_uv(folder):
+    """The words before a command that give it the parent by which Ray knows `uv run`."""
+    (folder / "run").write_text('"$@"; exit')
+    return ["bash", "-c", 'exec -a uv sh run "$@"', "-"]
+
+
 def plain_environment(home):
     """The environment of a user who has switched nothing off."""
     ours = re.compile("RAY_|MLFLOW_|DO_NOT|PYTEST|CI$")

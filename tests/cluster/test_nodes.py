@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 import tolman
-from launches import ROOT, WITNESS, launch, scores, starts, unshared, wait_until, witness
+from launches import ROOT, WITNESS, launch, scores, starts, under_uv, unshared, wait_until, witness
 
 pytestmark = [
     pytest.mark.slow,
@@ -36,7 +36,7 @@ MAP = """
     #############
 """
 TRAVELLER = """
-    import os
+    import os, subprocess
     from pathlib import Path
 
     from parts.bias import BIAS
@@ -44,6 +44,7 @@ TRAVELLER = """
 
     class Traveller(Witness):
         def further(self):
+            subprocess.run("weights/check", check=True)
             seen = [path for path in {hidden} if os.path.exists(path)]
             return {{"seen": seen, "gpus": os.environ.get("CUDA_VISIBLE_DEVICES")}}
 
@@ -86,8 +87,9 @@ class Nodes:
         self._ready()
 
     def launch(self, *words, **variables):
+        """Start a driver, as under `uv run`."""
         environment = self.environment | {"TMPDIR": str(self.driver / "tmp")} | variables
-        return launch([*words, f"cluster.address={self.address}"], environment)
+        return launch([*words, f"cluster.address={self.address}"], environment, under_uv(Path()))
 
     def refusal(self, *words, **variables):
         driver = self.launch(*SMALL, *words, **variables)
@@ -162,6 +164,7 @@ def test_scores_are_one_machines_though_nodes_join_and_are_killed(nodes, home, w
     write("traveller.py", TRAVELLER.format(hidden=hidden))
     write("parts/bias.py", "BIAS = 0.1")
     write("weights/bias.txt", "0.2")
+    write("weights/check", "#!/bin/sh").chmod(0o755)
     words = [
         *("experiment=t1_latent", "profile=smoke", "seeds=6", "agents=[]"),
         *("envs=[drawn]", f"envs.drawn.settings.path={hidden[0]}"),

@@ -5,7 +5,6 @@ import re
 import shutil
 import subprocess
 import sys
-import tempfile
 import textwrap
 from pathlib import Path
 from types import SimpleNamespace
@@ -14,7 +13,7 @@ import pandas as pd
 import pytest
 
 import tolman
-from launches import LAUNCH, cut_off, plain_environment, program, statuses
+from launches import LAUNCH, cut_off, plain_environment, program, statuses, under_uv
 
 pytestmark = pytest.mark.usefixtures("blank_figures")
 
@@ -78,7 +77,10 @@ PROGRAM = """
 
 @pytest.fixture(scope="module")
 def small_run(tmp_path_factory, empty_store):
-    """A user's program that runs a study on real Ray, with a password on its command line."""
+    """A user's program that runs a study on real Ray, with a password on its command line.
+
+    It does so as under `uv run`, with a long TMPDIR, and with Ray told that memory is short.
+    """
     folder = tmp_path_factory.mktemp("program")
     for name, text in (("talker.py", TALKER), ("program.py", PROGRAM)):
         (folder / name).write_text(textwrap.dedent(text))
@@ -86,16 +88,18 @@ def small_run(tmp_path_factory, empty_store):
     shutil.copy(empty_store, folder / "runs/mlflow.db")
     words = ["experiment=t2_detour", "profile=smoke", "envs=[landmark_grid]", "agents=[]"]
     words += ["+agents.mine._target_=talker.Talker", "cluster.cpus=1", "opensesame"]
-    with tempfile.TemporaryDirectory() as ray_folder:  # The path of a socket must be short.
-        done = subprocess.run(
-            [sys.executable, "program.py", *words],
-            cwd=folder,
-            env=plain_environment(folder) | {"RAY_TMPDIR": ray_folder},
-            capture_output=True,
-            text=True,
-        )
-        logs = [path for path in Path(ray_folder).glob("ray/*/logs/**/*") if path.is_file()]
-        ray_logs = "".join(path.read_text("latin-1") for path in logs)
+    scratch = tmp_path_factory.mktemp("the scratch folder of one job")
+    variables = {"TMPDIR": str(scratch), "RAY_memory_usage_threshold": "0.001"}
+    done = subprocess.run(
+        [*under_uv(folder), sys.executable, "program.py", *words],
+        cwd=folder,
+        env=plain_environment(folder) | variables,
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    logs = [path for path in scratch.glob("ray/*/logs/**/*") if path.is_file()]
+    ray_logs = "".join(path.read_text("latin-1") for path in logs)
     assert done.returncode == 0, done.stderr
     return SimpleNamespace(folder=folder, out=done.stdout, err=done.stderr, ray_logs=ray_logs)
 
@@ -119,6 +123,9 @@ class TestASmallRun:
         cells = [path.read_text() for path in small_run.folder.glob("runs/cells/*/*.json")]
         assert len(cells) == 3 * 2
         assert "learning from" not in "".join(cells)
+
+    def test_uv_changes_nothing_about_where_cells_run(self, small_run):
+        assert (small_run.folder / "modules").exists()  # And not in a copy of the folder.
 
     def test_a_cells_process_loads_only_core_and_execution(self, small_run):
         modules = json.loads((small_run.folder / "modules").read_text())

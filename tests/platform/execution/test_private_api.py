@@ -1,7 +1,8 @@
 """These fail if Ray changes a private part that Tolman uses. test_on_ray.py has two more."""
 
 import ray
-from ray._private import ray_constants, services
+from ray._private import ray_constants, services, worker
+from ray._private.runtime_env import uv_runtime_env_hook
 from ray._raylet import AuthenticationTokenLoader
 
 from tolman.execution.on_ray import private_api
@@ -27,3 +28,11 @@ def test_ray_keeps_its_token_until_it_is_told_to_forget(monkeypatch):
     private_api.forget_token()
     assert token_after_setting("second") == "Bearer second"
     private_api.forget_token()
+
+
+def test_ray_leaves_the_runtime_env_alone_under_uv(monkeypatch):
+    monkeypatch.setattr(uv_runtime_env_hook, "_get_uv_run_cmdline", lambda: ["uv", "run", "tolman"])
+    monkeypatch.setattr(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", True)
+    with private_api.no_uv_hook():
+        assert worker._maybe_modify_runtime_env({}, _skip_env_hook=True) == {}
+    assert "py_executable" in worker._maybe_modify_runtime_env({}, _skip_env_hook=True)

@@ -55,8 +55,11 @@ def _join_error(address: str) -> str | None:
 def _try_to_join(address: str) -> int:
     import ray
 
+    from tolman.execution.on_ray.private_api import no_uv_hook
+
     try:
-        ray.init(address=address, log_to_driver=False, configure_logging=False)
+        with no_uv_hook():
+            ray.init(address=address, log_to_driver=False, configure_logging=False)
     except Exception as error:
         message = " ".join(str(error).split())
         if "Version mismatch" in message:

@@ -15,6 +15,14 @@ def loopback_address() -> AbstractContextManager[object]:
     return patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False)
 
 
+def no_uv_hook() -> AbstractContextManager[object]:
+    """Keep Ray, under `uv run`, from shipping the working directory and running uv in each copy.
+
+    The variable for this too is read only on import.
+    """
+    return patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False)
+
+
 def hidden_command_line() -> AbstractContextManager[object]:
     """Keep the command line, which may hold a tracking server's password, out of Ray's logs."""
     return patch.object(utils, "get_entrypoint_name", lambda: "tolman run")

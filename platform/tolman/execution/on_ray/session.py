@@ -38,6 +38,9 @@ _RAY_VARIABLES = {
     "TUNE_GLOBAL_CHECKPOINT_S": "1000000",  # A study resumes from its store, and not from Tune.
 }
 
+_MAX_TMPDIR_BYTES = 35
+"""A socket's path has at most 103 bytes on macOS and 107 on Linux, and Ray adds up to 68."""
+
 
 @dataclass(frozen=True)
 class Session:
@@ -77,11 +80,29 @@ def _start(cpus: int, stack: ExitStack) -> None:
     stack.enter_context(private_api.loopback_address())
     # The same, for the processes that Ray starts.
     stack.enter_context(variables({"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}))
+    # When memory runs short, Ray's monitor kills every worker, since it cannot see which one's
+    # child is to blame. Without it the kernel kills that child, and only its cell fails.
+    stack.enter_context(variables({"RAY_memory_monitor_refresh_ms": "0"}))
+    stack.enter_context(_short_tmpdir())
     if not {"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"} & set(os.environ):
         stack.enter_context(variables({"RAY_AUTH_TOKEN": secrets.token_hex(32)}))
     with variables({"HOME": home, "PYTHONPATH": os.pathsep.join(sys.path)}):
         memory = 200 * 2**20  # Only cells and outcomes pass through the object store.
         _init(stack, "local", num_cpus=cpus, object_store_memory=memory, include_dashboard=False)
+
+
+@contextmanager
+def _short_tmpdir() -> Iterator[None]:
+    """Give Ray a link to its temporary folder, if the real path is too long for its sockets."""
+    folder = Path(os.environ.get("RAY_TMPDIR") or tempfile.gettempdir()).absolute()
+    if len(os.fsencode(folder)) <= _MAX_TMPDIR_BYTES:
+        yield
+        return
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="tolman-", dir="/tmp") as short:
+        (link := Path(short, "tmp")).symlink_to(folder)
+        with variables({"RAY_TMPDIR": str(link)}):
+            yield
 
 
 def _init(stack: ExitStack, address: str, **options: Any) -> None:
@@ -91,7 +112,7 @@ def _init(stack: ExitStack, address: str, **options: Any) -> None:
     stack.callback(ray.shutdown)
     handler = signal.getsignal(signal.SIGTERM)  # `ray.init` replaces it.
     try:
-        with private_api.hidden_command_line():
+        with private_api.hidden_command_line(), private_api.no_uv_hook():
             ray.init(address, log_to_driver=False, configure_logging=False, **options)
     finally:
         if handler is not None and threading.current_thread() is threading.main_thread():
