@@ -22,12 +22,15 @@ docker:
   run_options:
     - --user=root  # to read the key and the token, whichever user owns them on the host
     - --ulimit=nofile=65536:65536
+    # Ray's monitor would kill every cell when one fills memory. The kernel kills only that one.
+    - --env=RAY_memory_monitor_refresh_ms=0
   head_run_options:
     - --volume=/srv/tolman:/runs  # output_dir: on the head's own disk, so it outlives the cluster
 
 head_start_ray_commands:
   - ray stop
-  - ray start --head --port=6379 --autoscaling-config=~/ray_bootstrap_config.yaml
+  # Autoscaler v2 counts the head among the workers, and would leave one machine out.
+  - RAY_enable_autoscaler_v2=0 ray start --head --port=6379 --autoscaling-config=~/ray_bootstrap_config.yaml
 
 worker_start_ray_commands:
   - ray stop

@@ -1,6 +1,6 @@
-# A study on Kubernetes, with the KubeRay operator. Replace the image and MLFLOW_HOST, and make a
-# PersistentVolumeClaim named tolman-runs. It is not in this file, so that deleting the job cannot
-# delete the results.
+# A study on Kubernetes, with the KubeRay operator, 1.5.1 or newer. Replace the image and
+# MLFLOW_HOST, and make a PersistentVolumeClaim named tolman-runs. It is not in this file, so that
+# deleting the job cannot delete the results.
 #
 #   kubectl apply --filename cluster/rayjob.yaml
 apiVersion: ray.io/v1
@@ -42,10 +42,12 @@ spec:
             - name: runs
               persistentVolumeClaim: {claimName: tolman-runs}
     workerGroupSpecs:
+      # One cell to a pod, since a cell that fills a pod's memory ends all that runs there.
+      # If an agent's `resources` ask for more, add a group that has it.
       - groupName: cells
         replicas: 1
         minReplicas: 1
-        maxReplicas: 8
+        maxReplicas: 32
         rayStartParams: {}
         template:
           spec:
@@ -53,5 +55,5 @@ spec:
               - name: worker
                 image: registry.example/tolman:0.1.0
                 resources:
-                  requests: {cpu: "4", memory: 8Gi}
-                  limits: {cpu: "4", memory: 8Gi}
+                  requests: {cpu: "1", memory: 4Gi}
+                  limits: {cpu: "1", memory: 4Gi}
