@@ -1,8 +1,10 @@
 """One display of a study's progress, with the time left."""
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
+from dataclasses import dataclass, field
+from heapq import nlargest
 from statistics import fmean
 from typing import Self
 
@@ -18,14 +20,35 @@ LINE_EVERY = 30
 REWRITE_EVERY = 0.5
 """Seconds between updates of the one progress line in a notebook."""
 
+PATIENCE = 0.2
+"""After this share of the cells, an agent whose turn has not come counts as an average one."""
+
+
+@dataclass
+class _Times:
+    """The seconds that one agent's cells took. `slowest` has one for each worker, in order."""
+
+    count: int = 0
+    total: float = 0.0
+    slowest: list[float] = field(default_factory=list)
+
+    def add(self, seconds: float, workers: int) -> None:
+        self.count, self.total = self.count + 1, self.total + seconds
+        self.slowest = nlargest(workers, [*self.slowest, seconds])
+
+    @property
+    def usual(self) -> float:
+        """The mean without the slowest: a worker's first cell also loads and compiles the code."""
+        first = self.slowest[: self.count - 1]
+        return max(0, self.total - sum(first)) / (self.count - len(first))
+
 
 class StudyProgress:
     """Agents' cells differ a hundredfold in cost, so the time left is estimated agent by agent."""
 
     def __init__(self, console: Console, cells: Mapping[str, int]) -> None:
         self.console, self.left, self.total = console, Counter(cells), sum(cells.values())
-        self.ran: Counter[str] = Counter()
-        self.seconds: dict[str, float] = dict.fromkeys(cells, 0.0)
+        self.times: dict[str, _Times] = defaultdict(_Times)
         self.workers = 1.0
         self.printed = time.monotonic()
         self.line = ""
@@ -56,7 +79,6 @@ class StudyProgress:
         """Add each agent's further cells to the total."""
         self.left.update(cells)
         self.total += sum(cells.values())
-        self.seconds = dict.fromkeys(cells, 0.0) | self.seconds
         self.bar.update(self.task, total=self.total)
 
     def stage(self, name: str) -> None:
@@ -72,8 +94,7 @@ class StudyProgress:
         """Count a cell that took `seconds`, or (None) that was found in the store."""
         self.left[agent] -= 1
         if seconds is not None:
-            self.ran[agent] += 1
-            self.seconds[agent] += seconds
+            self.times[agent].add(seconds, int(self.workers))
         self.bar.update(self.task, advance=1, left=self._time_left())
         due = time.monotonic() - self.printed > (REWRITE_EVERY if in_notebook() else LINE_EVERY)
         if self.bar.disable and seconds is not None and due:
@@ -92,10 +113,13 @@ class StudyProgress:
             self.line = line
 
     def _time_left(self) -> str:
-        if not self.ran:
+        """Empty until each agent has had a cell that was no worker's first, or `PATIENCE` ends."""
+        each = {kind: times.usual for kind, times in self.times.items() if times.count > 1}
+        timed = {kind for kind, times in self.times.items() if times.count > self.workers}
+        left, ran = +self.left, sum(times.count for times in self.times.values())
+        if not each or (left.keys() - timed and ran < PATIENCE * (ran + left.total())):
             return ""
-        each = {agent: self.seconds[agent] / count for agent, count in self.ran.items()}
         cells = [seconds for kind, seconds in each.items() if not kind.startswith(STRETCHES)]
         unknown = fmean(cells or [0])  # A stretch of pre-training says nothing of a cell.
-        work = sum(count * each.get(agent, unknown) for agent, count in self.left.items())
+        work = sum(count * each.get(kind, unknown) for kind, count in left.items())
         return f"about {duration(work / self.workers)} left"
