@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import cycle, groupby, islice, pairwise
 from statistics import fmean
 from typing import Annotated, Any, Literal
@@ -125,29 +126,9 @@ class Detour(Test):
 
     def world(self, family: Grids, seeds: Seeds) -> tuple[DetourMaze, World]:
         """Sample the cell's maze, and return it with its unblocked world."""
-        rng = seeds.rng("t2 world")
-        ladders = Ladders() if self.maze == "ladder" else Ladders.winding(family.side)
-        samplers: dict[str, Callable[[np.random.Generator], DetourMaze]] = {
-            "straight": partial(detour_maze, family.side),
-            "crossroads": partial(crossroads_maze, family.side),
-            "ladder": ladders.sample,
-            "winding_ladder": ladders.sample,
-        }
-        symbols = most_places(family.side) if self.maze == "crossroads" else ladders.most_places
-
-        def attempt() -> tuple[DetourMaze, World] | None:
-            maze = samplers[self.maze](rng)
-            empty = bare(maze.layout)
-            if not family.admits(empty, seeds.split):
-                return None
-            if self.maze == "straight":
-                return maze, family.furnish(empty, rng)
-            if family.symbols is None:
-                return maze, assign_landmarks(empty, symbols, rng)
-            world = _aliased(maze, family, rng)
-            return (maze, world) if world else None
-
-        return rejection_sample(attempt, f"{seeds.split} maze with three routes")
+        if type(family) is not Grids:
+            return _world(self.maze, family, seeds)
+        return deepcopy(_kept_world(self.maze, Grids(family.side, symbols=family.symbols), seeds))
 
     def measures(self, probes: Iterable[ProbeResult]) -> Measures:
         probes = list(probes)
@@ -185,6 +166,36 @@ class Detour(Test):
             for lead in leads
         ]
         return mastery + shuffled(trials, rng)  # The order must not reveal the block.
+
+
+def _world(kind: str, family: Grids, seeds: Seeds) -> tuple[DetourMaze, World]:
+    rng = seeds.rng("t2 world")
+    ladders = Ladders() if kind == "ladder" else Ladders.winding(family.side)
+    samplers: dict[str, Callable[[np.random.Generator], DetourMaze]] = {
+        "straight": partial(detour_maze, family.side),
+        "crossroads": partial(crossroads_maze, family.side),
+        "ladder": ladders.sample,
+        "winding_ladder": ladders.sample,
+    }
+    symbols = most_places(family.side) if kind == "crossroads" else ladders.most_places
+
+    def attempt() -> tuple[DetourMaze, World] | None:
+        maze = samplers[kind](rng)
+        empty = bare(maze.layout)
+        if not family.admits(empty, seeds.split):
+            return None
+        if kind == "straight":
+            return maze, family.furnish(empty, rng)
+        if family.symbols is None:
+            return maze, assign_landmarks(empty, symbols, rng)
+        world = _aliased(maze, family, rng)
+        return (maze, world) if world else None
+
+    return rejection_sample(attempt, f"{seeds.split} maze with three routes")
+
+
+_kept_world = lru_cache(maxsize=128)(_world)
+"""Every agent meets the same worlds, and sampling one takes longer than a cheap agent's cell."""
 
 
 def _aliased(maze: DetourMaze, family: Grids, rng: np.random.Generator) -> World | None:

@@ -139,3 +139,12 @@ def test_the_order_of_probes_gives_no_hint():
     scripts = (arms("t2_detour", "landmark_grid", seed)["main"] for seed in range(6))
     orders = {"".join(p.labels.get("block", "") for p in phases(arm, Probe)[:9]) for arm in scripts}
     assert len(orders) >= 4
+
+
+def test_a_kept_world_is_the_sampled_one_whatever_an_earlier_cell_did_to_it():
+    (test, family), seeds = configured("t2_detour", "aliased_grid"), Seeds("dev", 0, 0)
+    test.world(family, seeds)[1].symbols[:] = 0
+    unkept = type("Own", (type(family),), {})(**vars(family))
+    kept, sampled = (test.world(own, seeds)[1] for own in (family, unkept))
+    assert kept.layout.fingerprint == sampled.layout.fingerprint
+    assert kept.symbols.tolist() == sampled.symbols.tolist()
