@@ -103,6 +103,7 @@ def blank_figures(monkeypatch):
     from matplotlib.figure import Figure
 
     save = Figure.savefig
+    monkeypatch.setattr(Figure, "get_layout_engine", lambda _: None)
     monkeypatch.setattr(Figure, "savefig", lambda _, *given, **more: save(Figure(), *given, **more))
 
 

@@ -33,7 +33,6 @@ def write_report(study: Study, folder: Path) -> None:
         for chart in (chart for section in shown for chart in section.every_chart):
             if chart.figure:
                 images[chart.name] = render(chart.figure, "svg")
-                chart.figure.set_layout_engine("none")  # It has just been laid out.
                 pdfs[re.sub(r"\W+", "-", chart.name.lower()) + ".pdf"] = render(chart.figure, "pdf")
     for name, pdf in pdfs.items():
         write_atomically(folder / "figures" / name, pdf)
@@ -60,8 +59,11 @@ def styled() -> Iterator[None]:
 
 def render(figure: Figure, kind: str) -> bytes:
     """The same bytes for the same figure."""
-    buffer = io.BytesIO()
-    figure.savefig(
-        buffer, format=kind, dpi=200 if kind == "png" else "figure", metadata=_UNDATED[kind]
-    )
+    buffer, dpi = io.BytesIO(), 200 if kind == "png" else "figure"
+    with mpl.rc_context({"figure.constrained_layout.use": False}):
+        # It is laid out only once. While it has an engine, `savefig` also draws it twice.
+        if figure.axes and (engine := figure.get_layout_engine()):
+            engine.execute(figure)
+            figure.set_layout_engine(None)
+        figure.savefig(buffer, format=kind, dpi=dpi, metadata=_UNDATED[kind])
     return buffer.getvalue()

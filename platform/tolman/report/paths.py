@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
@@ -36,7 +35,7 @@ def maze(scenes: list[Scene], probes: pd.DataFrame) -> Figure:
             axes.plot(*points[places].T, color=colour, lw=2.2, label=name, zorder=1.5)
         for start, *_ in _walks(scene, probes)[:1]:
             axes.plot(*points[start], "o", color="black", markersize=5, label="start")
-        axes.set_title(scene["title"])
+        axes.set_title(scene["title"], y=1)
         key |= {label: line for line, label in zip(*axes.get_legend_handles_labels(), strict=True)}
     labels = [*names, *(label for label in key if label not in names)]
     handles = [key[label] for label in labels]
@@ -56,7 +55,8 @@ def paths(scenes: list[Scene], probes: pd.DataFrame, order: list[str]) -> Figure
         if scene.get("title"):  # Older studies have none.
             part.suptitle(scene["title"], x=0.01, ha="left", fontsize="medium", weight="bold")
         for number, (agent, title) in enumerate(agents.items(), 1):
-            axes = part.add_subplot(lines, across, number, title=title)
+            axes = part.add_subplot(lines, across, number)
+            axes.set_title(title, y=1)  # Or Matplotlib would measure the hidden ticks to place it.
             points = _draw_maze(axes, scene, 1)
             for walk in _walks(scene, probes[probes.agent == agent]):
                 # Jitter shows how often a passage was taken.
@@ -81,10 +81,9 @@ def _draw_maze(axes: Axes, scene: Scene, scale: float) -> NDArray[np.float64]:
     """Draw its passages, blocks and goal, and return each place's (x, y)."""
     points = np.array(scene["positions"], dtype=float)[:, ::-1]
     width = scale * min(3.5, 50 / (np.ptp(points) + 1))
-    passages = list(points[scene["passages"]])
-    axes.add_collection(
-        LineCollection(passages, color="#d3d8dd", lw=width, capstyle="round", zorder=1)
-    )
+    # One line with a gap after each passage, which is drawn far sooner than a line for each.
+    passages = np.insert(points[scene["passages"]], 2, np.nan, axis=1).reshape(-1, 2)
+    axes.plot(*passages.T, color="#d3d8dd", lw=width, solid_capstyle="round", zorder=1)
     for passage in scene["blocks"]:
         middle = points[passage].mean(axis=0)
         axes.plot(*middle, "X", color=VERMILION, mec="white", mew=0.5, ms=6 * scale, label="block")

@@ -126,6 +126,7 @@ def run(tmp_path_factory):
             patch.setattr(sys, "path", list(sys.path))
             patch.setattr(pipeline, "Mirror", MagicMock())
             patch.setattr(Figure, "savefig", MagicMock())
+            patch.setattr(Figure, "get_layout_engine", lambda _: None)
             if name != "turning" or more:
                 patch.setattr(pipeline, "write_report", MagicMock())
             study = tolman.run([*words, *more], config_dir="conf")
