@@ -10,6 +10,7 @@ from pathlib import Path
 
 from tolman.config.app import App, install_completion
 from tolman.config.files import PRIMARY, merged
+from tolman.core.garbage import seldom_collected
 from tolman.errors import InputError, suggest
 from tolman.planning.request import plan_in, values_in_force
 
@@ -40,7 +41,8 @@ def launch(options: Namespace, parser: ArgumentParser) -> bool:
             return sweep(app, Sources(options.config_dir, name), jobs, plans)
         plan = plan_in(folder, app.overrides, app.name, app.now)
 
-        from tolman.cli.run import execute
+        with seldom_collected():
+            from tolman.cli.run import execute
 
         if customised and app.settings.run.dir != ".":
             print(f"hydra.run.dir holds only Hydra's logs. The study goes to {plan.output_dir}.")

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from tolman.core.garbage import seldom_collected
 from tolman.errors import InputError
 from tolman.storage.folder import read_study
 
 _OF_A_STUDY = {"manifest.json", "audit.json"}
 
 
+@seldom_collected()
 def report(paths: Sequence[Path], output: Path | None) -> None:
     given = {path: _play_files(path) for path in (path.resolve() for path in paths)}
     studies = [read_study(path) for path, files in given.items() if not files]

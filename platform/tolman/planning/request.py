@@ -1,10 +1,8 @@
 """From overrides to a plan. Each check loads only what it needs, so refusals come quickly."""
 
-import gc
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import cache
@@ -15,6 +13,7 @@ from tolman.config import files as config_files
 from tolman.config.compose import compose
 from tolman.config.files import PRIMARY
 from tolman.config.schema import AgentConfig, Config, parse_config
+from tolman.core.garbage import seldom_collected
 from tolman.errors import InputError, suggest
 from tolman.planning.classes import as_targets, snapshots_of
 from tolman.planning.preflight import check_resources
@@ -45,7 +44,7 @@ def plan_in(
     classes: Mapping[str, type] | None = None,
 ) -> "Plan":
     """The same, from a folder of merged files, with a primary config and the time of `${now}`."""
-    with _gc_paused():
+    with seldom_collected():
         registration, overrides = split_registration(overrides)
         if classes is not None and (targets := as_targets(classes)):
             if registration:
@@ -101,18 +100,6 @@ def built_in_agents() -> Mapping[str, AgentConfig]:
         every = ",".join(config_files.options(folder, "agents"))
         agents = parse_config(compose([_any_experiment(), f"agents=[{every}]"], folder)).agents
         return {name: agent for name, agent in agents.items() if agent.baseline}
-
-
-@contextmanager
-def _gc_paused() -> Iterator[None]:
-    """Imports make many objects and little garbage, so the collector would only slow them."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _values(

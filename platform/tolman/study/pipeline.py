@@ -1,6 +1,6 @@
 """A study from end to end: stages, audit, tables, report, tracking."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 
 from filelock import FileLock, Timeout
@@ -14,12 +14,17 @@ from tolman.analysis.summary import summarise
 from tolman.analysis.tables import tabulate
 from tolman.analysis.thresholds import thresholds
 from tolman.config.schema import as_plain
+from tolman.core.cell import Finished
+from tolman.core.garbage import seldom_collected
 from tolman.planning.plan import Plan
+from tolman.planning.preflight import local_cpus
 from tolman.report.files import write_report
 from tolman.report.replay.files import write_replay
 from tolman.storage.cells import Store
 from tolman.storage.files import remove_partial
+from tolman.storage.films import FILMS
 from tolman.storage.folder import Study, check_format, read_study, write_study
+from tolman.study.export_process import exporting_alongside
 from tolman.study.exports import export
 from tolman.study.manifest import make_manifest
 from tolman.study.scheduler import Progress, Scheduler
@@ -35,25 +40,39 @@ def run_study(plan: Plan, progress: Progress) -> Study:
         scheduler = Scheduler(plan, progress, mirror.before_work, mirror.on_outcome)
         finished = run_stages(plan, progress, scheduler)
         progress.stage("Reporting")
-        tables, checks = tabulate(finished, sealed=plan.sealed), audit(plan, finished)
-        tables["summary"] = summarise(plan, finished, tables["results"], checks)
-        tables["comparisons"] = compare(tables, as_plain(plan.config))
-        tables["thresholds"] = thresholds(plan, tables["summary"])
-        tables["failed_probes"] = failures_table(finished, sealed=plan.sealed)
-        tables["animals"] = beside_animals(plan, tables)
-        tables["representations"] = representations_table(finished, sealed=plan.sealed)
-        for snapshot in plan.snapshots.values():
-            Store(plan.output_dir).put_snapshot(snapshot)
-        manifest = make_manifest(plan, finished, {name: len(t) for name, t in tables.items()})
-        if not plan.sealed:
-            export(finished, plan.folder)
-        write_study(plan.folder, manifest, checks.as_json(), tables)
-        study = read_study(plan.folder)
-        mirror.add_agents(study)
-        write_report(study, study.path)
-        write_replay([study], study.path)
+        with seldom_collected():
+            with _head_start(plan, finished):
+                study = _write_results(plan, finished)
+                mirror.add_agents(study)
+                write_report(study, study.path)
+            if not plan.sealed:
+                export(finished, plan.folder)
+            write_replay([study], study.path)
         mirror.complete(study)
     return study
+
+
+def _write_results(plan: Plan, finished: Finished) -> Study:
+    tables, checks = tabulate(finished, sealed=plan.sealed), audit(plan, finished)
+    tables["summary"] = summarise(plan, finished, tables["results"], checks)
+    tables["comparisons"] = compare(tables, as_plain(plan.config))
+    tables["thresholds"] = thresholds(plan, tables["summary"])
+    tables["failed_probes"] = failures_table(finished, sealed=plan.sealed)
+    tables["animals"] = beside_animals(plan, tables)
+    tables["representations"] = representations_table(finished, sealed=plan.sealed)
+    for snapshot in plan.snapshots.values():
+        Store(plan.output_dir).put_snapshot(snapshot)
+    manifest = make_manifest(plan, finished, {name: len(t) for name, t in tables.items()})
+    write_study(plan.folder, manifest, checks.as_json(), tables)
+    return read_study(plan.folder)
+
+
+def _head_start(plan: Plan, finished: Finished) -> AbstractContextManager[None]:
+    """For the exports, if there are any to make and a core is free."""
+    cpus = 1 if plan.config.cluster.inline else plan.config.cluster.cpus or local_cpus()
+    if cpus == 1 or plan.sealed or (plan.folder / FILMS).exists():
+        return nullcontext()
+    return exporting_alongside(finished, plan.folder)
 
 
 def _lock(plan: Plan, progress: Progress) -> AbstractContextManager[object]:

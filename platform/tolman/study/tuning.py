@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from tolman.core.cell import Finished, Job, Outcome
+from tolman.core.garbage import seldom_collected
 from tolman.planning.pairings import Pairing
 from tolman.planning.plan import Plan
 from tolman.search.candidates import Search
@@ -30,10 +31,14 @@ class Tuning:
     def finished(self) -> Finished:
         return [(job, self.outcomes[job.id]) for job in self.jobs]
 
+    @property
+    def is_complete(self) -> bool:
+        return len(self.outcomes) == len(self.jobs)
+
     def after(self, job: Job, outcome: Outcome) -> list[Job]:
         """Take a job's outcome. If that completes a round, return the jobs of the next."""
         self.outcomes[job.id] = outcome
-        if not self.search or len(self.outcomes) < len(self.jobs):
+        if not self.search or not self.is_complete:
             return []
         by_candidate = defaultdict(list)
         for done, result in self.finished:
@@ -60,6 +65,7 @@ class Tuning:
         return jobs
 
 
+@seldom_collected()  # The first search loads Ray and SciPy.
 def tunings(plan: Plan) -> list[Tuning]:
     """One for each agent in each pairing, whether or not it has anything to tune."""
     return [Tuning(plan, p, agent) for p in plan.pairings for agent in plan.entered(p)]

@@ -67,6 +67,8 @@ PROGRAM = """
         logging.getLogger("program").warning("a cell is running")
         (job,) = ray._private.state.jobs()
         pathlib.Path("entrypoint").write_text(job["Entrypoint"])
+        started = ray._private.worker.global_worker.node.all_processes
+        pathlib.Path("processes").write_text(" ".join(started))
 
     before = state()
     threading.Thread(target=speak, daemon=True).start()
@@ -114,6 +116,10 @@ class TestASmallRun:
         assert (small_run.folder / "entrypoint").read_text() == "tolman run"
         assert small_run.ray_logs
         assert "opensesame" not in small_run.ray_logs
+
+    def test_ray_starts_no_monitor_or_dashboard(self, small_run):
+        started = set((small_run.folder / "processes").read_text().split())
+        assert started - {"reaper"} == {"gcs_server", "raylet"}
 
     def test_the_program_and_its_agent_reach_the_log_and_nothing_else_does(self, small_run):
         assert set((small_run.folder / "log").read_text().splitlines()) == {

@@ -1,4 +1,4 @@
-"""These fail if Ray changes a private part that Tolman uses. test_on_ray.py has two more."""
+"""These fail if Ray changes a private part that Tolman uses. test_on_ray.py has three more."""
 
 import ray
 from ray._private import ray_constants, services, worker

@@ -1,9 +1,10 @@
 """Every use of Ray's private API. Ray has no public way to do these, and each has a test."""
 
-from contextlib import AbstractContextManager
-from unittest.mock import patch
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from unittest.mock import DEFAULT, patch
 
-from ray._private import ray_constants, utils, worker
+from ray._private import node, ray_constants, services, utils, worker
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 
@@ -31,6 +32,16 @@ def hidden_command_line() -> AbstractContextManager[object]:
 def no_raylet_messages() -> AbstractContextManager[object]:
     """Keep Ray from printing about lost workers, which it does despite `log_to_driver=False`."""
     return patch.object(worker, "print_to_stdstream", lambda *args, **kwargs: None)
+
+
+@contextmanager
+def no_monitors() -> Iterator[None]:
+    """Start no autoscaler, log monitor or dashboard. Each takes a second, and none is used."""
+    with (
+        patch.multiple(node.Node, start_monitor=DEFAULT, start_log_monitor=DEFAULT),
+        patch.object(services, "start_api_server", return_value=(None, None)),
+    ):
+        yield
 
 
 def forget_token() -> None:

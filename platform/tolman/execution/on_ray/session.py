@@ -77,6 +77,7 @@ def _start(cpus: int, stack: ExitStack) -> None:
     # Without this file in its HOME, a head node asks the cloud metadata addresses who hosts it.
     home = stack.enter_context(tempfile.TemporaryDirectory(prefix="tolman-ray-"))
     Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+    stack.enter_context(private_api.no_monitors())
     stack.enter_context(private_api.loopback_address())
     # The same, for the processes that Ray starts.
     stack.enter_context(variables({"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}))
@@ -86,6 +87,8 @@ def _start(cpus: int, stack: ExitStack) -> None:
     stack.enter_context(_short_tmpdir())
     if not {"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"} & set(os.environ):
         stack.enter_context(variables({"RAY_AUTH_TOKEN": secrets.token_hex(32)}))
+    # Tune starts workers of its own, and would leave those idle.
+    stack.enter_context(variables({"RAY_prestart_worker_first_driver": "0"}))
     with variables({"HOME": home, "PYTHONPATH": os.pathsep.join(sys.path)}):
         memory = 200 * 2**20  # Only cells and outcomes pass through the object store.
         _init(stack, "local", num_cpus=cpus, object_store_memory=memory, include_dashboard=False)
