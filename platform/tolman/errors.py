@@ -3,7 +3,9 @@
 import difflib
 import importlib.util
 import re
+import shlex
 from collections.abc import Iterable
+from importlib.metadata import requires
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -44,7 +46,10 @@ def require_extra(extra: str, module: str, key: str) -> None:
 
 
 def missing_extra(extra: str, key: str) -> str:
-    return f"{key} needs the extra '{extra}'. In Tolman's folder, run: pip install '.[{extra}]'"
+    """It names the extra's packages, since Tolman may have come from a folder, a wheel or git."""
+    listed = (line.partition(";") for line in requires("tolman") or ())
+    packages = [package.strip() for package, _, marker in listed if f"'{extra}'" in marker]
+    return f"{key} needs the extra '{extra}'. Run: pip install {shlex.join(packages)}"
 
 
 def describe(error: "ValidationError", key: str = "") -> str:

@@ -56,7 +56,4 @@ def _why_lacking(part: Part, agents: list[str]) -> str:
         return "The names of failures are sealed with the worlds."
     if "failed_probes" not in manifest.get("rows", ()):
         return "This study was stored before failures had names. Run it again to get them."
-    return (
-        f"There are no names for {', '.join(agents)}. Either the test gives none, or cells were "
-        "stored before failures had names: rerun runs them again."
-    )
+    return f"The test gives no names to the failures of {', '.join(agents)}."

@@ -102,20 +102,24 @@ def _further_tuning(plan: Plan, earlier: list[Manifest]) -> dict[str, dict[str, 
     """Count each agent's earlier studies on development worlds, matching by name or by class."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for manifest in (m for m in earlier if m["config"]["split"] == "dev"):
-        config = manifest["config"]
-        targets = {agent["_target_"] for agent in config["agents"].values()}
+        entered = manifest["config"]["agents"]
         for name, agent in plan.config.agents.items():
-            if not agent.bound and (name in config["agents"] or agent.target in targets):
-                counts[name].update(studies=1, cells=_cells_per_agent(manifest))
+            same = [
+                n for n, other in entered.items() if name == n or agent.target == other["_target_"]
+            ]
+            if same and not agent.bound:
+                counts[name].update(studies=1, cells=max(_test_cells(n, manifest) for n in same))
     return {name: dict(count) for name, count in counts.items()}
 
 
 def _failed_throughout(agent: str, manifest: Manifest) -> bool:
     """Such a study, as one with a wrong key or a typing error, showed no score to choose by."""
     failed = sum((f["stage"], f["agent"]) == ("test", agent) for f in manifest["failures"])
-    return failed == _cells_per_agent(manifest)
+    return failed == _test_cells(agent, manifest)
 
 
-def _cells_per_agent(manifest: Manifest) -> int:
-    worlds = sum(p["worlds"] * len(p["families"]) for p in manifest["pairings"])
+def _test_cells(agent: str, manifest: Manifest) -> int:
+    taken = {(w["experiment"], w["env"]) for w in manifest["winners"] if w["agent"] == agent}
+    pairings = (p for p in manifest["pairings"] if (p["experiment"], p["env"]) in taken)
+    worlds = sum(p["worlds"] * len(p["families"]) for p in pairings)
     return int(manifest["config"]["seeds"]) * worlds

@@ -1,6 +1,5 @@
 """The calls to MLflow. Nothing else imports it."""
 
-import hashlib
 import json
 import re
 import time
@@ -14,6 +13,7 @@ from mlflow import MlflowClient, MlflowException
 from mlflow.entities import Metric, Param, RunTag, ViewType
 from mlflow.entities import Run as StoredRun
 
+from tolman.core.imports import file_hash
 from tolman.storage.films import REPLAY_FOLDER, REPLAY_PAGE
 from tolman.tracking.private_api import move_artifacts
 from tolman.tracking.runs import (
@@ -203,7 +203,7 @@ class Client:
         # MLflow shows a page without the files beside it. `tolman report` makes these again.
         replay = {folder / REPLAY_PAGE, folder / REPLAY_FOLDER}
         files = [path for path in files if not replay & {path, path.parent}]
-        digest = short_hash([end.description, *map(_file_hash, files)])
+        digest = short_hash([end.description, *map(file_hash, files)])
         if self.parent.data.tags.get(DIGEST) != digest:
             for path in files:
                 yield path
@@ -279,8 +279,3 @@ class Client:
 
 def _now() -> int:
     return int(time.time() * 1000)
-
-
-def _file_hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

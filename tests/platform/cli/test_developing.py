@@ -10,6 +10,8 @@ import pytest
 
 import tolman
 from tolman.cli import main
+from tolman.planning.request import make_plan
+from tolman.study.history import history
 
 pytestmark = pytest.mark.usefixtures("blank_figures", "no_mlflow")
 
@@ -116,6 +118,18 @@ def test_development_touches_no_test_world_and_is_counted(inline):
     assert "Further tuning, in earlier studies on development worlds: mine 1 (5 cells)" in (
         tested.report.read_text()
     )
+
+
+@pytest.mark.slow
+def test_development_counts_only_the_tests_that_an_agent_took(inline):
+    words = ["experiment=battery", "profile=smoke", "seeds=1", "agents=[]", STUDY[-1], *inline]
+    words += [
+        "+agents.mine.needs=[symbol]",
+        *(f"includes.{t}.envs=[]" for t in ("t2_detour", "t4_transfer")),
+    ]
+    results = tolman.run([*words, "split=dev"]).results
+    assert results[results.agent == "mine"].experiment.nunique() == 2 < results.experiment.nunique()
+    assert history(make_plan(words))["further_tuning"] == {"mine": {"studies": 1, "cells": 2}}
 
 
 @pytest.mark.slow

@@ -123,7 +123,7 @@ def test_a_launcher_that_is_not_installed_gets_its_command(command, monkeypatch,
     monkeypatch.delitem(ConfigStore.instance().repo["hydra"]["launcher"], f"{launcher}.yaml")
     result = command("run", "-m", *C2, "seeds=1,2", f"hydra/launcher={launcher}")
     assert result.status == 2
-    assert f"pip install '.[{extra}]'" in result.err
+    assert f"pip install 'hydra-{extra}-launcher" in result.err
 
 
 def test_hydras_settings_hold_for_a_single_study(write, home):

@@ -119,7 +119,7 @@ def test_the_page_says_why_names_are_lacking(detour):
     assert "stored before failures had names" in note(first)
     assert note(detour) == ""
     some = replace(detour, failed_probes=detour.failed_probes.query("agent != 'random'"))
-    assert note(some).startswith("There are no names for random.")
+    assert note(some).startswith("The test gives no names to the failures of random.")
 
 
 def test_a_rare_failure_is_not_rounded_away():

@@ -89,7 +89,7 @@ def test_people_are_a_row_everywhere_and_the_study_is_untouched(detour, played, 
     assert "<td>people</td><td>2 people</td><td>0.62</td>" in page
     assert "agent=q_learning" in page
     assert "agent=people" not in page
-    assert "no names for" not in page
+    assert "gives no names" not in page
     assert re.search(r"people & 2 people & 0.62 & .* & not judged", tex)
     assert (home / "report/figures/t2_detour-on-landmark_grid-people.pdf").exists()
     summary = pd.read_csv("report/people_summary.csv").query("measure == 'score'")

@@ -205,7 +205,7 @@ def test_optuna_tries_the_same_on_ray_as_inline(words, inline, home, user):
     [
         ("run experiment=c1_habit search.algorithm=optunna", "Did you mean 'optuna'?"),
         ("run experiment=c1_habit search.seed=-1", "search.seed: should be greater than"),
-        ("run experiment=c1_habit search.algorithm=optuna", "pip install '.[optuna]'"),
+        ("run experiment=c1_habit search.algorithm=optuna", "pip install 'optuna<6,>=5'"),
         ("validate search.algorithm=random", "successive halving"),
     ],
 )
