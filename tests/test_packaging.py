@@ -22,6 +22,9 @@ for experiment in config_files.options(config_files.BUILT_IN, "experiment"):
     print("a cell of", experiment)
     tolman.run([*small, f"cell={plan.test_jobs(plan.pairings[0], 'oracle', 0, {})[0].id}"])
 assert tolman.run(["experiment=t2_detour", "agents=[q_learning]", "worlds=1", *OVERRIDES]).succeeded
+bounds = ["experiment=t2_detour", "agents=[]", "worlds=1", "baselines=published"]
+taking = tolman.run([*bounds, "output_dir=bounds", *OVERRIDES])
+assert set(taking.results.origin) == {"published"}
 """
 
 
@@ -31,6 +34,8 @@ def test_every_experiment_runs_from_the_wheel_outside_the_checkout(tmp_path, hom
     subprocess.run(build, check=True, capture_output=True)
     installed = tmp_path / "site-packages"
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(installed)
+    baselines = [root / "tolman/storage/baselines" for root in (installed, ROOT / "platform")]
+    assert len({frozenset(p.relative_to(b) for p in b.glob("*/*")) for b in baselines}) == 1
     tartarus_files.write(home / "tartarus_data")
     printed = subprocess.check_output(
         [sys.executable, "-c", f"OVERRIDES = {inline!r}{PROGRAM}"],
