@@ -49,10 +49,12 @@ class DQN(OffPolicyAgent):
         batch_size: Transitions per update.
         updates_per_step: Gradient updates per recorded step.
         update_every: Live steps per gradient update.
+        min_steps: Shorter recordings are trained on for as long as if they had this many steps.
+        vision_factor: Multiplies the updates on recordings, if observations have an image.
         device: The torch device.
     """
 
-    version = 3
+    version = 4
 
     def __init__(
         self,
@@ -77,11 +79,15 @@ class DQN(OffPolicyAgent):
         batch_size: Annotated[int, Ge(2)] = 128,
         updates_per_step: NonNegative = 0.15,
         update_every: Count = 4,
+        min_steps: Count = 1000,
+        vision_factor: Positive = 1.0,
         device: str = "cpu",
     ) -> None:
         from tolman_agents.neural.rllib.dqn import QTrainer  # Takes seconds to load.
 
-        schedule = Schedule(learning_rate, live_share, updates_per_step, update_every)
+        schedule = Schedule(
+            learning_rate, live_share, updates_per_step, update_every, min_steps, vision_factor
+        )
         replay = ReplaySettings(
             priority_exponent, rewarded_share, imitation_coef, self_imitation_coef, return_discount
         )

@@ -60,7 +60,7 @@ class PPO(FiniteAgent):
         device: The torch device.
     """
 
-    version = 2
+    version = 3
 
     def __init__(
         self,

@@ -17,9 +17,6 @@ from tolman_agents.neural.off_policy import (
 )
 from tolman_agents.settings import Count, Fraction, NonNegative, Positive, aliases
 
-MIN_STEPS = 3000
-"""An LSTM needs some hundreds of updates to hold a cue, however short the recordings are."""
-
 
 @aliases(
     **FORMER_NAMES,
@@ -58,10 +55,13 @@ class Recurrent(OffPolicyAgent):
         batch_size: Sequences per update.
         updates_per_step: Gradient updates per recorded step.
         update_every: Live steps per gradient update.
+        min_steps: Shorter recordings are trained on for as long as if they had this many steps.
+            An LSTM needs some hundreds of updates to hold a cue.
+        vision_factor: Multiplies the updates on recordings, if observations have an image.
         device: The torch device.
     """
 
-    version = 3
+    version = 4
 
     def __init__(
         self,
@@ -86,11 +86,15 @@ class Recurrent(OffPolicyAgent):
         batch_size: Count = 16,
         updates_per_step: NonNegative = 0.125,
         update_every: Count = 8,
+        min_steps: Count = 3000,
+        vision_factor: Positive = 1.0,
         device: str = "cpu",
     ) -> None:
         from tolman_agents.neural.rllib.impala import VTraceTrainer  # Takes seconds to load.
 
-        schedule = Schedule(learning_rate, live_share, updates_per_step, update_every, MIN_STEPS)
+        schedule = Schedule(
+            learning_rate, live_share, updates_per_step, update_every, min_steps, vision_factor
+        )
         replay = ReplaySettings(
             priority_exponent, rewarded_share, imitation_coef, self_imitation_coef, return_discount
         )

@@ -16,6 +16,16 @@ dqn:
   experiments:
     t1_latent:  # One run shows the goal, and only its last steps lead straight there.
       settings: {return_discount: 0.8, updates_per_step: 0.2}
+    t2_detour:  # Dozens of runs show the route, so few updates master it. Live ones are fewer, and larger.
+      settings:
+        updates_per_step: 0.07
+        min_steps: 2000
+        vision_factor: 2
+        update_every: 8
+        live_share: 1
+      search:
+        live_share: {log_uniform: [0.2, 1]}
+      pace: 0.25
     t4_transfer:
       settings: {return_discount: 0.8}
     halma:  # 256 actions, thousands of panels, and rewards all along the way

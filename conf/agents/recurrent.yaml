@@ -17,9 +17,17 @@ recurrent:
       settings: {return_discount: 0.8}
     t4_transfer:
       settings: {return_discount: 0.8}
-    t2_detour:  # Dozens of runs show the route, so fewer updates master it.
-      settings: {updates_per_step: 0.08}
-    t3_shortcut:
+    t2_detour:  # Dozens of runs show the route, so few updates master it. Live ones are fewer, and larger.
+      settings:
+        updates_per_step: 0.025
+        min_steps: 5000
+        vision_factor: 3
+        update_every: 16
+        live_share: 0.8
+      search:
+        live_share: {log_uniform: [0.2, 1]}
+      pace: 0.25
+    t3_shortcut:  # Dozens of runs show the route here too.
       settings: {updates_per_step: 0.08}
     halma:
       settings:

@@ -16,8 +16,16 @@ transformer:
       settings: {return_discount: 0.8}
     t4_transfer:
       settings: {return_discount: 0.8}
-    t2_detour:  # Dozens of runs show the route, so fewer updates master it.
-      settings: {updates_per_step: 0.07}
+    t2_detour:  # Dozens of runs show the route, so few updates master it. Live ones are fewer, and larger.
+      settings:
+        updates_per_step: 0.02
+        min_steps: 5000
+        vision_factor: 3.5
+        update_every: 16
+        live_share: 0.4
+      search:
+        live_share: {log_uniform: [0.2, 1]}
+      pace: 0.3
     halma:
       settings:
         hidden_size: 64

@@ -18,14 +18,6 @@ PLACES = spaces.Dict(symbol=spaces.Discrete(4), exits=spaces.MultiBinary(2))
 each_network = pytest.mark.parametrize("lstm", [False, True])
 
 
-@pytest.fixture(autouse=True)
-def one_thread():
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)
-
-
 def build(seed=0, **settings):
     small = {
         "learning_rate": 0.02,

@@ -82,13 +82,13 @@ class Encoding:
         packed[: len(self.alphabets)] += self._offsets
         return packed
 
-    def expand(self, packed: Floats) -> Floats:
-        """From shape (..., packed_width) to (..., width)."""
-        count = len(self.alphabets)
-        features = np.zeros((*packed.shape[:-1], self.width), dtype=np.float32)
-        starts = np.arange(0, features.size, self.width).reshape(*packed.shape[:-1], 1)
+    def expand(self, packed: Floats, room: int = 0) -> Floats:
+        """From shape (..., packed_width) to (..., width + room), with zeros in the room."""
+        count, width = len(self.alphabets), self.width + room
+        features = np.zeros((*packed.shape[:-1], width), dtype=np.float32)
+        starts = np.arange(0, features.size, width).reshape(*packed.shape[:-1], 1)
         features.put(starts + packed[..., :count].astype(np.intp), 1)
-        features[..., self._one_hot_width :] = packed[..., count:]
+        features[..., self._one_hot_width : self.width] = packed[..., count:]
         return features
 
 
@@ -101,9 +101,10 @@ class StepEncoding:
 
     def expand(self, packed: Floats, actions: ArrayLike, rewards: ArrayLike) -> Floats:
         """From shape (..., packed_width) to (..., width). An action of −1 stands for none."""
-        one_hot = np.expand_dims(actions, -1) == np.arange(self.actions)
-        parts = [self.encoding.expand(packed), one_hot, np.expand_dims(rewards, -1)]
-        return np.concatenate(parts, axis=-1, dtype=np.float32)
+        features = self.encoding.expand(packed, room=self.actions + 1)
+        features[..., self.encoding.width : -1] = np.equal.outer(actions, np.arange(self.actions))
+        features[..., -1] = rewards
+        return features
 
     def after(self, previous: Step | None, observation: Any) -> Floats:
         """The features of an observation that followed `previous`, or that starts an episode."""

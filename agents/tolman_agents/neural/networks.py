@@ -36,7 +36,9 @@ def dueling(outputs: Tensor) -> Tensor:
 
 
 def as_tensor(array: Array, device: torch.device) -> Tensor:
-    """A copy, with any floats in single precision."""
+    """With any floats in single precision. It shares the memory of a batch of features."""
+    if array.dtype == np.float32 and array.ndim > 1 and array.flags.carray:
+        return torch.from_numpy(array).to(device)
     dtype = np.float32 if array.dtype.kind == "f" else array.dtype
     return torch.from_numpy(array.astype(dtype, order="C")).to(device)
 

@@ -43,13 +43,15 @@ class Schedule(NamedTuple):
         updates_per_step: Gradient updates per recorded step.
         update_every: Live steps per gradient update.
         min_steps: Shorter recordings are trained on for as long as if they had this many steps.
+        vision_factor: Multiplies the updates on recordings, if observations have an image.
     """
 
     learning_rate: float
     live_share: float
     updates_per_step: float
     update_every: int
-    min_steps: int = 1000
+    min_steps: int
+    vision_factor: float
 
 
 class ReplaySettings(NamedTuple):
@@ -133,13 +135,12 @@ class OffPolicyAgent(FiniteAgent):
             return
         if not self.buffer.size:
             self.reward_scale = max(1.0, *(abs(e.rewards).max(initial=0) for e in episodes))
-        for episode in episodes:
-            for t, step in enumerate(episode.steps()):
-                if t == 0:
-                    self.buffer.begin(step.observation)
-                probability = episode.action_probabilities[t]
-                self.buffer.add(self._indexed(step), probability, recorded=True)
-        count = math.ceil(self.schedule.updates_per_step * max(steps, self.schedule.min_steps))
+        for episode in filter(len, episodes):
+            indexed = [self._indexed(step) for step in episode.steps()]
+            self.buffer.record(indexed, episode.action_probabilities)
+        factor = self.schedule.vision_factor if self.encoding.image else 1
+        steps = max(steps, self.schedule.min_steps)
+        count = math.ceil(factor * self.schedule.updates_per_step * steps)
         for done in range(count):
             self.update(self.schedule.learning_rate * (1 - (1 - FINAL_LR_SCALE) * done / count))
         self.updates += count
@@ -162,5 +163,5 @@ class OffPolicyAgent(FiniteAgent):
             self.updates += 1
 
     def _indexed(self, step: Step) -> Step:
-        action, reward = self.action_set.index(step.action), step.reward / self.reward_scale
-        return replace(step, action=action, reward=reward)
+        step = self.action_set.indexed(step)
+        return replace(step, reward=step.reward / self.reward_scale) if step.reward else step

@@ -1,9 +1,10 @@
 """A prioritised replay buffer (Schaul et al. 2016)."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from tolman_agents.actions import open_actions
 from tolman_agents.base import Step
@@ -53,6 +54,7 @@ class ReplayBuffer:
         self.rows: Rows = np.zeros(1024, dtype=fields)
         self.priorities = np.zeros(len(self.rows))
         self.size = 0
+        self._running_returns: NDArray[np.float64] | None = None  # Kept until the next reward.
 
     @property
     def at_start(self) -> bool:
@@ -63,41 +65,64 @@ class ReplayBuffer:
         """Start an episode."""
         self._append(observation, time=0)
 
-    def add(self, step: Step, probability: float, *, recorded: bool = False) -> None:
+    def record(self, steps: Sequence[Step], probabilities: ArrayLike) -> None:
+        """Add a whole recorded episode, as `begin` and `add` would, but column by column."""
+        first, observations = self.size, [steps[0].observation]
+        observations += [step.next_observation for step in steps]
+        self._reserve(len(observations))
+        self.size += len(observations)
+        rows = self.rows[first : self.size]
+        rows["time"] = np.arange(len(rows))
+        columns = zip(observations, rows["observation"], rows["open"], strict=True)
+        for observation, packed, is_open in columns:
+            packed[:] = self.encoding.pack(observation)
+            is_open[open_actions(observation, self.actions)] = True
+        acted = rows[:-1]
+        acted["acted"], acted["recorded"], acted["probability"] = True, True, probabilities
+        for name in ("action", "reward", "terminated"):
+            acted[name] = [getattr(step, name) for step in steps]
+        self.priorities[first : self.size - 1 : self.stride] = 1
+        for time in np.flatnonzero(acted["reward"]).tolist():
+            self._credit(first + time, steps[time].reward)
+
+    def add(self, step: Step, probability: float) -> None:
         """Continue the episode. A new step, with its stride, has the priority of an error of 1."""
         row = self.rows[self.size - 1]
         row["acted"], row["action"], row["probability"] = True, step.action, probability
-        row["reward"], row["terminated"], row["recorded"] = step.reward, step.terminated, recorded
+        row["reward"], row["terminated"] = step.reward, step.terminated
         self.priorities[self.size - 1 - int(row["time"]) % self.stride] = 1
         if step.reward:
-            lags = np.arange(row["time"] + 1)
-            self.rows["return"][self.size - 1 - lags] += step.reward * self.return_discount**lags
+            self._credit(self.size - 1, step.reward)
         self._append(step.next_observation, time=row["time"] + 1)
 
     def sample(self, count: int, rng: np.random.Generator) -> Indices:
         """Start rows, in proportion to their priorities."""
-        return _stratified(self.priorities[: self.size], count, rng)
+        return _stratified(self.priorities[: self.size].cumsum(), count, rng)
 
     def sample_rewarded(self, count: int, rng: np.random.Generator) -> Indices:
         """Rows at any stride, in proportion to their returns; none if no return is positive."""
-        returns = np.maximum(self.rows["return"][: self.size], 0, dtype=float)
-        return _stratified(returns, count, rng) if count and returns.any() else np.arange(0)
+        if not count:
+            return np.arange(0)
+        if self._running_returns is None:
+            returns = np.maximum(self.rows["return"][: self.size], 0, dtype=float)
+            self._running_returns = returns.cumsum()
+        running = self._running_returns
+        return _stratified(running, count, rng) if running[-1] else np.arange(0)
 
     def windows(self, starts: Indices, steps: int) -> Rows:
         """`steps` + 1 rows from each start. Past the end of an episode its last row repeats."""
-        ahead = np.minimum(starts[:, None] + np.arange(steps + 1), self.size - 1)
-        taken = np.logical_and.accumulate(self.rows["acted"][ahead], axis=1).sum(axis=1)
-        windows: Rows = self.rows.take(np.minimum(ahead, (starts + taken)[:, None]))
+        windows: Rows = self.rows.take(self._ahead(starts, steps))
         return windows
 
     def sequences(self, starts: Indices, steps: int) -> tuple[Rows, Floats]:
         """The `windows`, cut to the longest of them, and their features by `StepEncoding`."""
-        rows = self.windows(starts, steps)
-        rows = rows[:, : rows["acted"][:, :-1].sum(axis=1).max() + 1]
+        indices = self._ahead(starts, steps)
+        indices = indices[:, : (indices[:, -1] - starts).max() + 1]
+        rows = self.rows.take(indices)
         # Before an episode's first row lies one that was not acted on, which reads as no action.
-        before = np.concatenate([self.rows[starts - 1][:, None], rows[:, :-1]], axis=1)
-        actions = np.where(before["acted"], before["action"], -1)
-        return rows, self.inputs.expand(rows["observation"], actions, before["reward"])
+        before = np.concatenate([starts[:, None] - 1, indices[:, :-1]], axis=1)
+        actions = np.where(self.rows["acted"][before], self.rows["action"][before], -1)
+        return rows, self.inputs.expand(rows["observation"], actions, self.rows["reward"][before])
 
     def histories(self, indices: Indices, steps: int) -> Floats:
         """The features of the `steps` observations and actions before each row, the latest first.
@@ -116,20 +141,35 @@ class ReplayBuffer:
         """Set the priorities of these start rows from their absolute TD errors."""
         self.priorities[starts] = (errors + PRIORITY_EPSILON) ** self.priority_exponent
 
-    def _append(self, observation: Any, time: int) -> None:
-        if self.size == len(self.rows):
-            room = max(1024, self.size // 2)
+    def _ahead(self, starts: Indices, steps: int) -> Indices:
+        """The indices of the rows of `windows`."""
+        ahead = np.minimum(starts[:, None] + np.arange(steps + 1), self.size - 1)
+        taken = np.logical_and.accumulate(self.rows["acted"][ahead], axis=1).sum(axis=1)
+        indices: Indices = np.minimum(ahead, (starts + taken)[:, None])
+        return indices
+
+    def _credit(self, index: int, reward: float) -> None:
+        """Add the reward of this row to its return, and to those before it in its episode."""
+        lags = np.arange(self.rows["time"][index] + 1)
+        self.rows["return"][index - lags] += reward * self.return_discount**lags
+        self._running_returns = None
+
+    def _reserve(self, count: int) -> None:
+        if self.size + count > len(self.rows):
+            room = max(1024, count, self.size // 2)
             self.rows = np.concatenate([self.rows, np.zeros(room, dtype=self.rows.dtype)])
             self.priorities = np.concatenate([self.priorities, np.zeros(room)])
+
+    def _append(self, observation: Any, time: int) -> None:
+        self._reserve(1)
         row = self.rows[self.size]
         row["observation"], row["time"] = self.encoding.pack(observation), time
         row["open"][open_actions(observation, self.actions)] = True
         self.size += 1
 
 
-def _stratified(weights: NDArray[np.float64], count: int, rng: np.random.Generator) -> Indices:
-    """One index from each of `count` equal shares of the weights."""
-    running = np.cumsum(weights)
+def _stratified(running: NDArray[np.float64], count: int, rng: np.random.Generator) -> Indices:
+    """One index from each of `count` equal shares of the weights that have these running sums."""
     shares = (np.arange(count) + rng.random(count)) / count
-    indices: Indices = np.searchsorted(running, shares * running[-1], side="right")
+    indices: Indices = running.searchsorted(shares * running[-1], side="right")
     return indices

@@ -53,10 +53,12 @@ class Transformer(OffPolicyAgent):
         batch_size: Sequences per update.
         updates_per_step: Gradient updates per recorded step.
         update_every: Live steps per gradient update.
+        min_steps: Shorter recordings are trained on for as long as if they had this many steps.
+        vision_factor: Multiplies the updates on recordings, if observations have an image.
         device: The torch device.
     """
 
-    version = 3
+    version = 4
 
     def __init__(
         self,
@@ -82,11 +84,15 @@ class Transformer(OffPolicyAgent):
         batch_size: Count = 16,
         updates_per_step: NonNegative = 0.1,
         update_every: Count = 8,
+        min_steps: Count = 1000,
+        vision_factor: Positive = 1.0,
         device: str = "cpu",
     ) -> None:
         from tolman_agents.transformer.trainer import Loss, Trainer  # Takes seconds to load.
 
-        schedule = Schedule(learning_rate, live_share, updates_per_step, update_every)
+        schedule = Schedule(
+            learning_rate, live_share, updates_per_step, update_every, min_steps, vision_factor
+        )
         replay = ReplaySettings(
             priority_exponent, rewarded_share, imitation_coef, self_imitation_coef, return_discount
         )

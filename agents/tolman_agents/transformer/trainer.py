@@ -49,12 +49,15 @@ class Trainer:
         self.optimiser = AdamW(
             self.network.parameters(), weight_decay=loss.weight_decay, beta2=0.99
         )
+        self._known: dict[bytes, Floats] = {}  # Since the last update. In a loop, contexts recur.
 
     def values(self, tokens: Floats) -> Floats:
         """The value of each action after the last of these tokens."""
-        with torch.inference_mode():
-            states = self.network(self._tensor(tokens[None]))
-            return as_array(self.network.values(states[0, -1]))
+        if (key := tokens.tobytes()) not in self._known:
+            with torch.inference_mode():
+                states = self.network(self._tensor(tokens[None]))
+                self._known[key] = as_array(self.network.values(states[0, -1]))
+        return self._known[key].copy()
 
     def state(self, tokens: Floats) -> Floats:
         """What the heads read after the last of these tokens."""
@@ -86,6 +89,7 @@ class Trainer:
             weights = self._tensor(imitated * shares * shares.size)
             loss = loss + conservative_loss(values, actions, weights)
         self.optimiser.minimise(loss, lr)
+        self._known.clear()
         log(loss=as_array(loss).item())
         return as_array(errors.abs()[self._tensor(shares > 0)])
 

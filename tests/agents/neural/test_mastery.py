@@ -3,7 +3,6 @@
 from functools import partial
 
 import pytest
-import torch
 
 from cells import arms, phases, run_arm
 from tolman.core.constructors import class_of
@@ -12,14 +11,6 @@ from tolman_experiments.phases import Arm, Probe, Replay
 from tolman_experiments.runner.handle import AgentFactory
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture(autouse=True)
-def one_thread():
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)
 
 
 def mastery(name, experiment, env, seed):

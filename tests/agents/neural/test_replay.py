@@ -97,6 +97,20 @@ def test_rewarded_samples_follow_the_positive_returns_within_their_episodes():
     assert counts == pytest.approx([0, 0, 0, 0, 300, 600], abs=1)
 
 
+def test_a_recording_is_stored_as_its_steps_would_be_one_by_one():
+    whole, stepwise = filled(2, stride=3), filled(2, stride=3)
+    steps = [Step(t, t % 2, float(t % 700 == 5), t + 1, t == 2099, False) for t in range(2100)]
+    whole.record(steps, np.full(len(steps), 0.5))
+    stepwise.begin(0)
+    for step in steps:
+        stepwise.add(step, 0.5)
+    size = stepwise.size
+    stepwise.rows["recorded"][3 : size - 1] = True
+    assert whole.size == size
+    assert (whole.rows[:size] == stepwise.rows[:size]).all()
+    assert (whole.priorities[:size] == stepwise.priorities[:size]).all()
+
+
 def test_a_history_holds_the_latest_step_first_and_nothing_of_another_episode():
     histories = filled(2, 2).histories(np.array([0, 2, 3, 4]), 2).reshape(4, 2, -1)
     steps = [[step.nonzero()[0].tolist() for step in history] for history in histories]

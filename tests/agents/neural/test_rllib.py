@@ -34,14 +34,6 @@ BOTH = [1, 1]
 each_agent = pytest.mark.parametrize("kind", [DQN, Recurrent])
 
 
-@pytest.fixture(autouse=True)
-def one_thread():
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)
-
-
 def build(kind, seed=0, space=PLACES, **settings):
     defaults = {"updates_per_step": 0.2, "discount": 0.5, "learning_rate": 0.01, "hidden_size": 16}
     defaults |= {"history": 0} if kind is DQN else {"updates_per_step": 0.07}

@@ -19,14 +19,6 @@ from tolman_agents.transformer.trainer import prediction_loss
 PLACES = spaces.Dict(symbol=spaces.Discrete(4), exits=spaces.MultiBinary(2))
 
 
-@pytest.fixture(autouse=True)
-def one_thread():
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)
-
-
 def build(seed=0, space=PLACES, **settings):
     small = {
         "updates_per_step": 0.12,
@@ -127,6 +119,16 @@ def test_it_sees_exactly_its_context():
     agent.learn(cued_trials())
     assert (values_after(agent, [0, 2, 3]) != values_after(agent, [1, 2, 3])).all()
     assert (values_after(agent, [0, 2, 2, 3]) == values_after(agent, [1, 2, 2, 3])).all()
+
+
+def test_a_context_that_recurs_is_valued_anew_after_an_update():
+    agent = build(update_every=100)
+    agent.begin(place(0), Context("practice", False, 1))
+    agent.observe(Step(place(0), 1, 1.0, place(3), True, False))
+    agent.begin(place(0), Context("practice", False, 1))
+    assert agent.values(place(0))[1] == 0
+    agent.update(0.01)
+    assert agent.values(place(0))[1] > 0
 
 
 def test_a_target_counts_only_the_exits_shown():

@@ -102,7 +102,7 @@ class PolicyTrainer(Trainer):
 
     def step(self, features: Array, memory: Array) -> tuple[Array, Array]:
         """The policy's logits for one observation, and the memory after it."""
-        with torch.no_grad():
+        with torch.inference_mode():
             inputs = (as_tensor(part, self.device) for part in (features[None, None], memory[None]))
             embedding, after = self.network.read(*inputs)
             return as_array(self.network.logits(embedding[0, 0])), as_array(after[0])

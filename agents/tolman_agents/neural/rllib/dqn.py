@@ -98,7 +98,7 @@ class QTrainer(Trainer):
 
     def values(self, features: Array) -> Array:
         """The value of each action: from shape (..., features) to (..., actions)."""
-        with torch.no_grad():
+        with torch.inference_mode():
             outputs = self.network.compute_q_values(self._tensors({Columns.OBS: features}))
         return as_array(outputs[QF_PREDS])
 
