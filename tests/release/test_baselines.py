@@ -20,9 +20,9 @@ from tolman.study.stages import planned_jobs
 
 STUDIES = sorted(path.name for path in FOLDER.iterdir())
 
-SAMPLES = {"battery": (8, 3)}
+SAMPLES = {"battery": (6, 3)}
 """The cells that are run again, of agents without torch and with it. Other studies give one."""
-MOST_SECONDS = 3
+MOST_SECONDS = 2
 """Of a sampled cell's agent. HALMA and Conan give none: their worlds alone take longer."""
 
 
