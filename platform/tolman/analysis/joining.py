@@ -56,7 +56,7 @@ def join(studies: Sequence[Study]) -> Study:
     audit = {"passed": not any(check["withholds"] for check in checks.values()), "checks": checks}
     for table in (table for table in tables.values() if "pretraining" in table):
         table["pretraining"] = table.pretraining.fillna("")
-    for table in (tables["results"], tables["search"]) if manifest["published"] else ():
+    for table in (tables["results"], tables["search"]) if "origin" in tables["search"] else ():
         table["origin"] = table.reindex(columns=["origin"]).origin.fillna(RUN)
     comparisons = compare(tables, manifest["config"])
     return Study(studies[0].path, manifest, audit, **tables, comparisons=comparisons)

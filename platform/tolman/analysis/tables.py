@@ -39,8 +39,8 @@ def tabulate(finished: Finished, *, sealed: bool = False) -> dict[str, pd.DataFr
 
 
 def _with_origin(table: pd.DataFrame, finished: Finished) -> pd.DataFrame:
-    """If any cell of the study is published, each row says whether its own is."""
-    if published := {job.id for job, outcome in finished if outcome.published}:
+    """If any cell of tuning or of a test is published, each row says whether its own is."""
+    if published := {j.id for j, o in finished if o.published and j.stage in ("search", "test")}:
         table["origin"] = [PUBLISHED if c in published else RUN for c in table.get("cell", ())]
     return table
 

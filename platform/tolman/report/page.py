@@ -113,10 +113,10 @@ def _compute(study: Study) -> list[list[str]]:
 
 
 def _machines(study: Study) -> dict[str, list[str]]:
-    """Each machine that ran published cells, with the agents whose cells those are."""
+    """Each machine whose CPU times are shown, with the agents whose cells those are."""
     agents: dict[str, dict[str, None]] = defaultdict(dict)
     for entry in study.manifest.get("published", ()):
-        for machine in entry["machines"]:
+        for machine in entry["machines"] if not entry["stage"].startswith("home") else ():
             agents[", ".join(map(" ".join, machine.items()))][entry["agent"]] = None
     return {machine: list(own) for machine, own in agents.items()}
 

@@ -363,7 +363,7 @@ def _label(criterion: CriterionEntry) -> str:
 
 def _published(study: Study, pairing: PairingEntry, variant: str) -> dict[str, str]:
     """Such as `published`, `20 of 40 published` or `tuning published`, for agents with any."""
-    if not study.manifest.get("published"):
+    if "origin" not in study.search:
         return {}
     search, texts = rows_of(study.search, pairing), {}
     for agent, rows in rows_of(study.results, pairing, variant).groupby("agent"):

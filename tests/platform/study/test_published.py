@@ -229,6 +229,12 @@ def test_each_output_says_which_is_which(release, home, capsys):
         study.agent(cell)
 
 
+def test_published_home_tests_alone_add_no_column_to_the_users_tables(release):
+    homes = [(job, Published(make_plan(TAKING)).get(job)) for job in release[0].home_jobs()[:1]]
+    assert homes[0][1].published
+    assert not any("origin" in table for table in tabulate([*homes, *release[1]]).values())
+
+
 def test_mlflows_runs_are_tagged():
     plan, finished, _ = stages(*TAKING, "worlds=2", "seeds=1", "rerun=[oracle]")
     children = Children(plan)
