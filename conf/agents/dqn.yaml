@@ -25,7 +25,7 @@ dqn:
         live_share: 1
       search:
         live_share: {log_uniform: [0.2, 1]}
-      pace: 0.25
+      pace: 0.3
     t4_transfer:
       settings: {return_discount: 0.8}
     halma:  # 256 actions, thousands of panels, and rewards all along the way

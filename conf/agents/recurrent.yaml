@@ -26,7 +26,7 @@ recurrent:
         live_share: 0.8
       search:
         live_share: {log_uniform: [0.2, 1]}
-      pace: 0.25
+      pace: 0.3
     t3_shortcut:  # Dozens of runs show the route here too.
       settings: {updates_per_step: 0.08}
     halma:

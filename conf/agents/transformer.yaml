@@ -25,7 +25,7 @@ transformer:
         live_share: 0.4
       search:
         live_share: {log_uniform: [0.2, 1]}
-      pace: 0.3
+      pace: 0.35
     halma:
       settings:
         hidden_size: 64
