@@ -140,12 +140,9 @@ class Ladders:
         if rng.random() < 0.75:
             stem.append(moved(stem[-1], (LEFT, DOWN, RIGHT)[rng.integers(3)]))
         moves = {way: self._across(way, rng) for way in SIDES}
-        lines = {
-            way: [list(accumulate(moves[way], moved, initial=tile)) for tile in first[:-1]]
-            for way in SIDES
-        }
-        rungs = {(at, way): lines[way][at][1:] for at in depths for way in SIDES}
-        straight = {way: lines[way][0][:-1] + [line[-1] for line in lines[way]] for way in SIDES}
+        lines = {way: list(accumulate(moves[way], moved, initial=first[0])) for way in SIDES}
+        rungs = {(at, w): _shifted(lines[w][1:], first[at]) for at in depths for w in SIDES}
+        straight = {way: line[:-1] + _shifted(first[:-1], line[-1]) for way, line in lines.items()}
         tiles = [*first, *stem[1:], *(tile for rung in rungs.values() for tile in rung[:-1])]
         tiles += [tile for rail in straight.values() for tile in rail[1:]]
         if len(taken := set(tiles)) < len(tiles):
@@ -182,3 +179,9 @@ class Ladders:
             if moves[at - 1] == way:
                 moves[at] = (way, UP, DOWN)[rng.integers(3)]
         return moves
+
+
+def _shifted(path: Path, origin: Tile) -> Path:
+    """Return a path that starts from the fork, at (0, 0), as it would lie from `origin`."""
+    down, right = origin
+    return [(row + down, column + right) for row, column in path]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -75,9 +75,9 @@ def distinguishing(
     """
     symbols, pairs = world.symbols.copy(), _confusable(world, overlaps, route)
     longest = max((len(path) for path, _ in pairs), default=1)
-    padded = [path + path[:1] * (longest - len(path)) for pair in pairs for path in pair]
+    padded = (path + path[:1] * (longest - len(path)) for pair in pairs for path in pair)
     # The pairs come last, since NumPy is slow to reduce a short last axis.
-    table = np.array(padded, dtype=np.int64).reshape(-1, 2, longest).T.copy()
+    table = np.fromiter(chain.from_iterable(padded), np.int64).reshape(-1, 2, longest).T.copy()
     for _ in range(60 if greedy else 200):  # A greedy search succeeds soon, or hardly ever.
         if not len(same := np.flatnonzero(_alike(table, symbols))):
             changed = replace(world, symbols=symbols)

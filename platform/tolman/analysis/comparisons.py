@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from itertools import combinations
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from tolman.analysis.statistics import differences, estimate, holm, p_value
@@ -69,15 +70,16 @@ def _compare(
         withheld = set(judged.agent[judged.verdict == "withheld"])
         agents = [name for name in rows.agent.unique() if name not in withheld]
         bounds = {name: config["agents"][name].get("bound") for name in agents}
-        values = rows.pivot(index=["seed", "world"], columns=["agent", "condition"], values=measure)
+        wide = rows.pivot(index=["seed", "world"], columns=["agent", "condition"], values=measure)
+        values: dict[Any, Any] = dict(zip(wide.columns, wide.to_numpy(float).T, strict=True))
         probes = {side: fewest_probes(own) for side, own in rows.groupby(["agent", "condition"])}
         for family in _families(bounds, list(rows.condition.unique())):
             samples = {}
             for a, b in family:
                 if a in values and b in values:
-                    both = values[[a, b]].dropna()
+                    both = ~(np.isnan(values[a]) | np.isnan(values[b]))
                     fewest = 1 if measure == "recovery" else min(probes[a], probes[b])
-                    samples[a, b] = differences(both[a], both[b], fewest)
+                    samples[a, b] = differences(values[a][both], values[b][both], fewest)
             p = [p_value(sample) for sample in samples.values()]
             for ((a, b), sample), raw, adjusted in zip(samples.items(), p, holm(p), strict=True):
                 table.append((*part, *a, *b, *estimate(sample), raw, adjusted))

@@ -4,10 +4,12 @@ import io
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 import matplotlib as mpl
+from fontTools import subset
 from matplotlib.figure import Figure
 
 from tolman.report import style
@@ -60,10 +62,22 @@ def styled() -> Iterator[None]:
 def render(figure: Figure, kind: str) -> bytes:
     """The same bytes for the same figure."""
     buffer, dpi = io.BytesIO(), 200 if kind == "png" else "figure"
-    with mpl.rc_context({"figure.constrained_layout.use": False}):
+    with mpl.rc_context({"figure.constrained_layout.use": False}), _only_glyphs_embedded():
         # It is laid out only once. While it has an engine, `savefig` also draws it twice.
         if figure.axes and (engine := figure.get_layout_engine()):
             engine.execute(figure)
             figure.set_layout_engine(None)
         figure.savefig(buffer, format=kind, dpi=dpi, metadata=_UNDATED[kind])
     return buffer.getvalue()
+
+
+def _only_glyphs_embedded() -> AbstractContextManager[object]:
+    """A PDF places each glyph itself. Subsetting a font's rules for that takes half of its time."""
+    make_options = subset.Options
+
+    def options(**given: object) -> object:
+        made = make_options(**given)
+        made.drop_tables += ["GDEF", "GPOS", "GSUB", "MATH", "kern"]
+        return made
+
+    return patch.object(subset, "Options", options)

@@ -33,7 +33,7 @@ def maze(scenes: list[Scene], probes: pd.DataFrame) -> Figure:
         for name, places in reversed(scene["routes"]):
             colour = _ROUTE_COLOURS[names.index(name) % len(_ROUTE_COLOURS)]
             axes.plot(*points[places].T, color=colour, lw=2.2, label=name, zorder=1.5)
-        for start, *_ in _walks(scene, probes)[:1]:
+        for _, (start, *_) in _walks(scene, probes)[:1]:
             axes.plot(*points[start], "o", color="black", markersize=5, label="start")
         axes.set_title(scene["title"], y=1)
         key |= {label: line for line, label in zip(*axes.get_legend_handles_labels(), strict=True)}
@@ -54,11 +54,12 @@ def paths(scenes: list[Scene], probes: pd.DataFrame, order: list[str]) -> Figure
     for scene, part in zip(scenes, figure.subfigures(len(scenes), squeeze=False).flat, strict=True):
         if scene.get("title"):  # Older studies have none.
             part.suptitle(scene["title"], x=0.01, ha="left", fontsize="medium", weight="bold")
+        walks = _walks(scene, probes)
         for number, (agent, title) in enumerate(agents.items(), 1):
             axes = part.add_subplot(lines, across, number)
             axes.set_title(title, y=1)  # Or Matplotlib would measure the hidden ticks to place it.
             points = _draw_maze(axes, scene, 1)
-            for walk in _walks(scene, probes[probes.agent == agent]):
+            for walk in (walk for walker, walk in walks if walker == agent):
                 # Jitter shows how often a passage was taken.
                 jitter = np.random.default_rng(0).normal(0, 0.05, (len(walk), 2))
                 axes.plot(*(points[walk] + jitter).T, color=BLUE, lw=0.9)
@@ -66,9 +67,11 @@ def paths(scenes: list[Scene], probes: pd.DataFrame, order: list[str]) -> Figure
     return figure
 
 
-def _walks(scene: Scene, probes: pd.DataFrame) -> list[list[int]]:
+def _walks(scene: Scene, probes: pd.DataFrame) -> list[tuple[str, list[int]]]:
+    """Each agent's path in the scene."""
     here = probes[(probes[_PROBE] == [scene[column] for column in _PROBE]).all(axis=1)]
-    return [walk for walk in map(json.loads, here.path) if walk]
+    walks = zip(here.agent, map(json.loads, here.path), strict=True)
+    return [(agent, walk) for agent, walk in walks if walk]
 
 
 def _shape(scene: Scene, least: float, most: float) -> float:

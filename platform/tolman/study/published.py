@@ -8,6 +8,7 @@ from typing import Any
 
 from tolman.core.cell import Cell, Job, Outcome, hash_of
 from tolman.core.constructors import arms_of
+from tolman.core.garbage import seldom_collected
 from tolman.core.identity import is_released
 from tolman.core.imports import is_built_in
 from tolman.planning.plan import Plan
@@ -29,8 +30,9 @@ class Worlds:
         conditions = cell.conditions or ("main",)
         key = repr((cell.test, cell.family, cell.seeds, conditions, cell.curves))
         if key not in self._known:
-            digest = hashlib.sha256()
-            for name, arm in arms_of(cell).items():
+            with seldom_collected():
+                digest, arms = hashlib.sha256(), arms_of(cell)
+            for name, arm in arms.items():
                 for purpose, phase in needed_phases(name, arm, conditions, cell.curves).items():
                     for value in _presented(phase, purpose, cell.seeds):
                         digest.update(as_bytes(value))
