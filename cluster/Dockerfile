@@ -1,6 +1,10 @@
 # The image of every node in ray.yaml and rayjob.yaml. From the root of the repository:
 #
 #   docker build --file cluster/Dockerfile --tag registry.example/tolman:0.1.0 .
+#
+# It also runs a study by itself, into a folder that user 1000 may write to:
+#
+#   docker run --volume "$PWD/runs:/runs" IMAGE tolman run experiment=t2_detour output_dir=/runs
 FROM python:3.11-slim-bookworm
 
 # Ray's launcher reaches the workers with ssh and rsync. KubeRay's probes may call wget.
@@ -30,3 +34,4 @@ ENV RAY_USAGE_STATS_ENABLED=0
 USER 1000
 # The driver imports your own modules from here.
 WORKDIR /home/tolman
+CMD ["tolman", "--help"]

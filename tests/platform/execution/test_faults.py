@@ -30,7 +30,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("blank_figures")]
 
 SMALL = ["experiment=c2_memory", "agents=[]", "worlds=1", "test.settings.trials=10"]
 UNRULY = """
-    import ctypes, os, subprocess
+    import ctypes, os, signal, subprocess
     from tolman_agents.random import RandomAgent
 
     class Exits(RandomAgent):
@@ -40,6 +40,10 @@ UNRULY = """
     class Crashes(RandomAgent):
         def act(self, observation):
             ctypes.string_at(0)
+
+    class Swells(RandomAgent):
+        def act(self, observation):
+            os.kill(os.getpid(), signal.SIGKILL)  # As Linux does when memory is full.
 
     class Hangs(RandomAgent):
         def act(self, observation):
@@ -150,7 +154,7 @@ def test_on_one_cpu_crashes_and_a_hang_fail_alone_and_leave_no_process(
     write, home, user, tracked, inline
 ):
     write("unruly.py", UNRULY)
-    names = ("Exits", "Crashes", "Hangs", "Litters")
+    names = ("Exits", "Crashes", "Swells", "Hangs", "Litters")
     unruly = [f"+agents.{name}._target_=unruly.{name}" for name in names]
     words = [*SMALL, "profile=smoke", "seeds=1"]
     one_cpu = [program("taskset"), "--cpu-list", str(min(os.sched_getaffinity(0)))]
@@ -162,9 +166,10 @@ def test_on_one_cpu_crashes_and_a_hang_fail_alone_and_leave_no_process(
 
     study = the_study(home)
     errors = {failure["agent"]: failure["error"] for failure in study.failures}
-    assert errors.keys() == {"Exits", "Crashes", "Hangs"}
+    assert errors.keys() == {"Exits", "Crashes", "Swells", "Hangs"}
     assert errors["Exits"].endswith("ended with status 3")
     assert errors["Crashes"].endswith("ended with SIGSEGV")
+    assert "killed 3 times, as for lack of memory" in errors["Swells"]
     assert "stopped after 5 s" in errors["Hangs"]
     assert all("unruly.py" in errors[name] for name in ("Crashes", "Hangs"))
 
