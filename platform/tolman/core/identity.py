@@ -85,10 +85,22 @@ def files_hash(names: Iterable[str]) -> str:
 
 
 def byte_hash(target: str, files: Sequence[str] = ()) -> str:
-    """What a registration of format 1 holds in place of `source_id`."""
+    """What a registration of format 1 holds in place of `source_id`. It left out linked folders."""
     modules, libraries = imported_by(module_of(target))
     lines = [f"{name} {file_hash(path)}" for name, path in sorted(modules.items())]
-    return _digest(lines + _surroundings(libraries, files))
+    return _digest(lines + _surroundings(libraries, files, linked=False))
+
+
+def contents(path: Path, above: tuple[Path, ...] = (), *, linked: bool = True) -> Iterator[Path]:
+    """A file, or a folder and all that is in it, without links to nothing or back `above`."""
+    with suppress(FileNotFoundError, PermissionError):  # No cell can read it either.
+        if path.is_file():
+            yield path
+        elif path.is_dir() and path.name != "__pycache__" and (real := path.resolve()) not in above:
+            yield path
+            for child in sorted(path.iterdir()):
+                if linked or not (child.is_symlink() and child.is_dir()):
+                    yield from contents(child, (*above, real), linked=linked)
 
 
 def module_of(target: str) -> str:
@@ -151,15 +163,16 @@ def _is_docstring(node: object) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
-def _surroundings(libraries: set[str], files: Sequence[str]) -> list[str]:
-    return [*(f"{name} {version_of(name)}" for name in sorted(libraries)), *_file_lines(files)]
+def _surroundings(libraries: set[str], files: Sequence[str], *, linked: bool = True) -> list[str]:
+    versions = [f"{name} {version_of(name)}" for name in sorted(libraries)]
+    return [*versions, *_file_lines(files, linked=linked)]
 
 
-def _file_lines(names: Iterable[str]) -> Iterator[str]:
+def _file_lines(names: Iterable[str], *, linked: bool = True) -> Iterator[str]:
     for root in map(Path, names):
-        for path in sorted(root.rglob("*")) if root.is_dir() else [root]:
-            with suppress(FileNotFoundError, PermissionError):  # No cell can read it either.
-                if path.is_file() and "__pycache__" not in path.parts:
+        for path in contents(root, linked=linked):
+            with suppress(FileNotFoundError, PermissionError):
+                if path.is_file():
                     yield f"{path.relative_to(root).as_posix()} {file_hash(path)}"
 
 

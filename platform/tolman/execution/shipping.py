@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tolman.core.cell import Cell, Component
+from tolman.core.identity import contents
 from tolman.core.imports import OUR_PACKAGES, imported_by, is_installed
 from tolman.errors import InputError
 
@@ -98,11 +99,7 @@ def _with_new_paths(value: Any, moved: Mapping[str, str]) -> Any:
 
 def _contents(source: Path, place: Path) -> dict[Path, Path]:
     """Map where a file or folder goes, and each thing in it, to where that is now."""
-    contents = {place: source}
-    for child in source.iterdir() if source.is_dir() else ():
-        if child.name != "__pycache__" and child.exists():
-            contents |= _contents(child, place / child.name)
-    return contents
+    return {place / path.relative_to(source): path for path in contents(source)}
 
 
 def _size(copies: Mapping[Path, Path]) -> int:

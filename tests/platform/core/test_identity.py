@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import tolman
+from tolman.core.identity import files_hash
 from tolman.planning.request import make_plan
 
 pytestmark = pytest.mark.usefixtures("blank_figures", "no_mlflow")
@@ -90,6 +91,17 @@ def test_every_file_that_a_setting_names_counts(write, words, path):
     assert keys(*words).isdisjoint(before)
 
 
+def test_files_behind_a_link_count_and_a_circle_of_links_ends(write, home):
+    write("elsewhere/weights.txt", "0")
+    write("model/config.txt", "")
+    (home / "model/latest").symlink_to(home / "elsewhere")
+    (home / "elsewhere/back").symlink_to(home / "model")
+    before = files_hash(["model"])
+    assert files_hash(["model"]) == before
+    write("elsewhere/weights.txt", "1")
+    assert files_hash(["model"]) != before
+
+
 @pytest.mark.slow
 def test_a_file_that_the_agent_writes_is_named_and_can_be_untracked(command, write, inline):
     write("my_module.py", AGENT.replace("self.side =", "open(log, 'a').write('.'); self.side ="))
@@ -105,6 +117,7 @@ def test_a_file_that_the_agent_writes_is_named_and_can_be_untracked(command, wri
 
 PROGRAM = """
 from tolman.analysis import reproductions
+from tolman.core.identity import files_hash
 from tolman.planning.request import make_plan
 plan = make_plan(["experiment=c2_memory", "agents=[cml]"])
 job = plan.test_jobs(plan.pairings[0], "cml", 0, {})[0]
