@@ -14,3 +14,6 @@ vector_hash:
     t2_detour:  # Rungs differ in few symbols. With more doubt, it stores one on top of another.
       settings: {doubt: 0.002}
       search: {doubt: {log_uniform: [0.0005, 0.01]}}
+    scaling:  # The largest maze has 1,681 places.
+      settings: {neurons: 2000}
+      search: {neurons: {choice: [2000, 2500]}}

@@ -6,8 +6,8 @@ import time
 
 import numpy as np
 
-from tolman_agents.cscg import kernels
-from tolman_agents.cscg.growth import Growth, extended
+from tolman_agents.cscg import chains, dense, kernels
+from tolman_agents.cscg.growth import Growth, extended, pruned
 from tolman_agents.cscg.model import ClonedHMM
 from tolman_experiments.validation.reproductions.cscg import ROOM, bits, walk
 
@@ -48,8 +48,9 @@ def compilations():
     model = ClonedHMM.random(
         walk(ROOM, np.random.default_rng(0)), np.full(4, 2), 1, np.random.default_rng(0)
     )
-    model.after_em(1).after_em(1, beam=1e-4).decode()
-    compiled = [kernel for kernel in vars(kernels).values() if hasattr(kernel, "py_func")]
+    pruned(model.after_em(1).after_em(1, beam=1e-4))
+    values = [value for module in (chains, dense, kernels) for value in vars(module).values()]
+    compiled = [kernel for kernel in values if hasattr(kernel, "py_func")]
     return sum(kernel.stats.cache_misses.total() for kernel in compiled)
 
 
@@ -78,7 +79,7 @@ def main():
         f"({plain:.2f} s), and within {max(gaps):.0e} bits per step of it"
     )
 
-    growth = Growth(split=3, iterations=20, pseudocount=PSEUDOCOUNT, patience=5)
+    growth = Growth(split=3, iterations=10, pseudocount=PSEUDOCOUNT, patience=5)
     (fit, _), grown = timed(lambda: growth.search(data, extended(data, np.zeros(0, int)), rng))
     final = ClonedHMM.along(data, fit.path, 0.0)
     print(

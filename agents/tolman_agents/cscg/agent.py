@@ -36,8 +36,9 @@ class CSCG(FiniteAgent):
     Within an episode it only tracks its state and what has changed. Without a plan it takes the
     exit that it has tried least.
 
-    If no clones make the recordings certain, it also fits a model with misreadings and slips. If
-    that describes them in fewer nats, it keeps to that model and its rates, in later worlds too.
+    If no clones make the recordings certain, and they may have faults, it also fits a model with
+    misreadings and slips. If that describes them in fewer nats, it keeps to that model and its
+    rates, in later worlds too.
 
     Args:
         split: How many children each clone is split into in a round of growth.
@@ -51,7 +52,7 @@ class CSCG(FiniteAgent):
             as long as that fits.
     """
 
-    version = 1
+    version = 2
 
     experience: Experience
     path: Ints
@@ -65,7 +66,7 @@ class CSCG(FiniteAgent):
         seed: int,
         *,
         split: Annotated[int, Ge(2)] = 3,
-        iterations: Count = 20,
+        iterations: Count = 10,
         pseudocount: Annotated[float, Interval(ge=1e-6, le=1)] = 2e-3,
         patience: Count = 5,
         retention: Annotated[float, Interval(gt=0, le=1)] = 0.5,
@@ -201,7 +202,7 @@ class CSCG(FiniteAgent):
         fit = extended(data, self.path)
         if fit.cost > regrow_above:
             fit, iterations = self.growth.search(data, fit, self.rng)
-            if recorded and not (fit.certain or self.noise):
+            if recorded and not (fit.certain or self.noise or data.faultless):
                 fit = self._allowing_noise(fit)
             self.grown_cost = fit.cost
             self.updates += iterations

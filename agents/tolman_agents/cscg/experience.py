@@ -57,7 +57,8 @@ class Experience(Immutable):
                 if t == 0:
                     add(step.observation, START, 0.0, False)
                     mask = mask or exit_features(step.observation)
-                exits_hidden &= len(open_actions(step.observation, actions)) == actions
+                if exits_hidden:
+                    exits_hidden = len(open_actions(step.observation, actions)) == actions
                 add(step.next_observation, step.action, step.reward, step.terminated)
         if not rows:
             return self
@@ -103,9 +104,9 @@ class Experience(Immutable):
 def view_of(observation: Any) -> tuple[float, ...]:
     """An observation as a flat row of features."""
     if isinstance(observation, dict):
-        return view_of(tuple(observation[name] for name in sorted(observation)))
+        observation = tuple([observation[name] for name in sorted(observation)])
     if isinstance(observation, tuple):
-        return tuple(feature for part in observation for feature in view_of(part))
+        return sum(map(view_of, observation), ())
     return tuple(np.asarray(observation).ravel().tolist())
 
 

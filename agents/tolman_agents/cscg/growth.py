@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import cycle, islice
 from math import log
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tolman_agents.cscg.merging import merged, separated
-from tolman_agents.cscg.model import ClonedHMM, Ints, Sequences, distinct_rows
+from tolman_agents.cscg.model import BEAM, Blocks, ClonedHMM, Ints, Sequences, distinct_rows
 from tolman_agents.cscg.noise import NoisyHMM, Readings
 
 ROUNDS = 30
@@ -19,10 +20,11 @@ FINAL_PATIENCE = 2
 """The patience once every transition is certain. A graph with fewer edges may still exist."""
 
 SPREAD = 0.03
-"""After a split every transition gains this count, so that EM can move a visit to any clone."""
+"""After a split each edge between children gains this count."""
 
-BEAM = 1e-4
-"""EM ignores clones with less belief than this, which in a large world is nearly all."""
+SMOOTHED = 500
+"""With more clones than this, the pseudocounts of an action in a clone keep the sum that they have
+here. Otherwise they would outweigh its counts, which do not grow with the world."""
 
 PRUNING = 1e-4
 """The pseudocount of Viterbi training. It is not 0, so that steps never seen can be decoded."""
@@ -30,8 +32,18 @@ PRUNING = 1e-4
 RARE = (1, 3)
 """Pruning tries to do without the edges that were used this often or less."""
 
-DEPTH = 3
-"""Where exits are hidden, a search ends by trying clones that remember this many steps."""
+PROGRESS = 2e-3
+"""After a round that shortens the description by less than this share, clones are unfolded."""
+
+DEPTHS = (3, 5, 1)
+"""How many steps the unfolded clones remember, in turn."""
+
+UNFOLDED = 10_000
+"""They stop lengthening their memory once there are more than this many."""
+
+DOUBT = 4
+"""A fit with any uncertain transition pays the price of this many edges. Otherwise it could gain a
+few nats by taking two corridors for one, which ends now this way and now that."""
 
 
 class Fit(NamedTuple):
@@ -61,19 +73,35 @@ class Growth:
         """The best fit found, and the iterations of EM that it took."""
         best = latest = start
         rounds = failures = 0
+        depths = cycle(DEPTHS)
         for assign in islice(cycle([_split_by_origin, _split_at_random]), ROUNDS):
             if failures >= self._patience_with(best):
                 break
-            assigned = latest.path * self.split + assign(data, latest.path, self.split, rng)
-            model = _perturbed(_along(data, assigned, self.pseudocount), rng)
-            model = model.after_em(self.iterations, BEAM)
-            latest = pruned(model)
-            best, failures = (latest, 0) if latest.beats(best) else (best, failures + 1)
+            children = assign(data, latest.path, self.split, rng)
+            model = self.divided(data, latest.path, children, rng)
+            latest = pruned(model.after_em(self.iterations, BEAM))
+            before, best = best, latest if latest.beats(best) else best
+            if best.cost > (1 - PROGRESS) * before.cost:
+                unfold = partial(_unfolded, depth=next(depths))
+                tried = _assessed(data, _revised(data, best.path, unfold), _price(data))
+                best, latest = (tried, tried) if tried.beats(best) else (best, latest)
+            failures = 0 if best.beats(before) else failures + 1
             rounds += 1
-        if data.exits_hidden and best.path.any():
-            latest = _settled(_along(data, _revised(data, best.path, _unfolded), PRUNING))
-            best = latest if latest.beats(best) else best
         return best, rounds * self.iterations
+
+    def divided(
+        self, data: Sequences, path: Ints, children: Ints, rng: np.random.Generator
+    ) -> ClonedHMM:
+        """The model in which each edge of the path joins all children of its two ends."""
+        blocks, t = Blocks(data, data.clones(path) * self.split), data.steps
+        eldest, child = path * self.split, np.arange(self.split)
+        rows, columns = distinct_rows(blocks.row[t] + eldest[t - 1], eldest[t])[0].T
+        spare = blocks.starts[rows[:, None] + child][..., None] + columns[:, None, None] + child
+        pseudocount = self.pseudocount * min(1, SMOOTHED / blocks.clones.sum())
+        model = _model_for(data).counting(blocks, eldest + children, pseudocount)
+        model = model.plus(spare.ravel(), np.full(spare.size, SPREAD))
+        noise = rng.standard_exponential(len(model.counts))
+        return replace(model, counts=model.counts * noise)
 
     def _patience_with(self, fit: Fit) -> int:
         if not fit.certain:
@@ -109,19 +137,31 @@ def pruned(model: ClonedHMM) -> Fit:
 def _settled(model: ClonedHMM) -> Fit:
     """Viterbi training and merging, twice over, as each opens the way for the other."""
     data = model.blocks.data
-    price = log(len(data)) / 2  # What the Bayesian information criterion asks for a parameter.
+    price = _price(data)
 
     def simplified(clean: Sequences, path: Ints) -> Ints:
         return merged(clean, separated(clean, path), price)
 
-    for _ in range(2):
-        path = _revised(data, model.after_viterbi(PRUNING).decode(), simplified)
-        model = _along(data, path, PRUNING)
+    decoded = model.viterbi_path(PRUNING)
+    path = _revised(data, decoded, simplified)
+    if not np.array_equal(path, decoded):
+        decoded = _along(data, path, PRUNING).viterbi_path(PRUNING)
+    if not np.array_equal(path, decoded):
+        path = _revised(data, decoded, simplified)
     return _assessed(data, path, price)
 
 
+def _price(data: Sequences) -> float:
+    """The nats that an edge costs: what the Bayesian information criterion asks for a parameter."""
+    return log(len(data)) / 2
+
+
 def _along(data: Sequences, path: Ints, pseudocount: float) -> ClonedHMM:
-    return (NoisyHMM if isinstance(data, Readings) else ClonedHMM).along(data, path, pseudocount)
+    return _model_for(data).along(data, path, pseudocount)
+
+
+def _model_for(data: Sequences) -> type[ClonedHMM]:
+    return NoisyHMM if isinstance(data, Readings) else ClonedHMM
 
 
 def _revised(data: Sequences, path: Ints, revise: Callable[[Sequences, Ints], Ints]) -> Ints:
@@ -142,6 +182,7 @@ def _assessed(data: Sequences, path: Ints, price: float) -> Fit:
     if clean.exits_hidden:
         t = clean.turns
         cost += _description(states[t - 1], actions[t - 1], actions[t], price)[0]
+    cost += 0 if certain else DOUBT * price
     return Fit(path, cost + data.cost_of_noise(path), certain)
 
 
@@ -176,21 +217,20 @@ def _split_by_origin(data: Sequences, path: Ints, split: int, rng: np.random.Gen
     return children[np.maximum.accumulate(decided_at)]
 
 
-def _unfolded(data: Sequences, path: Ints) -> Ints:
-    """A clone for each series of states by which a visit came about.
+def _unfolded(data: Sequences, path: Ints, depth: int) -> Ints:
+    """The path with a clone for each series of states by which a visit came about, merged again.
 
     Two places that differ only in their ways out predict the same symbols, so EM leaves them as
-    one. Once they are apart, merging keeps them so.
+    one. So it does with the halves of two corridors that are walked in opposite directions. Once
+    they are apart, merging neighbours first keeps them so.
     """
     states, t = data.states(path), data.steps
     histories = states
-    for _ in range(DEPTH):
+    for _ in range(depth):
         before = np.zeros_like(states)
         before[t] = histories[t - 1] + 1
         histories = distinct_rows(states, before)[1]
-    return data.path(histories)
-
-
-def _perturbed(model: ClonedHMM, rng: np.random.Generator) -> ClonedHMM:
-    noise = rng.standard_exponential(len(model.counts), dtype=np.float32)
-    return replace(model, counts=(model.counts + np.float32(SPREAD)) * noise)
+        if histories.max() > UNFOLDED:
+            break
+    price = _price(data)
+    return merged(data, merged(data, data.path(histories), price, nearby=True), price)

@@ -6,17 +6,20 @@ from each. Such a chain of merges is made when the edges that it saves are worth
 predictions that it spoils, the best first, as in evidence-driven state merging.
 """
 
-from collections import defaultdict
-from math import log
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tolman_agents.cscg.model import Ints, Sequences, distinct_rows
+from tolman_agents.cscg.model import Floats, Ints, Sequences, distinct_rows
+
+if TYPE_CHECKING:
+    from tolman_agents.cscg.chains import Futures
 
 TOLERANCE = 2
-"""No single merge in a chain may spoil predictions by more than the price of this many edges."""
+"""No single merge in a chain may spoil predictions by more than the price of this many edges.
+
+Where a walk without faults is predicted with certainty, no merge may spoil that at all.
+"""
 
 NEARNESS = 0.1
 """The nats in favour of merging the two ends of a step and its undoing, where the data are silent.
@@ -25,43 +28,29 @@ A place where the walk never turned back has a clone for each heading, with no a
 """
 
 
-class Edge(NamedTuple):
-    """How often an action showed some symbol, and the clone of it that it led to most."""
+def merged(data: Sequences, path: Ints, price: float, *, nearby: bool = False) -> Ints:
+    """The path after all merges that pay, where an edge costs `price` nats.
 
-    uses: int
-    target: int
+    With `nearby`, a chain starts only from the ends of one step, or of a step and its undoing.
+    """
+    from tolman_agents.cscg.chains import gains
 
-
-Outcomes = dict[int, Edge]
-"""What one action does in one state, by next symbol."""
-
-Future = dict[int, Outcomes]
-"""What each action does in one state.
-
-Where exits are hidden, the key `~action` has the actions that left the state after that one led
-to it. Two clones that predict alike are then still kept apart if their ways out differ.
-"""
-
-
-class Merge(NamedTuple):
-    """A chain of merges: its worth in nats, who joins whom, and the futures of those that stay."""
-
-    gain: float
-    joins: dict[int, int]
-    futures: dict[int, Future]
-
-
-def merged(data: Sequences, path: Ints, price: float) -> Ints:
-    """The path after all merges that pay, where an edge costs `price` nats."""
     while True:
         states = data.states(path)
-        graph = _Graph(data, states, price)
-        for pair in graph.promising_pairs():
-            if (merge := graph.trial(*pair)).gain > 0:
-                graph.apply(merge)
-        if not graph.joins:
+        symbols = np.zeros(states.max() + 1, dtype=np.int64)
+        symbols[states] = data.symbols
+        futures = _futures(data, states, symbols, price)
+        first, second = _nearby_pairs(futures.bonus) if nearby else _clone_pairs(symbols)
+        worth = gains(futures, first, second, False)
+        promising = np.flatnonzero(worth > 0)
+        if not len(promising):
             return path
-        path = data.path(np.array([graph.root(state) for state in range(states.max() + 1)])[states])
+        promising = promising[np.argsort(-worth[promising], kind="stable")]
+        gains(futures, first[promising], second[promising], True)
+        roots = futures.parent
+        while (roots != roots[roots]).any():
+            roots = roots[roots]
+        path = data.path(roots[states])
 
 
 def separated(data: Sequences, path: Ints) -> Ints:
@@ -83,131 +72,70 @@ def separated(data: Sequences, path: Ints) -> Ints:
     return data.path(connected_components(links, directed=False)[1][: len(data)].astype(np.int64))
 
 
-class _Graph:
-    """The transitions of a path, between sets of merged states that are named by their roots."""
-
-    def __init__(self, data: Sequences, states: Ints, price: float) -> None:
-        self.price = price
-        self.joins: dict[int, int] = {}
-        self.futures: dict[int, Future] = defaultdict(dict)
-        self.clones: dict[int, list[int]] = defaultdict(list)
-        for symbol, state in distinct_rows(data.symbols, states)[0].tolist():
-            self.clones[symbol].append(state)
-
-        t = data.steps
-        edges, edge = distinct_rows(states[t - 1], data.actions[t], data.symbols[t], states[t])
-        counted = zip(np.bincount(edge).tolist(), edges.tolist(), strict=True)
-        rivals = []
-        for uses, (state, action, symbol, target) in sorted(counted, reverse=True):
-            outcomes = self.futures[state].setdefault(action, {})
-            usual = outcomes.get(symbol, Edge(0, target))
-            outcomes[symbol] = Edge(usual.uses + uses, usual.target)
-            rivals.append((usual.target, target))
-
-        # Where one step leads now to this clone and now to that, their merge saves an edge.
-        self.bonus = {(min(pair), max(pair)): NEARNESS for pair in self._there_and_back(data)}
-        self.bonus |= {(min(pair), max(pair)): price for pair in rivals}
-
-        if data.exits_hidden:
-            t = data.turns
-            turns, turn = distinct_rows(states[t - 1], data.actions[t - 1], data.actions[t])
-            for uses, (state, came, left) in zip(np.bincount(turn), turns.tolist(), strict=True):
-                self.futures[state].setdefault(~came, {})[left] = Edge(int(uses), state)
-
-    def root(self, state: int) -> int:
-        while state in self.joins:
-            state = self.joins[state]
-        return state
-
-    def promising_pairs(self) -> list[tuple[int, int]]:
-        """The pairs whose merge would pay, the best first."""
-        gains = {
-            pair: gain
-            for clones in self.clones.values()
-            if len(clones) > 1
-            for pair in self._compatible(clones)
-            if (gain := self.trial(*pair).gain) > 0
-        }
-        return sorted(gains, key=gains.__getitem__, reverse=True)
-
-    def trial(self, first: int, second: int) -> Merge:
-        """What merging two states would entail."""
-        joins: dict[int, int] = {}
-        futures: dict[int, Future] = {}
-
-        def root(state: int) -> int:
-            state = self.root(state)
-            while state in joins:
-                state = joins[state]
-            return state
-
-        gain = 0.0
-        pending = [(first, second)]
-        for pair in pending:
-            kept, gone = sorted(map(root, pair))
-            if kept == gone:
-                continue
-            joins[gone] = kept
-            gain += self.bonus.get((kept, gone), 0.0)
-            future = futures[kept] = dict(futures.get(kept, self.futures[kept]))
-            for action, theirs in futures.get(gone, self.futures[gone]).items():
-                ours = future.get(action, {})
-                future[action] = pooled = ours | theirs
-                for symbol in ours.keys() & theirs.keys():
-                    one, other = ours[symbol], theirs[symbol]
-                    pooled[symbol] = Edge(one.uses + other.uses, max(one, other).target)
-                    pending.append((one.target, other.target))
-                    gain += self.price
-                if len(pooled) > 1:
-                    loss = _surprise(pooled) - _surprise(ours) - _surprise(theirs)
-                    if loss > TOLERANCE * self.price:
-                        return Merge(0.0, {}, {})
-                    gain -= loss
-        return Merge(gain, joins, futures)
-
-    def apply(self, merge: Merge) -> None:
-        self.joins |= merge.joins
-        self.futures |= merge.futures
-
-    def _compatible(self, clones: list[int]) -> list[tuple[int, int]]:
-        """The pairs that `trial` would not refuse at its first step. It refuses nearly all."""
-        uses: dict[int, dict[int, Ints]] = defaultdict(dict)
-        for i, state in enumerate(clones):
-            for action, outcomes in self.futures[state].items():
-                for symbol, edge in outcomes.items():
-                    if symbol not in uses[action]:
-                        uses[action][symbol] = np.zeros(len(clones), dtype=np.int64)
-                    uses[action][symbol][i] = edge.uses
-
-        first, second = np.triu_indices(len(clones), 1)
-        for columns in uses.values():
-            table = np.column_stack(list(columns.values()))
-            alone = _surprises(table)
-            loss = _surprises(table[first] + table[second]) - alone[first] - alone[second]
-            bearable = loss <= TOLERANCE * self.price
-            first, second = first[bearable], second[bearable]
-        return [(clones[i], clones[j]) for i, j in zip(first, second, strict=True)]
-
-    def _there_and_back(self, data: Sequences) -> list[tuple[int, int]]:
-        t = data.undoings
-        return [
-            (first, back.target)
-            for there, again in distinct_rows(data.actions[t - 1], data.actions[t])[0].tolist()
-            for first, future in self.futures.items()
-            for out in future.get(there, {}).values()
-            for back in self.futures.get(out.target, {}).get(again, {}).values()
-        ]
+def _clone_pairs(symbols: Ints) -> tuple[Ints, Ints]:
+    """Each pair of states with one symbol."""
+    states = np.arange(len(symbols))
+    later = symbols.searchsorted(symbols, side="right") - states - 1
+    first = np.repeat(states, later)
+    return first, first + 1 + np.arange(len(first)) - (later.cumsum() - later)[first]
 
 
-def _surprise(outcomes: Outcomes) -> float:
-    """−Σ n log(n / Σ n): the nats that it takes to say which symbol came each time."""
-    total = sum(edge.uses for edge in outcomes.values())
-    return sum(edge.uses * log(total / edge.uses) for edge in outcomes.values())
+def _nearby_pairs(bonus: Floats) -> tuple[Ints, Ints]:
+    first, apart = np.divmod(np.flatnonzero(bonus), bonus.shape[1])
+    return first, first + apart
 
 
-def _surprises(uses: Ints) -> NDArray[np.float64]:
-    """`_surprise` for each row of a table."""
+def _futures(data: Sequences, states: Ints, symbols: Ints, price: float) -> "Futures":
     from scipy.special import entr
 
-    nats: NDArray[np.float64] = entr(uses).sum(axis=1) - entr(uses.sum(axis=1))
-    return nats
+    from tolman_agents.cscg.chains import Futures
+
+    uses, target, rivals = _transitions(data, states)
+    bonus = np.zeros((len(symbols), np.bincount(symbols).max()))
+    # Where one step leads now to this clone and now to that, their merge saves an edge.
+    for pairs, nats in (_there_and_back(data, uses, target), NEARNESS), (rivals, price):
+        first, second = np.sort(pairs[:, symbols[pairs[0]] == symbols[pairs[1]]], axis=0)
+        bonus[first, second - first] = nats
+    totals, parent = uses.sum(axis=2), np.arange(len(symbols))
+    nlogn = -entr(np.arange(totals.sum(axis=0).max() + 1.0))
+    # Two look-alike places that were seldom visited would save an edge, and make a false shortcut.
+    exact = data.faultless and (uses.max(axis=2) == totals).all()
+    tolerance = 1e-6 if exact else TOLERANCE * price
+    return Futures(uses, totals, target, parent, bonus, nlogn, price, tolerance)
+
+
+def _transitions(data: Sequences, states: Ints) -> tuple[Ints, Ints, Ints]:
+    """The `uses` and `target` of `Futures`, and each edge's end beside the usual one.
+
+    Where exits are hidden there are further choices, whose outcomes are the actions that left a
+    state after each action led to it. Two clones that predict alike are then still kept apart if
+    their ways out differ.
+    """
+    t, (kinds, kind) = data.steps, data.blocks
+    action = distinct_rows(kinds[:, 0], kinds[:, 1])[1]
+    outcomes = np.arange(len(kinds)) - action.searchsorted(action)
+    rows = np.array([states[t - 1], data.actions[t], outcomes[kind], states[t]])
+    if data.exits_hidden:
+        t = data.turns
+        came = data.actions.max() + 1 + data.actions[t - 1]
+        rows = np.c_[rows, [states[t - 1], came, data.actions[t], states[t - 1]]]
+    edges, edge = distinct_rows(*rows)
+    counts = np.bincount(edge)
+    where, ends = tuple(edges[:, :3].T), edges[:, 3]
+    shape = states.max() + 1, *(edges[:, 1:3].max(axis=0, initial=0) + 1)
+    uses, usual = np.zeros(shape, dtype=np.int64), np.zeros(shape, dtype=np.int64)
+    np.add.at(uses, where, counts)
+    np.maximum.at(usual, where, counts * len(uses) + ends)
+    target = usual % len(uses)
+    return uses, target, np.array([target[where], ends])
+
+
+def _there_and_back(data: Sequences, uses: Ints, target: Ints) -> Ints:
+    """The two ends of each step and its undoing."""
+    t, pairs = data.undoings, [np.zeros((2, 0), dtype=np.int64)]
+    for there, again in distinct_rows(data.actions[t - 1], data.actions[t])[0].tolist():
+        first, out = uses[:, there].nonzero()
+        middle = target[first, there, out]
+        step, back = uses[middle, again].nonzero()
+        pairs.append(np.array([first[step], target[middle[step], again, back]]))
+    return np.concatenate(pairs, axis=1)

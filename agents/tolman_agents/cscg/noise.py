@@ -6,7 +6,7 @@ among the symbols that share those are learned, and any action may leave it wher
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -110,96 +110,58 @@ class Readings(Sequences):
         return float(when + np.log(others).sum())
 
 
-class NoisyBlocks(Blocks):
-    """Also where the emissions lie, and the transitions from a clone to itself."""
-
-    data: Readings
-
-    @cached_property
-    def shape(self) -> tuple[int, int]:
-        """Of the emissions: a row for each symbol, and a column for each clone of its kind."""
-        return len(self.data.kinds), int(self.clones.max())
-
-    @cached_property
-    def emission(self) -> Ints:
-        """For each entry of each message, its place among the emissions."""
-        first = self.data.seen * self.shape[1] - self.span[:-1]
-        return np.repeat(first, np.diff(self.span)) + np.arange(self.span[-1])
-
-    @cached_property
-    def stays(self) -> Ints:
-        """The diagonals of the blocks from a kind to itself."""
-        before, _, after = self.data.blocks[0].T
-        diagonals = [
-            self.bounds[block] + np.arange(width) * (width + 1)
-            for block in np.flatnonzero(before == after)
-            for width in [self.clones[before[block]]]
-        ]
-        return np.concatenate([np.zeros(0, dtype=np.int64), *diagonals])
-
-    def shown(self, path: Ints) -> Floats:
-        """How often each clone on a path, which may stop short, shows each symbol."""
-        counts = np.zeros(self.shape, dtype=np.float32)
-        np.add.at(counts, (self.data.seen[: len(path)], path), np.float32(1))
-        return counts
-
-
 @dataclass(frozen=True, eq=False)
 class NoisyHMM(ClonedHMM):
-    """P(z' | z, a) is `slip` for z' = z, and P(x | z) follows the counts of symbols `shown`."""
+    """P(z' | z, a) is `slip` for z' = z, and P(x | z) follows the counts of symbols `shown`.
 
-    blocks: NoisyBlocks
+    `shown` has a row for each symbol, and a column for each clone of its kind.
+    """
+
+    data: Readings
     shown: Floats
     slip: float
 
     @classmethod
-    def along(cls, data: Sequences, path: Ints, pseudocount: float) -> Self:
-        blocks = NoisyBlocks(data, data.clones(path))
-        return cls._of(blocks, blocks.count(path), pseudocount, blocks.shown(path))
+    def counting(cls, blocks: Blocks, path: Ints, pseudocount: float) -> Self:
+        data, exact = cast(Readings, blocks.data), ClonedHMM.counting(blocks, path, pseudocount)
+        shown = np.zeros((len(data.kinds), blocks.clones.max()))
+        np.add.at(shown, (data.seen[: len(path)], path), 1.0)
+        model = cls(exact.edges, exact.counts, pseudocount, data, shown, LEAST_SLIP)
+        return model.plus(blocks.stays[:0], np.zeros(0))._with_slip()
 
-    @classmethod
-    def _of(cls, blocks: NoisyBlocks, counts: Floats, pseudocount: float, shown: Floats) -> Self:
-        slip = counts[blocks.stays].sum() / max(counts.sum(), 1)
-        return cls(blocks, counts, pseudocount, shown, float(np.clip(slip, LEAST_SLIP, 0.95)))
+    @property
+    def stays(self) -> Ints:
+        """The edges from a clone to itself."""
+        return self.edges.numbers.searchsorted(self.blocks.stays)
 
-    @cached_property
-    def transitions(self) -> Floats:
-        moves = self.counts.copy()
-        moves[self.blocks.stays] = 0
-        transitions = self.blocks.normalise(moves, self.pseudocount) * np.float32(1 - self.slip)
-        transitions[self.blocks.stays] = self.slip
-        return transitions
-
-    @cached_property
-    def emissions(self) -> Floats:
-        """P(symbol | clone of that symbol's kind)."""
-        kinds = self.blocks.data.kinds
-        counts = self.shown + 1e-6
-        totals = np.zeros((kinds.max() + 1, counts.shape[1]))
-        np.add.at(totals, kinds, counts)
-        any_symbol = 1 / np.bincount(kinds)[kinds, None]
-        emissions = (1 - SMOOTHING) * counts / totals[kinds] + SMOOTHING * any_symbol
-        return np.asarray(emissions, dtype=np.float32)
-
-    @cached_property
-    def evidence(self) -> Floats:
-        return self.emissions.ravel()[self.blocks.emission]
-
-    def counted(self, path: Ints, pseudocount: float) -> Self:
-        return self._of(self.blocks, self.blocks.count(path), pseudocount, self.blocks.shown(path))
+    def plus(self, numbers: Ints, counts: Floats) -> Self:
+        stays = self.blocks.stays  # Each remains an edge, whatever its count.
+        return super().plus(np.r_[numbers, stays], np.r_[counts, np.zeros(len(stays))])
 
     def without_unlikely_edges(self) -> Self:
         """The model without its edges to clones that may only stand for a slip or a misreading."""
-        return replace(self, counts=self.counts * (self.transitions > (1 - self.slip) * UNLIKELY))
+        return replace(self, counts=self.counts * (self.chain.weight > (1 - self.slip) * UNLIKELY))
 
-    def after_em(self, iterations: int, beam: float = 0.0) -> Self:
-        from tolman_agents.cscg import kernels
+    def _probabilities(self) -> tuple[Floats, Floats]:
+        moves, stays = self.counts.copy(), self.stays
+        moves[stays] = 0
+        weights, floors = self.edges.normalise(moves, self.pseudocount)
+        weights *= 1 - self.slip
+        weights[stays] = self.slip
+        return weights, floors * (1 - self.slip)
 
-        model, blocks = self, self.blocks
-        for _ in range(iterations):
-            beliefs, p = kernels.forward(*model._chain, beam, model.evidence)
-            counts = kernels.expected_counts(*model._chain, beam, beliefs, p, model.evidence)
-            shown = np.bincount(blocks.emission, beliefs, self.shown.size).astype(np.float32)
-            model = self._of(blocks, counts, self.pseudocount, shown.reshape(blocks.shape))
-            model = replace(model, counts=counts * counts / (counts + np.float32(DISCOUNT)))
-        return model
+    def _emissions(self) -> tuple[Ints, Floats]:
+        kinds, counts = self.data.kinds, self.shown + 1e-6
+        totals = np.zeros((kinds.max() + 1, counts.shape[1]))
+        np.add.at(totals, kinds, counts)
+        any_symbol = 1 / np.bincount(kinds)[kinds, None]
+        return self.data.seen, (1 - SMOOTHING) * counts / totals[kinds] + SMOOTHING * any_symbol
+
+    def _reestimated(self, beam: float) -> Self:
+        model, shown = self._expectation(beam)
+        counts = model.counts**2 / (model.counts + DISCOUNT)
+        return replace(model._with_slip(), counts=counts, shown=shown)
+
+    def _with_slip(self) -> Self:
+        slip = self.counts[self.stays].sum() / max(self.counts.sum(), 1)
+        return replace(self, slip=float(np.clip(slip, LEAST_SLIP, 0.95)))

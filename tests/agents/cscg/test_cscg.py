@@ -41,8 +41,7 @@ def tiny():
     clones = np.array([2, 3, 1])
     model = ClonedHMM.random(data, clones, 0.01, np.random.default_rng(0))
     paths = np.array(list(product(*map(range, clones[data.symbols]))))
-    t = data.steps
-    entries = model.blocks.block[t] + paths[:, t - 1] * clones[data.symbols[t]] + paths[:, t]
+    entries = np.array([model.blocks.taken(path) for path in paths])
     starts = 1 / clones[data.symbols[data.actions == START]].prod()
     return model, paths, entries, starts * model.transitions.astype(float)[entries].prod(axis=1)
 
@@ -60,9 +59,19 @@ def test_expected_counts_weigh_all_paths(tiny, beam):
     np.testing.assert_allclose(model.after_em(1, beam).counts, expected, rtol=1e-4)
 
 
+def test_em_gives_an_edge_to_each_transition_that_the_pseudocount_makes_likely(tiny):
+    complete, paths, entries, _ = tiny
+    model = ClonedHMM.counting(complete.blocks, paths[5], 0.3)
+    joint = model.transitions.astype(float)[entries].prod(axis=1)
+    expected = np.bincount(entries.ravel(), joint.repeat(6) / joint.sum())
+    after = model.after_em(1, 1e-12)
+    assert len(model.counts) < len(after.counts) == len(expected)
+    np.testing.assert_allclose(after.counts, expected, rtol=1e-4)
+
+
 def test_viterbi_finds_the_likeliest_path(tiny):
     model, paths, _, joint = tiny
-    assert model.decode().tolist() == paths[joint.argmax()].tolist()
+    assert model.decode(beam=0.0).tolist() == paths[joint.argmax()].tolist()
 
 
 def test_transitions_are_normalised_over_all_states():
@@ -107,6 +116,30 @@ def test_duplicate_clones_are_merged_and_lookalikes_are_not(one_way_graph):
     assert correspond(data.states(merged(data, by_last_action, price=4.0)), nodes)
 
 
+def test_smoothing_does_not_drown_the_counts_of_a_large_world():
+    places = np.tile(np.arange(2000), 7)
+    data = Sequences(places % 2, np.r_[START, np.zeros(len(places) - 1, dtype=int)])
+    rng = np.random.default_rng(0)
+    model = Growth(3, 10, 2e-3, 5).divided(data, data.path(places), 0 * places, rng)
+    assert len(model.counts) == 9 * 2000  # And not the square of its 6,000 clones.
+    assert model.chain.weight[model.counts > 5].min() > 0.5
+
+
+def test_only_a_walk_without_faults_is_faultless():
+    table = (np.arange(12)[:, None] + [1, -1]) % 12
+    data, _ = walk_on(table, np.arange(12) % 5, 500, np.random.default_rng(0))
+    misread = np.where(np.arange(501) % 100 == 50, 5, data.symbols)
+    assert data.faultless
+    assert not Sequences(misread, data.actions).faultless
+
+
+def test_two_seldom_visited_lookalikes_are_not_merged_into_a_false_shortcut():
+    # Places 2 and 3 of a line look like 4 and 5. Each is passed only once.
+    places = np.r_[np.tile([0, 1], 200), 2:7]
+    data = Sequences(np.array([0, 1, 2, 3, 2, 3, 4])[places], np.r_[START, np.diff(places) > 0])
+    assert correspond(data.states(merged(data, data.path(places), price=3.0)), places)
+
+
 def test_a_clone_that_serves_two_routes_is_cut_in_two():
     data = Sequences(np.array([0, 1, 2, 3, 1, 4]), np.array([START, 0, 0, START, 1, 1]))
     path = separated(data, np.zeros(6, dtype=int))
@@ -143,6 +176,15 @@ def test_a_maze_is_recovered_place_for_place(symbols):
     agent = agent_for(world)
     agent.learn([record(world, walk).episode])
     assert correspond(agent.navigator.graph.states, walk.places)
+
+
+def test_a_maze_of_400_places_is_recovered():
+    rng = np.random.default_rng(0)
+    world = Grids(side=20).world(rng, "dev")
+    walk = explore(world, 60 * world.places, rng)
+    seen = Sequences(world.appearances[walk.places], np.r_[START, walk.actions])
+    fit, _ = Growth(3, 10, 2e-3, 5).search(seen, extended(seen, np.zeros(0, dtype=int)), rng)
+    assert correspond(seen.states(fit.path), walk.places)
 
 
 @pytest.fixture

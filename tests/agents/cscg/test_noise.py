@@ -24,16 +24,17 @@ DATA = Readings(KINDS, np.array([START, 0, 1, 0, 1, START, 1, 0]), seen=SEEN)
 def tiny():
     """A model of two short sequences, and the posterior of every path by enumeration."""
     model = NoisyHMM.along(DATA, np.array([0, 1, 0, 0, 2, 0, 1, 1]), 0.3)
-    clones, t = model.blocks.clones, DATA.steps
-    paths = np.array(list(product(*map(range, clones[KINDS]))))
-    entries = model.blocks.block[t] + paths[:, t - 1] * clones[KINDS[t]] + paths[:, t]
-    joint = model.transitions.astype(float)[entries].prod(1) * model.emissions[SEEN, paths].prod(1)
+    model = model.plus(np.arange(model.blocks.size), np.zeros(model.blocks.size))  # Every edge.
+    paths = np.array(list(product(*map(range, model.blocks.width))))
+    entries = np.array([model.blocks.taken(path) for path in paths])
+    emitted = model.chain.emissions[SEEN, paths]
+    joint = model.transitions.astype(float)[entries].prod(1) * emitted.prod(1)
     return model, paths, entries, joint / joint.sum()
 
 
 def test_em_weighs_all_paths_by_their_emissions(tiny):
     model, paths, entries, posterior = tiny
-    counts, shown = np.zeros(model.blocks.size), np.zeros(model.blocks.shape)
+    counts, shown = np.zeros(model.blocks.size), np.zeros_like(model.shown)
     np.add.at(counts, entries, posterior[:, None])
     np.add.at(shown, (SEEN, paths), posterior[:, None])
     after = model.after_em(1)
@@ -43,7 +44,7 @@ def test_em_weighs_all_paths_by_their_emissions(tiny):
 
 def test_viterbi_finds_the_likeliest_path(tiny):
     model, paths, _, posterior = tiny
-    decoded = (paths == model.decode()).all(axis=1)
+    decoded = (paths == model.decode(beam=0.0)).all(axis=1)
     assert posterior[decoded] == pytest.approx(posterior.max())
 
 

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from cells import mean_measures
+from tolman.config import files
+from tolman.config.compose import compose
 from tolman_agents.vector_hash import VectorHaSH
 from tolman_agents.vector_hash.memory import Memory
 from tolman_agents.vector_hash.path import BLOCKED, OPEN, UNKNOWN, Path, View
@@ -98,6 +100,17 @@ def test_with_too_few_cells_to_recall_the_maze_it_is_lost():
     factory = AgentFactory(partial(VectorHaSH, neurons=5, periods=(7, 9)))
     cell = run_cell(Shortcut(60, 40, 1, 0), Grids(), factory, Seeds("dev", 0, 0))
     assert cell.scores[0].measures["mastery"] < 0.5
+
+
+def test_every_candidate_in_scaling_has_a_cell_for_each_place_of_the_largest_maze():
+    config = compose(["experiment=scaling", "profile=full"], files.BUILT_IN)
+    agent, sides = (
+        config["agents"]["vector_hash"],
+        config["envs"]["growing_maze"]["variants"]["side"],
+    )
+    assert (
+        min(agent["settings"]["neurons"], *agent["search"]["neurons"]["choice"]) > max(sides) ** 2
+    )
 
 
 def test_without_a_grid_it_recalls_trained_pairs_as_far_as_its_cells_allow():

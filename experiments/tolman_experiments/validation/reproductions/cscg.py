@@ -9,9 +9,8 @@ from math import log2
 
 import numpy as np
 
-from tolman_agents.cscg.growth import BEAM
 from tolman_agents.cscg.merging import separated
-from tolman_agents.cscg.model import START, ClonedHMM, Ints, Sequences
+from tolman_agents.cscg.model import BEAM, START, ClonedHMM, Ints, Sequences
 from tolman_experiments.validation.reproductions.finding import Finding, Source
 
 version = 1
