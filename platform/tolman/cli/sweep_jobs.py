@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from pathlib import Path
+from types import FrameType
 from typing import Literal, NamedTuple
 
 import psutil
@@ -128,7 +129,8 @@ def _attempt(work: Callable[[int], object], scratch: Path, number: int) -> None:
     """Run a job, and write down how it ended: `hydra.main` returns nothing."""
     ending = Ending("interrupted")
     try:
-        work(number)
+        with _time_limit():
+            work(number)
         ending = Ending("done")
     except InputError as error:
         ending = Ending("refused", str(error))
@@ -138,6 +140,37 @@ def _attempt(work: Callable[[int], object], scratch: Path, number: int) -> None:
         ending = Ending("failed", masked(traceback.format_exc()))
     finally:
         write_atomically(scratch / f"{number}.json", json.dumps(ending))
+
+
+@contextmanager
+def _time_limit() -> Iterator[None]:
+    """Raise TimeoutError when submitit ends a job at its time limit.
+
+    Its signal's handler raises an error that would pass for the agent's or, in Ray, for Ctrl-C.
+    """
+    theirs, timed_out = signal.getsignal(signal.SIGUSR2), False
+    if not callable(theirs):
+        yield
+        return
+
+    def handle(number: int, frame: FrameType | None) -> None:
+        nonlocal timed_out
+        try:
+            theirs(number, frame)
+        except RuntimeError:
+            timed_out = True
+            raise KeyboardInterrupt from None
+
+    signal.signal(signal.SIGUSR2, handle)
+    try:
+        yield
+    except KeyboardInterrupt:
+        if timed_out:
+            advice = "The same command resumes, and hydra.launcher.timeout_min gives it longer"
+            raise TimeoutError(f"its job ran out of time. {advice}") from None
+        raise
+    finally:
+        signal.signal(signal.SIGUSR2, theirs)
 
 
 def shares_of_cpus(plans: Sequence[Plan], launcher: Launcher, console: Console) -> list[int | None]:

@@ -14,8 +14,9 @@ _TRACKING_SCHEMES = ("http", "https", "sqlite", "postgresql", "mysql", "mssql", 
 
 
 def local_cpus() -> int:
-    """The CPUs that this process may use, within its affinity and its container's quota."""
-    return int(joblib.cpu_count())
+    """The CPUs that this process may use, within its affinity, its quota and its Slurm job."""
+    cpus = int(joblib.cpu_count())
+    return min(cpus, int(os.environ.get("SLURM_CPUS_ON_NODE") or cpus))
 
 
 def check_resources(config: Config) -> None:
