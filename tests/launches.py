@@ -15,7 +15,10 @@ ROOT = Path(__file__).parents[1]
 LAUNCH = [sys.executable, str(ROOT / "launch.py")]
 PACKAGES = {
     "ip": "iproute2",
+    "munged": "munge",
     "node": "nodejs",
+    "nsenter": "util-linux",
+    "sbatch": "slurm-client",
     "timeout": "coreutils",
     "unshare": "util-linux",
     "taskset": "util-linux",
@@ -70,12 +73,12 @@ def starts(notes):
     return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
 
 
-def wait_until(condition, driver, seconds=180):
+def wait_until(condition, driver, seconds=180, pause=0.02):
     deadline = time.monotonic() + seconds
     while not condition():
         assert driver.poll() is None, driver.communicate()
         assert time.monotonic() < deadline
-        time.sleep(0.02)
+        time.sleep(pause)
 
 
 def under_uv(folder):
@@ -120,7 +123,7 @@ def survivors(folder, among=None):
 
 def program(name):
     """The path of a program that a slow test needs. Without it, the test fails."""
-    path = shutil.which(name)
+    path = shutil.which(name) or shutil.which(name, path="/usr/sbin")
     assert path, f"this test needs {name}: install the Debian package {PACKAGES.get(name, name)}"
     return path
 

@@ -24,6 +24,16 @@ def no_uv_hook() -> AbstractContextManager[object]:
     return patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False)
 
 
+@contextmanager
+def known_address(address: str) -> Iterator[None]:
+    """Let `ray start` join a cluster from `address`, without finding it by a public DNS server."""
+    with (
+        patch.object(ray_constants, "ENABLE_RAY_CLUSTER", True),
+        patch.object(services, "node_ip_address_from_perspective", lambda _: address),
+    ):
+        yield
+
+
 def hidden_command_line() -> AbstractContextManager[object]:
     """Keep the command line, which may hold a tracking server's password, out of Ray's logs."""
     return patch.object(utils, "get_entrypoint_name", lambda: "tolman run")
