@@ -1,16 +1,17 @@
 """Measures what an agent represents, beside what its recent observations would tell."""
 
+import hashlib
+import pickle
 import traceback
 from collections.abc import Sequence
-from itertools import chain
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tolman_agents.base import ContractError
 from tolman_envs.env import Task
-from tolman_envs.world import World
+from tolman_envs.world import Ints, World
 from tolman_experiments.phases import Probe
 from tolman_experiments.runner.activity import (
     Floats,
@@ -30,6 +31,18 @@ SEEDS = 3
 """It is measured in the first world of so many seeds."""
 MAPS = 8
 NO_METHOD = "its representation is a property or an attribute. Make it a plain method, to be read"
+
+
+class _Baselines(NamedTuple):
+    """The best that short memories reach, and the decoding from the `last` observation alone."""
+
+    decoding: float
+    window: int | None
+    last: float
+    correlation: float | None
+
+
+_measured: dict[bytes, _Baselines] = {}
 
 
 def representation(
@@ -68,32 +81,43 @@ def measure(traces: Sequence[Trace], task: Task, rng: np.random.Generator) -> Re
     maze: Any = task.unwrapped
     memories, distances = Memories(traces, task.observation_space, rng), _distances(maze.world)
 
-    decoded: list[tuple[float, int | None]] = []
-    for window, memory in memories.to_decode():
-        decoded.append((decoding.accuracy(memory, places, numbers), window))
-        if decoded[-1][0] == 1:
-            break
-    best, window = max(decoded, key=itemgetter(0))
-    own, *recent = (
-        decoding.distance_correlation(vectors, places, numbers, distances)
-        for vectors in chain([activity], memories.to_correlate())
-    )
+    recent = _baselines(memories, places, numbers, distances)
     measures = {
         "units": activity.shape[1],
         "steps": len(places),
         "decoding": decoding.accuracy(activity, places, numbers),
-        "decoding_recent": best,
-        "window": window,
-        "decoding_last": decoded[0][0],
+        "decoding_recent": recent.decoding,
+        "window": recent.window,
+        "decoding_last": recent.last,
         "chance": float(np.bincount(places).max() / len(places)),
-        "correlation": own,
-        "correlation_recent": max((rho for rho in recent if rho is not None), default=None),
+        "correlation": decoding.distance_correlation(activity, places, numbers, distances),
+        "correlation_recent": recent.correlation,
     }
     units = decoding.most_spatial(activity, places, MAPS)
     visited, means = decoding.rate_maps(activity[:, units], places)
     rates = [[float(f"{rate:.3g}") for rate in column] for column in means.T]
     maps = {"places": visited.tolist(), "units": units.tolist(), "rates": rates}
     return Representation(measures, maze.sketch() | maps)
+
+
+def _baselines(memories: Memories, places: Ints, numbers: Ints, distances: Floats) -> _Baselines:
+    """Every agent takes the same walks in a world, so these are measured once in a process."""
+    from tolman_experiments.runner import decoding
+
+    key = hashlib.sha256(pickle.dumps((memories, places, numbers, distances))).digest()
+    if key not in _measured:
+        decoded: list[tuple[float, int | None]] = []
+        for window, memory in memories.to_decode():
+            decoded.append((decoding.accuracy(memory, places, numbers), window))
+            if decoded[-1][0] == 1:
+                break
+        rhos = (
+            decoding.distance_correlation(memory, places, numbers, distances)
+            for memory in memories.to_correlate()
+        )
+        correlation = max((rho for rho in rhos if rho is not None), default=None)
+        _measured[key] = _Baselines(*max(decoded, key=itemgetter(0)), decoded[0][0], correlation)
+    return _measured[key]
 
 
 def _distances(world: World) -> Floats:
