@@ -20,13 +20,16 @@ LINE_EVERY = 30
 REWRITE_EVERY = 0.5
 """Seconds between updates of the one progress line in a notebook."""
 
+OUTLIER = 2.5
+"""An agent's slowest cells, one for each worker, count as at most so many times the next."""
+
 PATIENCE = 0.2
 """After this share of the cells, an agent whose turn has not come counts as an average one."""
 
 
 @dataclass
 class _Times:
-    """The seconds that one agent's cells took. `slowest` has one for each worker, in order."""
+    """The seconds that one agent's cells took. `slowest` has one more than there are workers."""
 
     count: int = 0
     total: float = 0.0
@@ -34,13 +37,14 @@ class _Times:
 
     def add(self, seconds: float, workers: int) -> None:
         self.count, self.total = self.count + 1, self.total + seconds
-        self.slowest = nlargest(workers, [*self.slowest, seconds])
+        self.slowest = nlargest(workers + 1, [*self.slowest, seconds])
 
     @property
     def usual(self) -> float:
-        """The mean without the slowest: a worker's first cell also loads and compiles the code."""
-        first = self.slowest[: self.count - 1]
-        return max(0, self.total - sum(first)) / (self.count - len(first))
+        """The winsorised mean, since a worker's first cell also loads and compiles the code."""
+        *first, warm = self.slowest
+        excess = sum(max(0, seconds - OUTLIER * warm) for seconds in first)
+        return (self.total - excess) / self.count
 
 
 class StudyProgress:
@@ -113,9 +117,9 @@ class StudyProgress:
             self.line = line
 
     def _time_left(self) -> str:
-        """Empty until each agent has had a cell that was no worker's first, or `PATIENCE` ends."""
+        """Empty until each agent has had over two cells for each worker, or `PATIENCE` ends."""
         each = {kind: times.usual for kind, times in self.times.items() if times.count > 1}
-        timed = {kind for kind, times in self.times.items() if times.count > self.workers}
+        timed = {kind for kind, times in self.times.items() if times.count > 2 * self.workers}
         left, ran = +self.left, sum(times.count for times in self.times.values())
         if not each or (left.keys() - timed and ran < PATIENCE * (ran + left.total())):
             return ""

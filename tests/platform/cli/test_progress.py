@@ -12,18 +12,19 @@ from rich.console import Console
 from tolman.cli import progress as module
 from tolman.cli.progress import StudyProgress
 
-# Seconds for a cell of the default T2 study, and further ones for a worker's first of that agent.
+# Measured in the default T2 study: the seconds for a cell of the first candidate, for a later one,
+# and the further ones for a worker's first cell of that agent.
 TUNED = {
-    "q_learning": (0.3, 0.4),
-    "dqn": (3.3, 8.0),
-    "recurrent": (3.7, 8.0),
-    "transformer": (4.2, 0.1),
-    "dyna_q": (0.7, 0.0),
-    "sr": (0.7, 2.2),
-    "spiking": (0.5, 4.0),
-    "cscg": (2.5, 8.3),
+    "q_learning": (0.3, 0.6, 0.0),
+    "dqn": (1.8, 2.9, 7.0),
+    "recurrent": (1.8, 2.5, 7.0),
+    "transformer": (1.8, 2.7, 0.0),
+    "dyna_q": (0.6, 0.7, 0.0),
+    "sr": (0.8, 1.4, 2.2),
+    "spiking": (0.4, 1.4, 4.0),
+    "cscg": (2.6, 4.6, 8.3),
 }
-COSTS = {"random": (0.2, 0.4), "oracle": (0.2, 0.0)} | TUNED
+COSTS = {"random": (0.2, 0.2, 1.3), "oracle": (0.1, 0.1, 1.3)} | TUNED
 TUNING = [(agent, 3) for _ in range(4) for agent in TUNED]
 TESTING = [(agent, 2) for _ in range(10) for agent in COSTS]
 
@@ -34,8 +35,9 @@ def estimates(batches, workers, monkeypatch):
     for agent, cells in batches:
         moment, worker = heapq.heappop(free)
         for _ in range(cells):
-            usual, first = COSTS[agent]
-            seconds = usual + (0 if (worker, agent) in warm else first)
+            default, later, first = COSTS[agent]
+            seconds = default if sum(end[1] == agent for end in ends) < 3 else later
+            seconds += 0 if (worker, agent) in warm else first
             warm.add((worker, agent))
             ends.append((moment := moment + seconds, agent, seconds))
         heapq.heappush(free, (moment, worker))
