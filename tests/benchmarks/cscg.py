@@ -79,7 +79,8 @@ def main():
         f"({plain:.2f} s), and within {max(gaps):.0e} bits per step of it"
     )
 
-    growth = Growth(split=3, iterations=10, pseudocount=PSEUDOCOUNT, patience=5)
+    # With 1,000 visits to a place, the default smoothing is too slight to move any of them.
+    growth = Growth(split=3, iterations=35, pseudocount=0.02, patience=5)
     (fit, _), grown = timed(lambda: growth.search(data, extended(data, np.zeros(0, int)), rng))
     final = ClonedHMM.along(data, fit.path, 0.0)
     print(
