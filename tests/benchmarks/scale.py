@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from collections import deque
-from contextlib import redirect_stdout
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from unittest.mock import Mock, patch
 
@@ -74,8 +74,26 @@ def each(work, few, many):
     return (times[1] - times[0]) / (many - few)
 
 
+@contextmanager
+def as_on_a_large_cluster():
+    """Each cell is queued alone, and comes back alone, as one that takes a second would."""
+    from tolman.execution.on_ray import trials, tuner
+
+    def run_trial(config, **given):
+        from tolman.execution.on_ray import tuner
+
+        tuner.POLL_SECONDS = 0
+        tuner._run_trial(config, **given)
+
+    with (
+        patch.object(trials, "BATCHES_PER_CPU", 10**6),
+        patch.object(tuner, "_run_trial", run_trial),
+    ):
+        yield
+
+
 def on_one_ray(folder):
-    """Seconds per stock trial, per cell in a batch, and per cell that has a trial to itself."""
+    """Seconds per stock trial, per cell in a batch, and per cell as on a large cluster."""
     from ray import tune
     from ray.air.integrations.mlflow import MLflowLoggerCallback
 
@@ -102,8 +120,8 @@ def on_one_ray(folder):
 
         stock(2)  # Creates its store.
         per_trial, batched = each(stock, 20, 220), each(ours, 100, 10_000)
-        with patch("tolman.execution.on_ray.trials.BATCHES_PER_CPU", 10**6):
-            return per_trial, batched, each(ours, 20, 420)
+        with as_on_a_large_cluster():
+            return per_trial, batched, each(ours, 400, 3_400)
 
 
 def main():
@@ -116,7 +134,7 @@ def main():
         f"{large / 10_000 / stock:.3f} of a stock trial; the driver's peak is {megabytes:.0f} MB"
     )
     print(f"1,000 cells: {small:.0f} s. Ten times the cells take {large / small:.1f} times as long")
-    print(f"Stored per second: {1 / batched:.0f} in batches, {1 / alone:.0f} at one to a trial")
+    print(f"Stored per second: {1 / batched:.0f} in batches, {1 / alone:.0f} one by one")
 
 
 if __name__ == "__main__":

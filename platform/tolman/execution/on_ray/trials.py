@@ -23,6 +23,9 @@ from tolman.execution.shipping import Shipment
 BATCHES_PER_CPU = 8
 """For each agent: enough that workers finish together, few enough that trials cost little."""
 
+TRIAL_SECONDS = 0.05
+"""Of work in a trial, at least, for each CPU. Then Tune need start only 20 trials a second."""
+
 RETRIES = 5
 """Of a trial that lost its worker or its node. Nothing that an agent does ends a trial."""
 
@@ -68,6 +71,7 @@ class Trials(Searcher):
         self.ready: deque[list[Job]] = deque()
         self.waiting: dict[str, dict[str, Job]] = {}
         self.uploaded: dict[str, Any] = {}
+        self.timed: dict[Hashable, tuple[int, float]] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return {}  # Tune pickles its searcher, for a restore that never happens.
@@ -77,10 +81,10 @@ class Trials(Searcher):
         self.queue.clear()
         if not self.ready:  # An outcome may yet bring further jobs.
             return None if self.waiting else Searcher.FINISHED
-        jobs, hyperparameters = self.ready.popleft(), {}
+        jobs, hyperparameters = self._next_batch(), {}
         self.waiting[trial_id] = {job.cell.key: job for job in jobs}
         cells = {job.cell.key: self.shipment.cell(job.cell) for job in jobs}
-        if jobs[0].cell.agent.snapshot:  # It may be large, and reaches each worker only once.
+        if any(job.cell.agent.snapshot for job in jobs):  # It reaches each worker only once.
             cells = {key: with_snapshot(cell, None) for key, cell in cells.items()}
         if jobs[0].stage == "search":
             hyperparameters = json.loads(json.dumps(cells[jobs[0].cell.key].agent.settings))
@@ -91,6 +95,27 @@ class Trials(Searcher):
         return hyperparameters | {
             BATCH: Batch(pickle.dumps(cells), _resources(jobs[0]), checkpoints)
         }
+
+    def time(self, job: Job, outcome: Outcome) -> None:
+        count, total = self.timed.get(_kind(job), (0, 0.0))
+        self.timed[_kind(job)] = count + 1, total + outcome.seconds
+
+    def _next_batch(self) -> list[Job]:
+        """Quick batches are joined, since many workers would finish them faster than Tune can."""
+        jobs = self.ready.popleft()
+        room = TRIAL_SECONDS * self.cpus - self._seconds(jobs)
+        while self.ready and _resources(self.ready[0][0]) == _resources(jobs[0]):
+            if (room := room - self._seconds(self.ready[0])) < 0:
+                break
+            jobs += self.ready.popleft()
+        return jobs
+
+    def _seconds(self, batch: list[Job]) -> float:
+        """Infinite if it is not yet known, or the batch needs a trial of its own."""
+        if (job := batch[0]).stage == "search" or isinstance(job.cell, Stretch):
+            return math.inf
+        count, total = self.timed.get(_kind(job), (1, math.inf))
+        return len(batch) * total / count
 
     def _uploaded(self, job: Job) -> Any:
         """A reference to the checkpoint that the job starts from, which is uploaded only once."""
@@ -116,8 +141,8 @@ class Collector(tune.Callback, tune.Stopper):
 
     error: Exception | None = None
 
-    def __init__(self, waiting: dict[str, dict[str, Job]], receive: Receiver) -> None:
-        self.waiting, self.receive = waiting, receive
+    def __init__(self, trials: Trials, receive: Receiver) -> None:
+        self.waiting, self.time, self.receive = trials.waiting, trials.time, receive
 
     def __getstate__(self) -> dict[str, Any]:
         return {}  # Tune pickles its callbacks, for a restore that never happens.
@@ -148,6 +173,7 @@ class Collector(tune.Callback, tune.Stopper):
         try:
             for key, (outcome, logs) in outcomes.items() if self.error is None else ():
                 if job := self.waiting[trial_id].pop(key, None):  # A retry reports cells again.
+                    self.time(job, outcome)
                     self.receive(job, outcome)
                     emit(logs)
         except Exception as error:
@@ -166,6 +192,11 @@ def _batches(jobs: Sequence[Job], cpus: float) -> list[list[Job]]:
         size = 1 if isinstance(own[0].cell, Stretch) else size
         by_agent[own[0].agent] += [own[start : start + size] for start in range(0, len(own), size)]
     return [batch for turn in zip_longest(*by_agent.values()) for batch in turn if batch]
+
+
+def _kind(job: Job) -> Hashable:
+    """Jobs that are alike in this take about as long."""
+    return job.kind, job.stage, job.experiment, job.env, job.variant
 
 
 def _resources(job: Job) -> dict[str, float]:

@@ -51,7 +51,7 @@ class TuneExecutor:
         if self.placement.address:
             receive = partial(_with_advice, receive)
         trials = Trials(queue, cpus, self.session.shipment)
-        collector = Collector(trials.waiting, receive)
+        collector = Collector(trials, receive)
         # They may be secrets, so they go through the object store: Ray logs a `runtime_env`.
         environment = {n: os.environ[n] for n in self.placement.variables if n in os.environ}
         environment |= {"HOME": self.session.home} if self.session.home else {}
