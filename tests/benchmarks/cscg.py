@@ -5,9 +5,10 @@ import sys
 import time
 
 import numpy as np
+from gymnasium.spaces import Discrete
 
-from tolman_agents.cscg import chains, dense, kernels
-from tolman_agents.cscg.growth import Growth, extended, pruned
+from tolman_agents.cscg import CSCG, chains, dense, kernels
+from tolman_agents.cscg.growth import extended, pruned
 from tolman_agents.cscg.model import ClonedHMM
 from tolman_experiments.validation.reproductions.cscg import ROOM, bits, walk
 
@@ -79,8 +80,7 @@ def main():
         f"({plain:.2f} s), and within {max(gaps):.0e} bits per step of it"
     )
 
-    # With 1,000 visits to a place, the default smoothing is too slight to move any of them.
-    growth = Growth(split=3, iterations=35, pseudocount=0.02, patience=5)
+    growth = CSCG(Discrete(4), Discrete(4), seed=0).growth
     (fit, _), grown = timed(lambda: growth.search(data, extended(data, np.zeros(0, int)), rng))
     final = ClonedHMM.along(data, fit.path, 0.0)
     print(

@@ -42,7 +42,7 @@ class CSCG(FiniteAgent):
 
     Args:
         split: How many children each clone is split into in a round of growth.
-        iterations: Iterations of EM per round.
+        iterations: Iterations of EM per round, tripled if growth stalls on an uncertain graph.
         pseudocount: The smoothing of the transition counts in EM.
         patience: Rounds without a shorter description of the data, after which growth stops.
         retention: The factor by which an action's earlier outcomes in a state fade with each use.

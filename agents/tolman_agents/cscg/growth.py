@@ -41,6 +41,13 @@ DEPTHS = (3, 5, 1)
 UNFOLDED = 10_000
 """They stop lengthening their memory once there are more than this many."""
 
+THOROUGH = 3
+"""If the fit is then still uncertain, later rounds run this many times the iterations of EM."""
+
+VISITS = 15
+"""Those rounds smooth a world of any size, and a walk of any length, as heavily as `SMOOTHED`
+clones with this many visits each. In an open room, less leaves patches that never join up."""
+
 DOUBT = 4
 """A fit with any uncertain transition pays the price of this many edges. Otherwise it could gain a
 few nats by taking two corridors for one, which ends now this way and now that."""
@@ -62,32 +69,37 @@ class Growth:
     """A round splits every clone into `split` children, runs `iterations` of EM, and prunes.
 
     The search ends after `patience` rounds in a row have not shortened the description of the data.
+    If it stalls on an uncertain fit, it goes on from the best one in `thorough` rounds.
     """
 
     split: int
     iterations: int
     pseudocount: float
     patience: int
+    thorough: bool = False
 
     def search(self, data: Sequences, start: Fit, rng: np.random.Generator) -> tuple[Fit, int]:
         """The best fit found, and the iterations of EM that it took."""
         best = latest = start
-        rounds = failures = 0
-        depths = cycle(DEPTHS)
+        iterations = failures = 0
+        depths, growth = cycle(DEPTHS), self
         for assign in islice(cycle([_split_by_origin, _split_at_random]), ROUNDS):
             if failures >= self._patience_with(best):
                 break
             children = assign(data, latest.path, self.split, rng)
-            model = self.divided(data, latest.path, children, rng)
-            latest = pruned(model.after_em(self.iterations, BEAM))
+            model = growth.divided(data, latest.path, children, rng)
+            latest = pruned(model.after_em(growth.iterations, BEAM))
+            iterations += growth.iterations
             before, best = best, latest if latest.beats(best) else best
             if best.cost > (1 - PROGRESS) * before.cost:
                 unfold = partial(_unfolded, depth=next(depths))
                 tried = _assessed(data, _revised(data, best.path, unfold), _price(data))
                 best, latest = (tried, tried) if tried.beats(best) else (best, latest)
+                if not (best.certain or growth.thorough):
+                    growth = replace(self, iterations=THOROUGH * self.iterations, thorough=True)
+                    latest = best
             failures = 0 if best.beats(before) else failures + 1
-            rounds += 1
-        return best, rounds * self.iterations
+        return best, iterations
 
     def divided(
         self, data: Sequences, path: Ints, children: Ints, rng: np.random.Generator
@@ -97,11 +109,16 @@ class Growth:
         eldest, child = path * self.split, np.arange(self.split)
         rows, columns = distinct_rows(blocks.row[t] + eldest[t - 1], eldest[t])[0].T
         spare = blocks.starts[rows[:, None] + child][..., None] + columns[:, None, None] + child
-        pseudocount = self.pseudocount * min(1, SMOOTHED / blocks.clones.sum())
+        pseudocount = self._smoothing(int(blocks.clones.sum()), len(data))
         model = _model_for(data).counting(blocks, eldest + children, pseudocount)
         model = model.plus(spare.ravel(), np.full(spare.size, SPREAD))
         noise = rng.standard_exponential(len(model.counts))
         return replace(model, counts=model.counts * noise)
+
+    def _smoothing(self, clones: int, visits: int) -> float:
+        if self.thorough:
+            return self.pseudocount * SMOOTHED / clones * max(1, visits / clones / VISITS)
+        return self.pseudocount * min(1, SMOOTHED / clones)
 
     def _patience_with(self, fit: Fit) -> int:
         if not fit.certain:

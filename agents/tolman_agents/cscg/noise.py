@@ -35,6 +35,9 @@ DISCOUNT = 0.5
 UNLIKELY = 0.35
 """Pruning tries to do without edges that take less than this share of an action's moves."""
 
+WIDE_BEAM = 1e-6
+"""The beam of decoding. Two misreadings in a row would put the true clone outside `BEAM`."""
+
 WIDESPREAD = 0.25
 """Errors are put down to noise only if they occur at more than this share of the states."""
 
@@ -137,6 +140,9 @@ class NoisyHMM(ClonedHMM):
     def plus(self, numbers: Ints, counts: Floats) -> Self:
         stays = self.blocks.stays  # Each remains an edge, whatever its count.
         return super().plus(np.r_[numbers, stays], np.r_[counts, np.zeros(len(stays))])
+
+    def decode(self, beam: float = WIDE_BEAM) -> Ints:
+        return super().decode(beam)
 
     def without_unlikely_edges(self) -> Self:
         """The model without its edges to clones that may only stand for a slip or a misreading."""

@@ -178,6 +178,17 @@ def test_a_maze_is_recovered_place_for_place(symbols):
     assert correspond(agent.navigator.graph.states, walk.places)
 
 
+def test_an_open_room_is_recovered_with_the_default_settings():
+    rng = np.random.default_rng(0)
+    rows = [[(row, column) for column in range(7)] for row in range(7)]
+    layout, _ = lay_out([*rows, *zip(*rows, strict=True)])
+    world = World(layout, rng.integers(2, size=49), 2)
+    walk = explore(world, 60 * world.places, rng)
+    agent = agent_for(world)
+    agent.learn([record(world, walk).episode])
+    assert correspond(agent.navigator.graph.states, walk.places)
+
+
 def test_a_maze_of_400_places_is_recovered():
     rng = np.random.default_rng(0)
     world = Grids(side=20).world(rng, "dev")
