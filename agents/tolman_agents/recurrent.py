@@ -106,7 +106,7 @@ class Recurrent(OffPolicyAgent):
         self.trainer = VTraceTrainer(spec, weight_decay, discount, entropy_coef, value_coef)
         self.zero_state = np.zeros((2, hidden_size), dtype=np.float32)
         self.memory = self.zero_state
-        self.after: Floats | None = None  # The memory after the observation last acted on.
+        self.after: Floats | None = None  # The memory after the latest observation, once read.
         self.start_states: dict[int, Floats] = {}  # The memory before a sequence, by first row.
 
     def begin(self, observation: Any, context: Context) -> None:
@@ -125,7 +125,8 @@ class Recurrent(OffPolicyAgent):
 
     def representation(self) -> Floats:
         """The LSTM's output, and then its cells."""
-        return self._read(self.latest)[1].ravel()
+        _, self.after = self._read(self.latest)
+        return self.after.flatten()
 
     def observe_indexed(self, step: Step) -> None:
         if self.buffer.at_start:

@@ -143,7 +143,9 @@ def run_arm(
     """Return the record, and the means of what the phases of practice measured.
 
     `practice` is the whole arm's, so that an agent is told the same if tuning cuts it short.
+    Once the agent has loaded torch, no further phase is run: the caller must start again.
     """
+    had_torch = "torch" in sys.modules
     summaries: dict[str, list[float]] = defaultdict(list)
     task = next(phase.task for phase in phases.values() if isinstance(phase, Probe))
     record, logbook = ArmRecord(facts=task.facts()), Logbook()
@@ -156,6 +158,8 @@ def run_arm(
         watched = _longest_series(phases) if watch and type(handle.agent) is not Oracle else {}
         first, last = next(iter(watched), None), next(reversed(watched), None)
         for purpose, phase in phases.items():
+            if not had_torch and "torch" in sys.modules:
+                break
             if purpose == first:
                 before = Snapshot.of(handle.agent)
             started = cpu_seconds()  # Neither the build nor the watch is the agent's time.

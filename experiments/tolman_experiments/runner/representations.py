@@ -27,8 +27,8 @@ from tolman_experiments.runner.records import Representation
 from tolman_experiments.runner.shared_state import Snapshot, is_generator
 from tolman_experiments.seeds import Seeds
 
-SEEDS = 3
-"""It is measured in the first world of so many seeds."""
+SEEDS = (0, 3, 6)
+"""It is measured in the first world of these. They are spread, so a small study pays for fewer."""
 MAPS = 8
 NO_METHOD = "its representation is a property or an attribute. Make it a plain method, to be read"
 
@@ -53,7 +53,7 @@ def representation(
     The walks get copies of its generators, and of all that forks have changed since `before`. So
     they change no later score, even of an agent whose forks share what they learn.
     """
-    if seeds.world or seeds.seed >= SEEDS or not is_maze(probe.task):
+    if seeds.world or seeds.seed not in SEEDS or not is_maze(probe.task):
         return None
     if not has_representation(parent.agent):
         return Representation(problem=NO_METHOD) if is_misdeclared(parent.agent) else None

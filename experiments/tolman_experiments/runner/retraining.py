@@ -25,7 +25,8 @@ def retrain(
     had_torch = "torch" in sys.modules
     record, _ = run_arm("main", phases, factory, seeds, True, practice_steps(arm), keep)
     if not had_torch and "torch" in sys.modules:  # As in `run_cell`.
-        kept.pop().close()
+        for agent in kept:
+            agent.close()
         return retrain(arm, factory, seeds, conditions)
     if not kept:
         raise ContractError("the oracle reads its task, so there is no agent to train")

@@ -143,6 +143,27 @@ def test_a_torch_scalar_is_an_action():
     assert run(Torchy).arms["main"].probes == run(Torchy).arms["main"].probes
 
 
+def test_an_agent_that_loads_torch_as_it_is_built_is_trained_only_once(monkeypatch):
+    import torch
+
+    steps = []
+
+    class Late(RandomAgent):
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
+            sys.modules["torch"] = torch
+
+        def observe(self, step):
+            steps.append(step.action)
+
+    monkeypatch.delitem(sys.modules, "torch")
+    run(Late)
+    first = steps.copy()
+    run(Late)
+    assert first
+    assert steps == 2 * first
+
+
 @pytest.mark.slow
 def test_an_agent_that_loads_torch_as_it_acts_is_seeded_in_a_new_process_too():
     program = f"import runpy; runpy.run_path({__file__!r})['test_a_torch_scalar_is_an_action']()"
