@@ -30,7 +30,8 @@ def open_actions(observation: Any, actions: int) -> Actions:
 
 def highest(choices: Actions, scores: ArrayLike) -> Actions:
     """The choices that tie for the highest score, given a score for each."""
-    best: Actions = choices[np.equal(scores, np.max(scores))]
+    scores = np.asarray(scores)
+    best: Actions = choices[scores == scores.max()]
     return best
 
 
@@ -100,4 +101,4 @@ class FiniteAgent(Agent):
         choices = open_actions(observation, self.actions)
         if not (self.practising and self.rng.random() < self.epsilon):
             choices = highest(choices, values()[choices])
-        return self.action_set.action(self.rng.choice(choices))
+        return self.action_set.action(choices[self.rng.integers(len(choices))])

@@ -5,16 +5,20 @@ from typing import Any
 
 import numpy as np
 from gymnasium import Space
-from numpy.typing import NDArray
 
 from tolman_agents.actions import FiniteAgent, open_actions
 from tolman_agents.base import Context, Step
 from tolman_agents.settings import Fraction, aliases
+from tolman_agents.tabular.copying import PlainData
 from tolman_agents.tabular.history import History, Length, Past
 from tolman_agents.tabular.observations import as_key
 
 FADED = 1e-3
 """A trace that has fallen below this is dropped."""
+
+
+class Table(PlainData, dict[Hashable, list[float]]):
+    """Each state's action values. Lists are faster than arrays for one entry at a time."""
 
 
 @aliases(rate="learning_rate")
@@ -49,7 +53,7 @@ class QLearning(FiniteAgent):
     ) -> None:
         super().__init__(observation_space, action_space, seed)
         self.learning_rate, self.discount, self.epsilon = learning_rate, discount, epsilon
-        self.table: dict[Hashable, NDArray[np.float64]] = {}
+        self.table = Table()
         self.td_lambda, self.history = td_lambda, History(history)
         self.traces: dict[Hashable, tuple[int, float]] = {}  # Each state's last action, and trace.
 
@@ -59,28 +63,31 @@ class QLearning(FiniteAgent):
         self.traces = {}
 
     def act(self, observation: Any) -> Any:
-        past = self.history.nearest(observation, lambda p: bool(self._values(observation, p).any()))
-        return self.epsilon_greedy(observation, lambda: self._values(observation, past))
+        seen = as_key(observation)
+        past = self.history.nearest(observation, lambda past: any(self._values(past, seen)))
+        return self.epsilon_greedy(observation, lambda: np.array(self._values(past, seen)))
 
     def observe(self, step: Step) -> None:
         before, after = self.history.follow(step)
         target = step.reward
         if not step.terminated:
-            target += self.discount * self._best(step.next_observation, after)
-        action = self.action_set.index(step.action)
-        value = self._values(step.observation, before)[action]
-        if self.traces and value < self._best(step.observation, before):
+            ahead = self._values(after, as_key(step.next_observation))
+            target += self.discount * self._best(ahead, step.next_observation)
+        seen, action = as_key(step.observation), self.action_set.index(step.action)
+        values = self._values(before, seen)
+        if self.traces and values[action] < self._best(values, step.observation):
             self.traces = {}
-        traces = self.traces | {(before, as_key(step.observation)): (action, 1.0)}
+        error = float(target) - values[action]
+        traces = self.traces | {(before, seen): (action, 1.0)}
         self.traces, fading = {}, self.discount * self.td_lambda
         for state, (taken, trace) in traces.items():
-            self.table[state][taken] += self.learning_rate * trace * (target - value)
+            self.table[state][taken] += self.learning_rate * trace * error
             if fading * trace >= FADED:
                 self.traces[state] = taken, fading * trace
         self.updates += 1
 
-    def _best(self, observation: Any, past: Past) -> float:
-        return float(self._values(observation, past)[open_actions(observation, self.actions)].max())
+    def _best(self, values: list[float], observation: Any) -> float:
+        return max([values[action] for action in open_actions(observation, self.actions).tolist()])
 
-    def _values(self, observation: Any, past: Past) -> NDArray[np.float64]:
-        return self.table.setdefault((past, as_key(observation)), np.zeros(self.actions))
+    def _values(self, past: Past, seen: Hashable) -> list[float]:
+        return self.table.setdefault((past, seen), [0.0] * self.actions)

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import numpy as np
 from annotated_types import Ge, Interval
 from gymnasium import Space
-from numpy.typing import NDArray
 
 from tolman_agents.actions import FiniteAgent, open_actions
 from tolman_agents.base import Context, Episode, Step
@@ -65,14 +64,14 @@ class DynaQ(FiniteAgent):
         self.practising, self.rested = context.mode == "practice", False
 
     def act(self, observation: Any) -> Any:
-        def values(past: Past) -> NDArray[np.float64]:
-            return np.array(self.planner.action_values(self._see(observation, past)))
+        def values(past: Past) -> list[float]:
+            return self.planner.action_values(self._see(observation, past))
 
         self._see(observation, self.history.past)
         if not self.rested:
             self._rest()
-        past = self.history.nearest(observation, lambda past: bool(values(past).any()))
-        return self.epsilon_greedy(observation, lambda: values(past))
+        past = self.history.nearest(observation, lambda past: any(values(past)))
+        return self.epsilon_greedy(observation, lambda: np.array(values(past)))
 
     def observe(self, step: Step) -> None:
         before, after = self.history.follow(step)

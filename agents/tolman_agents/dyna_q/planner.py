@@ -5,11 +5,13 @@ from heapq import heappop, heappush
 
 import numpy as np
 
+from tolman_agents.tabular.copying import PlainData
+
 THRESHOLD = 1e-6
 """θ: a move is queued if its value would change by more than this."""
 
 
-class Planner(ABC):
+class Planner(PlainData, ABC):
     """Q(s, a) ← Q(s, a) + lr · (R(s, a) + discount · Σ P(s' | s, a) · V(s') − Q(s, a)).
 
     V(s) is the highest value among the actions that were open when s was last seen. A move is a

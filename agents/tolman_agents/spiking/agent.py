@@ -96,9 +96,9 @@ class Spiking(FiniteAgent):
             delays = self.wave.moves[place, choices]
             delays += [self.fatigue * self.fatigued[move] for move in moves]
             if np.isinf(delays).all():
-                delays = np.array([self.uses[move] for move in moves], float)
+                delays = self.uses[moves]
             choices = lowest(choices, delays)
-        action = int(self.rng.choice(choices))
+        action = int(choices[self.rng.integers(len(choices))])
         self.fatigued[place * self.actions + action] += 1
         return self.action_set.action(action)
 
@@ -126,19 +126,17 @@ class Spiking(FiniteAgent):
     def plan(self) -> Wave:
         """Send a wave from the rewarded cells, through the map as it is now."""
         self._consolidate()
-        exits = np.array(self.exits)
-        move_drive = np.reshape(self.move_drive, exits.shape)
-        return spread(self.synapses, exits, np.array(self.place_drive), move_drive, self.threshold)
+        move_drive = self.move_drive.reshape(self.exits.shape)
+        return spread(self.synapses, self.exits, self.place_drive, move_drive, self.threshold)
 
     def _remap(self) -> None:
         """A new world gets cells of its own."""
         self.cells = PlaceCells()
         self.synapses = Synapses(self.rule, self.fan_out)
         self.visits: list[tuple[int, int]] = []
-        self.exits: list[tuple[bool, ...]] = []
-        self.place_drive: list[float] = []
-        self.move_drive: list[float] = []
-        self.uses: list[int] = []
+        self.exits = np.zeros((0, self.actions), np.bool_)
+        self.place_drive, self.move_drive = np.zeros(0), np.zeros(0)
+        self.uses = np.zeros(0, np.int64)
         self.fatigued: Counter[int] = Counter()
         self.wave = None
 
@@ -157,13 +155,13 @@ class Spiking(FiniteAgent):
     def _arrive(self, observation: Any) -> None:
         self.place = self._cell(observation, self.history.past)
         if self.place == len(self.exits):
-            self.exits.append(())
-            self.place_drive.append(0.0)
-            self.move_drive += [0.0] * self.actions
-            self.uses += [0] * self.actions
+            self.exits = np.concatenate([self.exits, [[False] * self.actions]])
+            self.place_drive = np.concatenate([self.place_drive, [0.0]])
+            self.move_drive = np.concatenate([self.move_drive, [0.0] * self.actions])
+            self.uses = np.concatenate([self.uses, [0] * self.actions])
         shown = open_actions(observation, self.actions).tolist()
-        exits = tuple(action in shown for action in range(self.actions))
-        if exits != self.exits[self.place]:
+        exits = [action in shown for action in range(self.actions)]
+        if exits != self.exits[self.place].tolist():
             self.exits[self.place], self.wave = exits, None
 
     def _consolidate(self) -> None:

@@ -117,6 +117,38 @@ def stdp(
 
 
 @compiled()
+def wire(
+    predicted: Ints, learned: Floats, moves: Ints, totals: Floats, places: int, actions: int
+) -> tuple[Ints, Ints, Floats]:
+    """The wave's synapses through these `moves`, as `first_spikes` takes them.
+
+    Each `predicted` place excites the move with weight learned / total, and the move excites the
+    place that it leaves with weight 1. Place cells are numbered first, and move cells after them.
+    """
+    span = np.zeros(places + places * actions + 1, np.int64)
+    for move in moves:
+        span[places + move] = 1
+        for slot in range(learned.shape[1]):
+            if learned[move, slot]:
+                span[predicted[move, slot]] += 1
+    for cell in range(1, len(span)):
+        span[cell] += span[cell - 1]
+
+    # Each span is filled from its end, which leaves `span` with the starts.
+    targets, weights = np.empty(span[-1], np.int64), np.empty(span[-1])
+    for k, move in enumerate(moves):
+        cell = places + move
+        span[cell] -= 1
+        targets[span[cell]], weights[span[cell]] = move // actions, 1.0
+        for slot in range(learned.shape[1]):
+            if learned[move, slot]:
+                place = predicted[move, slot]
+                span[place] -= 1
+                targets[span[place]], weights[span[place]] = cell, learned[move, slot] / totals[k]
+    return span, targets, weights
+
+
+@compiled()
 def first_spikes(
     span: Ints, targets: Ints, weights: Floats, drive: Floats, threshold: float, membrane: float
 ) -> Floats:

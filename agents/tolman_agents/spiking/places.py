@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from typing import Any
 
+from tolman_agents.tabular.copying import PlainData
 from tolman_agents.tabular.history import Past
 from tolman_agents.tabular.observations import as_key, symbol_of
 from tolman_agents.tabular.states import TRUSTED_AFTER
@@ -12,7 +13,7 @@ FAMILIAR = 8
 every symbol, if no two cells share one after `TRUSTED_AFTER` visits in all."""
 
 
-class PlaceCells:
+class PlaceCells(PlainData):
     """A cell for each whole observation, except that a landmark keeps its cell if its exits change.
 
     Places that look alike therefore share a cell, unless the steps before them are given too.
@@ -29,10 +30,10 @@ class PlaceCells:
         If symbols are `noisy`, new exits may be another place's, and so get a new cell.
         """
         key = past, as_key(observation)
-        if key not in self._cells:
-            self._cells[key] = self._assign(observation, noisy or bool(past))
-        self._visits[self._cells[key]] += 1
-        return self._cells[key]
+        if (cell := self._cells.get(key)) is None:
+            cell = self._cells[key] = self._assign(observation, noisy or bool(past))
+        self._visits[cell] += 1
+        return cell
 
     def _assign(self, observation: Any, noisy: bool) -> int:
         alike = self._by_symbol.setdefault(symbol_of(observation), [])

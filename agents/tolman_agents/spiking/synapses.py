@@ -65,9 +65,9 @@ class Synapses:
         self._traces = np.zeros(TRACED)
 
     def grow(self, cells: int) -> None:
-        """Have at least this many input cells."""
+        """Have at least this many input cells. Some spare ones save a copy at each new place."""
         if cells > len(self.weights):
-            rows = (0, cells - len(self.weights)), (0, 0)
+            rows = (0, cells + cells // 8 - len(self.weights)), (0, 0)
             self.targets = np.pad(self.targets, rows, constant_values=-1)
             self.weights = np.pad(self.weights, rows)
 

@@ -31,22 +31,13 @@ def spread(
     backwards and scaled to sum to 1 for each move. A move cell excites the place that it leaves,
     with weight 1. The cell of a move that is not among the `exits` is inhibited.
     """
-    from tolman_agents.spiking.kernels import first_spikes
+    from tolman_agents.spiking.kernels import first_spikes, wire
 
     places, actions = exits.shape
-    open_moves = np.flatnonzero(exits)
     synapses.grow(exits.size)
-    learned = synapses.weights[open_moves]
-    rows, slots = learned.nonzero()
-    moves = open_moves[rows]
-
-    # Place cells are numbered first, and move cells after them.
-    sources = np.concatenate([synapses.targets[moves, slots], places + open_moves])
-    targets = np.concatenate([places + moves, open_moves // actions])
-    weights = np.append(learned[rows, slots] / learned.sum(axis=1)[rows], np.ones(len(open_moves)))
+    open_moves = np.flatnonzero(exits)
+    totals = synapses.weights.take(open_moves, axis=0).sum(axis=1)
+    network = wire(synapses.targets, synapses.weights, open_moves, totals, places, actions)
     drive = np.append(place_drive, move_drive * exits)
-
-    order = sources.argsort(kind="stable")
-    span = np.searchsorted(sources[order], np.arange(len(drive) + 1))
-    spikes = first_spikes(span, targets[order], weights[order], drive, threshold, MEMBRANE)
+    spikes = first_spikes(*network, drive, threshold, MEMBRANE)
     return Wave(spikes[:places], spikes[places:].reshape(exits.shape))

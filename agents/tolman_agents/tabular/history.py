@@ -6,15 +6,16 @@ from typing import Annotated, Any
 from annotated_types import Ge
 
 from tolman_agents.base import Step
+from tolman_agents.tabular.copying import PlainData
 from tolman_agents.tabular.observations import as_key, symbol_of
 
 Length = Annotated[int, Ge(0)]
 
 Past = str
-"""A character for each step's observation and action, the latest last. Forks share strings."""
+"""A character for each step's observation and action, the latest last."""
 
 
-class History:
+class History(PlainData):
     """Keeps the last `length` steps, so that a state can be an observation with its `past`.
 
     The past stays empty until one observation and action have led to two different symbols, so

@@ -9,7 +9,7 @@ import numpy as np
 def as_key(observation: Any) -> Hashable:
     """The whole observation, as a hashable value."""
     if isinstance(observation, dict):
-        return tuple(as_key(observation[name]) for name in sorted(observation))
+        return tuple([as_key(observation[name]) for name in sorted(observation)])
     if isinstance(observation, np.ndarray):
         return tuple(observation.ravel().tolist())
     key: Hashable = observation
@@ -19,5 +19,5 @@ def as_key(observation: Any) -> Hashable:
 def symbol_of(observation: Any) -> Hashable:
     """The observation without its exits, which change when a passage is blocked."""
     if isinstance(observation, dict):
-        observation = {name: part for name, part in observation.items() if name != "exits"}
+        return tuple([as_key(observation[name]) for name in sorted(observation) if name != "exits"])
     return as_key(observation)

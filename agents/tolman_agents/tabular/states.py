@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from typing import Any
 
+from tolman_agents.tabular.copying import PlainData
 from tolman_agents.tabular.history import Past
 from tolman_agents.tabular.observations import as_key, symbol_of
 
@@ -13,7 +14,7 @@ MOST_STATES = 2000
 """Beyond this many, a new past gets no state of its own: some models grow with the square."""
 
 
-class States:
+class States(PlainData):
     """Numbers whole observations in the order in which they first appear.
 
     A block changes the exits at a known place. Were that a new state, no step would lead from it
