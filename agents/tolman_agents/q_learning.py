@@ -9,7 +9,6 @@ from gymnasium import Space
 from tolman_agents.actions import FiniteAgent, open_actions
 from tolman_agents.base import Context, Step
 from tolman_agents.settings import Fraction, aliases
-from tolman_agents.tabular.copying import PlainData
 from tolman_agents.tabular.history import History, Length, Past
 from tolman_agents.tabular.observations import as_key
 
@@ -17,8 +16,11 @@ FADED = 1e-3
 """A trace that has fallen below this is dropped."""
 
 
-class Table(PlainData, dict[Hashable, list[float]]):
+class Table(dict[Hashable, list[float]]):
     """Each state's action values. Lists are faster than arrays for one entry at a time."""
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Table":
+        return Table({state: values.copy() for state, values in self.items()})
 
 
 @aliases(rate="learning_rate")

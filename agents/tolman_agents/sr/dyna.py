@@ -1,5 +1,7 @@
 """SR-Dyna: occupancies learned from experience, and improved by replay."""
 
+from math import ceil
+
 import numpy as np
 
 from tolman_agents.sr.model import RECENCY, Floats, Model
@@ -18,6 +20,7 @@ class Dyna(Model):
     def __init__(self, actions: int, lr: float, discount: float) -> None:
         super().__init__(actions, lr, discount)
         self.occupancies = np.zeros((0, actions, 0))
+        self.used = np.zeros((0, actions, 0), np.bool_)  # See `kernels.back_up`.
         self._previous: tuple[int, int, int] | None = None
 
     def action_values(self, state: int) -> Floats:
@@ -33,11 +36,13 @@ class Dyna(Model):
 
         super().move(state, action, arrival, last=last)
         if self._previous and self._previous[2] == state:
-            back_up(self.occupancies, *self._previous, action, self.lr, self.discount)
+            back_up(self.occupancies, self.used, *self._previous, action, self.lr, self.discount)
         self._previous = None if last else (state, action, arrival)
         if last:
             best = int(np.where(self.exits[arrival], self.action_values(arrival), -np.inf).argmax())
-            back_up(self.occupancies, state, action, arrival, best, self.lr, self.discount)
+            back_up(
+                self.occupancies, self.used, state, action, arrival, best, self.lr, self.discount
+            )
 
     def replay(self, count: int, rng: np.random.Generator) -> int:
         """Moves are sampled uniformly, and their outcomes by recency."""
@@ -48,14 +53,18 @@ class Dyna(Model):
         which, age, ties = rng.random((3, count))
         states, actions = self.moves[(which * len(self.moves)).astype(np.intp)].T
         arrivals = self.outcomes[states, actions, AGES.searchsorted(age)]
-        steps = states, actions, arrivals
-        replay(self.occupancies, self.weights, self.exits, *steps, ties, self.lr, self.discount)
+        model = self.occupancies, self.used, self.weights, self.exits
+        replay(*model, states, actions, arrivals, ties, self.lr, self.discount)
         return count
 
     def _grow(self, states: int) -> None:
+        from tolman_agents.sr.kernels import BLOCK
+
         super()._grow(states)
         more = (0, states - len(self.occupancies))
         self.occupancies = np.pad(self.occupancies, (more, (0, 0), more))
+        more_blocks = (0, ceil(states / BLOCK) - self.used.shape[2])
+        self.used = np.pad(self.used, (more, (0, 0), more_blocks))
 
 
 class Sarsa(Dyna):

@@ -1,6 +1,7 @@
 """What every form of the successor representation knows of single steps and of reward."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,8 +40,9 @@ class Model(ABC):
         """These actions are open here. A state must be seen before anything else is said of it."""
         if state >= len(self.weights):
             self._grow(state + 16 + state // 4)
-        self.exits[state] = False
-        self.exits[state, exits] = True
+        is_open = self.exits[state]
+        is_open.fill(False)
+        is_open[exits] = True
 
     def move(self, state: int, action: int, arrival: int, *, last: bool) -> None:
         """Learn from a step, which may be the `last` of its episode."""
@@ -59,10 +61,13 @@ class Model(ABC):
         """Replay this many moves, if this form replays at all. Returns how many it did."""
         return 0
 
-    def _look_ahead(self, state: int, values: Floats) -> Floats:
+    def _look_ahead(self, state: int, values: Callable[[], Floats]) -> Floats:
         """For each action, the expected value of the state to which it leads."""
         outcomes = self.outcomes[state]
-        return np.where(outcomes[:, 0] < 0, 0, values[outcomes] @ RECENCY)
+        untried = outcomes[:, 0] < 0
+        if untried.all():
+            return np.zeros(self.actions)
+        return np.where(untried, 0, values().take(outcomes) @ RECENCY)
 
     def _grow(self, states: int) -> None:
         more = (0, states - len(self.weights))

@@ -20,7 +20,7 @@ class ModelBased(Model):
         self.policy = np.zeros((0, actions))
 
     def action_values(self, state: int) -> Floats:
-        return self._look_ahead(state, self.values())
+        return self._look_ahead(state, self.values)
 
     def values(self) -> Floats:
         """V, by one sparse solve: the occupancies themselves are never formed."""

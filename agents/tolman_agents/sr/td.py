@@ -16,8 +16,12 @@ class TemporalDifference(Model):
         self.occupancies: Floats = np.eye(0)
 
     def action_values(self, state: int) -> Floats:
-        rewarded = np.flatnonzero(self.weights)
-        return self._look_ahead(state, self.occupancies[:, rewarded] @ self.weights[rewarded])
+        return self._look_ahead(state, self.values)
+
+    def values(self) -> Floats:
+        """V, from the few columns of M that have a reward."""
+        (rewarded,) = (self.weights != 0).nonzero()
+        return self.occupancies[:, rewarded] @ self.weights[rewarded]
 
     def successors(self, state: int) -> Floats:
         return np.array(self.occupancies[state])

@@ -65,6 +65,20 @@ def test_a_new_synapse_replaces_the_weakest_only_if_it_is_stronger():
     assert (targets.tolist(), weights.tolist()) == ([4, 9], [0.75, 0.5])
 
 
+def test_the_wiring_matches_a_dense_matrix():
+    rng, places, actions = np.random.default_rng(0), 5, 2
+    predicted = rng.random((places * actions, places)).argsort()[:, :3].copy()
+    learned = rng.random(predicted.shape) * (rng.random(predicted.shape) < 0.7)
+    moves = np.array([0, 1, 3, 6, 9])
+    totals = learned[moves].sum(axis=1)
+    span, targets, weights = kernels.wire(predicted, learned, moves, totals, places, actions)
+    found, expected = np.zeros((2, len(span) - 1, len(span) - 1))
+    found[np.arange(len(found)).repeat(np.diff(span)), targets] = weights
+    expected[predicted[moves], places + moves[:, None]] = learned[moves] / totals[:, None]
+    expected[places + moves, moves // actions] = 1
+    np.testing.assert_array_equal(found, expected)
+
+
 def test_a_wave_goes_backwards_along_a_track_and_stops_at_a_shut_exit():
     synapses, rng = Synapses(Rule(dwell=250.0), 4), np.random.default_rng(0)
     for _ in range(50):

@@ -71,8 +71,20 @@ def test_the_replay_kernel_agrees_with_numpy():
         then = np.where(exits[arrival], expected[arrival] @ weights, -np.inf).argmax()
         target = np.eye(5)[arrival] + 0.9 * expected[arrival, then]
         expected[state, action] += 0.3 * (target - expected[state, action])
-    kernels.replay(h, weights, exits, *steps, rng.random(200), 0.3, 0.9)
+    kernels.replay(h, np.ones((5, 3, 1), bool), weights, exits, *steps, rng.random(200), 0.3, 0.9)
     np.testing.assert_allclose(h, expected)
+
+
+def test_skipping_unused_blocks_changes_no_occupancy():
+    rng, states = np.random.default_rng(0), 2 * kernels.BLOCK + 5
+    h, used = np.zeros((states, 2, states)), np.zeros((states, 2, 3), bool)
+    expected = h.copy()
+    for state, action, arrival, then in rng.integers([states, 2] * 2, size=(600, 4)).tolist():
+        target = np.eye(1, states, arrival)[0] + 0.9 * expected[arrival, then]
+        expected[state, action] += 0.3 * (target - expected[state, action])
+        kernels.back_up(h, used, state, action, arrival, then, 0.3, 0.9)
+    np.testing.assert_allclose(h, expected)
+    assert not used.all()
 
 
 @each_variant
