@@ -89,7 +89,8 @@ class QLearning(FiniteAgent):
         self.updates += 1
 
     def _best(self, values: list[float], observation: Any) -> float:
-        return max([values[action] for action in open_actions(observation, self.actions).tolist()])
+        exits: list[int] = open_actions(observation, self.actions).tolist()
+        return max([values[action] for action in exits])
 
     def _values(self, past: Past, seen: Hashable) -> list[float]:
         return self.table.setdefault((past, seen), [0.0] * self.actions)

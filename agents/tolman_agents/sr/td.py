@@ -21,7 +21,7 @@ class TemporalDifference(Model):
     def values(self) -> Floats:
         """V, from the few columns of M that have a reward."""
         (rewarded,) = (self.weights != 0).nonzero()
-        return self.occupancies[:, rewarded] @ self.weights[rewarded]
+        return np.asarray(self.occupancies[:, rewarded] @ self.weights[rewarded])
 
     def successors(self, state: int) -> Floats:
         return np.array(self.occupancies[state])

@@ -68,7 +68,8 @@ def test_a_new_synapse_replaces_the_weakest_only_if_it_is_stronger():
 def test_the_wiring_matches_a_dense_matrix():
     rng, places, actions = np.random.default_rng(0), 5, 2
     predicted = rng.random((places * actions, places)).argsort()[:, :3].copy()
-    learned = rng.random(predicted.shape) * (rng.random(predicted.shape) < 0.7)
+    learned = rng.random(predicted.shape)
+    learned[::2, 1] = 0
     moves = np.array([0, 1, 3, 6, 9])
     totals = learned[moves].sum(axis=1)
     span, targets, weights = kernels.wire(predicted, learned, moves, totals, places, actions)
