@@ -52,7 +52,7 @@ STUDIES = {
     "revaluation": Reference("experiment=revaluation", 5),
     "noise": Reference("experiment=t2_detour difficulty=noise agents=[sr,cscg,vector_hash]", 1),
     "scaling": Reference(
-        "experiment=scaling difficulty.levels=[5,7,11,15,21,31,41]",
+        "experiment=scaling envs.growing_maze.variants.side=[5,7,11,15,21,31,41] worlds=1",
         0,
         (("scaling", "scaling on growing_maze sizes"),),
     ),
