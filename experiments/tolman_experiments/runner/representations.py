@@ -27,7 +27,7 @@ from tolman_experiments.runner.records import Representation
 from tolman_experiments.runner.shared_state import Snapshot, is_generator
 from tolman_experiments.seeds import Seeds
 
-SEEDS = (0, 3, 6)
+SEEDS = (0, 2, 4)
 """It is measured in the first world of these. They are spread, so a small study pays for fewer."""
 MAPS = 8
 NO_METHOD = "its representation is a property or an attribute. Make it a plain method, to be read"

@@ -224,7 +224,7 @@ def test_reading_changes_nothing_even_if_forks_share_what_they_see():
 
 def test_it_is_read_in_few_test_cells_and_only_of_agents_that_have_it():
     agent = giving(lambda self: [1])
-    assert [seed for seed in range(10) if run(agent, seed=seed).representation] == [0, 3, 6]
+    assert [seed for seed in range(10) if run(agent, seed=seed).representation] == [0, 2, 4]
     assert run(agent, curves=False).representation is None
     assert run(Plain).representation is None
     assert run(giving(None)).representation is None
