@@ -13,4 +13,4 @@ spiking:
   needs: [discrete_actions, discrete_observations]  # A block would make a known picture a new state.
   home: {experiment: t2_detour, env: landmark_grid}
   reproduction: tolman_experiments.validation.reproductions.spiking
-  pace: 0.04  # CPU seconds per 1,000 steps, for dry_run
+  pace: 0.02  # CPU seconds per 1,000 steps, for dry_run
