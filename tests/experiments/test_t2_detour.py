@@ -10,6 +10,7 @@ from tolman_agents.random import RandomAgent
 from tolman_envs.mazes.crossroads import SIDES
 from tolman_envs.mazes.ladder import Ladders
 from tolman_envs.walks import consistent_places
+from tolman_experiments import t2_detour
 from tolman_experiments.phases import Probe, Replay
 from tolman_experiments.seeds import Seeds
 from tolman_experiments.subject import Oracle
@@ -72,6 +73,7 @@ def test_aliased_mazes_are_aliased_but_fair(seed):
 def test_the_symbols_do_not_depend_on_the_answer(monkeypatch):
     test, family = configured("t2_detour", "aliased_grid")
     monkeypatch.setattr(type(family), "admits", lambda *_: True)  # It goes by the layout's hash.
+    monkeypatch.setattr(t2_detour, "_kept_world", t2_detour._world)
     worlds = []
     for crossroads, side in product(range(2), SIDES):
 

@@ -4,7 +4,6 @@ import os
 from itertools import chain, product
 from urllib.parse import urlsplit
 
-import joblib
 import psutil
 
 from tolman.config.schema import Config
@@ -15,6 +14,8 @@ _TRACKING_SCHEMES = ("http", "https", "sqlite", "postgresql", "mysql", "mssql", 
 
 def local_cpus() -> int:
     """The CPUs that this process may use, within its affinity, its quota and its Slurm job."""
+    import joblib  # It loads NumPy, which a refusal should not wait for.
+
     cpus = int(joblib.cpu_count())
     return min(cpus, int(os.environ.get("SLURM_CPUS_ON_NODE") or cpus))
 

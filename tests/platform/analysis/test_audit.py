@@ -197,7 +197,7 @@ def test_an_inconclusive_says_what_would_settle_it(fair, monkeypatch, passes, se
     monkeypatch.setattr(type(plan), "sealed", sealed)
     summary = summarise(plan, finished, tabulate(finished)["results"], audit(plan, finished))
     assert summary.cells_to_settle.count() == bool(hint)
-    (board,) = boards(Mock(manifest=manifest, summary=summary))
+    (board,) = boards(Mock(manifest=manifest, summary=summary, search=tabulate(finished)["search"]))
     assert [note for note in board.footnotes if "settle" in note] == ([hint] if hint else [])
 
 

@@ -57,7 +57,7 @@ def test_an_agents_values_for_an_experiment_yield_to_the_command_line(home):
         return make_plan([*words, "profile=smoke", "agents=[dqn]"]).agents["dqn"].component.settings
 
     own = settings("experiment=halma")
-    assert settings("experiment=t2_detour") == {} != own
+    assert settings("experiment=c1_habit") == {} != own
     assert settings("experiment=halma", "agents.dqn.settings.hidden=7") == own | {"hidden_size": 7}
 
 

@@ -186,5 +186,5 @@ def test_without_the_extra_the_message_has_the_command(server, home, monkeypatch
         monkeypatch.delitem(sys.modules, name)
     with monkeypatch.context() as patch:
         patch.setitem(sys.modules, "openai", None)
-        with pytest.raises(InputError, match=r"pip install '\.\[openai\]'"):
+        with pytest.raises(InputError, match="pip install 'openai"):
             make_plan([*T3, *entering(server.url)])
