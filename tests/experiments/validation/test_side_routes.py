@@ -7,6 +7,7 @@ import pytest
 
 from cells import configured
 from tolman_envs.mazes import crossroads
+from tolman_experiments import t2_detour
 from tolman_experiments.runner.cell import run_cell
 from tolman_experiments.runner.handle import AgentFactory
 from tolman_experiments.seeds import Seeds
@@ -60,5 +61,6 @@ def test_elimination_works_only_if_one_recording_shows_a_whole_dead_end(
     interleaved = crossroads._interleaved
     if shown:
         monkeypatch.setattr(crossroads, "_interleaved", with_whole_branches)
+        monkeypatch.setattr(t2_detour, "_kept_world", t2_detour._world)
     for score in scores(OddBranch, "t2_detour", "landmark_grid", 12, "v2"):
         assert least <= score <= most
