@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from tolman.errors import InputError
+from tolman.errors import InputError, describe
 from tolman.storage.files import read_json
 
 
@@ -116,9 +116,7 @@ def load_play(path: Path) -> Play | FreePlay:
     try:
         return (FreePlay if found == 1 else Play).model_validate(content)
     except ValidationError as error:
-        first = error.errors()[0]
-        where = ".".join(map(str, first["loc"]))
-        raise InputError(f"{path} is not a play file: {where}: {first['msg']}") from None
+        raise InputError(f"{path} is not a play file: {describe(error)}") from None
 
 
 def play_text(play: Play | FreePlay) -> str:
