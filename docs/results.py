@@ -42,22 +42,42 @@ class Reference(NamedTuple):
 
 PAGE = Path(__file__).with_suffix(".md")
 IMAGES = PAGE.with_name("images")
-BATTERY = "experiment=battery envs=[aliased_grid,landmark_grid]"
+NETWORKS = ("dqn", "recurrent", "transformer")
+SHORT = (
+    "experiment=battery profile=short search.candidates=1 "
+    "includes.t3_shortcut.envs=[] includes.t5_transitive.envs=[]"
+)
+WITH_MEMORY = f"{SHORT} agents=[recurrent,transformer]"
 STUDIES = {
-    "battery": Reference(BATTERY, 5),
-    "own": Reference(f"{BATTERY} agents=[ppo] exploration=own", 1),
-    "pretraining": Reference(
-        "experiment=battery profile=short agents=[episodic] search.candidates=1", 1
+    "battery": Reference("experiment=battery", 5),
+    "landmarks": Reference(
+        "experiment=battery envs=[landmark_grid] includes.t5_transitive.envs=[] "
+        "agents=[q_learning,dqn,recurrent,transformer,dyna_q,sr,cml,spiking,cscg,vector_hash]",
+        5,
     ),
+    "own": Reference("experiment=battery agents=[ppo] exploration=own", 1),
+    "short": Reference(WITH_MEMORY, 1),
+    "pretrained": Reference(
+        f"{WITH_MEMORY} "
+        "+agents.recurrent.pretrain.steps=40000 +agents.transformer.pretrain.steps=40000",
+        1,
+    ),
+    "episodic": Reference(f"{SHORT} agents=[episodic]", 1),
     "revaluation": Reference("experiment=revaluation", 5),
-    "noise": Reference("experiment=t2_detour difficulty=noise agents=[sr,cscg,vector_hash]", 1),
+    "noise": Reference(
+        "experiment=t2_detour difficulty=noise agents=[cscg,vector_hash] search.cells=5", 1
+    ),
     "scaling": Reference(
         "experiment=scaling envs.growing_maze.variants.side=[5,7,11,15,21,31,41] worlds=1",
         0,
         (("scaling", "scaling on growing_maze sizes"),),
     ),
     "halma": Reference("experiment=halma", 1, (("halma", "halma (new) Trials"),)),
-    "halma_pixels": Reference("experiment=halma envs=[halma_visual]", 0),
+    "pixels": Reference(
+        "experiment=halma envs=[halma_visual] seeds=1 audited=false "
+        + " ".join(f"~agents.{name}.search" for name in NETWORKS),
+        0,
+    ),
     "conan": Reference("experiment=conan", 0, (("conan", "conan (goal) Explorers"),)),
 }
 TESTS = {
@@ -67,7 +87,8 @@ TESTS = {
     "t4_transfer": "T4 transfer",
     "t5_transitive": "T5 transitive",
 }
-WORLDS = {"aliased": ["aliased_grid"], "landmarks": ["landmark_grid", "relational"]}
+MARKS = {"pass": "**{}**", "inconclusive": "*{}*"}
+CHANGES = ("reward", "transition", "policy", "control")
 
 
 def markdown(header, rows):
@@ -77,15 +98,18 @@ def markdown(header, rows):
 
 def by_agent(study, columns, text):
     """A row for each agent, with the text of its line on each of these boards."""
-    cells = [{line.agent: text(board, line) for line in board.lines} for board in columns.values()]
+    cells = [
+        {line.agent: text(board, line) for line in board.lines if line.verdict != "not_applicable"}
+        for board in columns.values()
+    ]
     agents = [agent for agent in agent_order(study) if any(own.get(agent) for own in cells)]
     rows = [[f"`{agent}`", *(own.get(agent, "not run") for own in cells)] for agent in agents]
     return markdown(["Agent", *columns], rows)
 
 
 def score(board, line):
-    mean = f"**{number(line.mean)}**" if line.verdict == "pass" else number(line.mean)
-    return f"{mean} {interval(line.n, line.low, line.high).lstrip('~')}"
+    mean = MARKS.get(line.verdict, "{}").format(number(line.mean))
+    return f"{mean} {interval(line.n, line.low, line.high).lstrip('~')}" if line.n > 1 else mean
 
 
 def with_mastery(board, line):
@@ -96,20 +120,20 @@ def by_variant(study):
     return by_agent(study, {board.variant or "Score": board for board in main_boards(study)}, score)
 
 
-def by_test(study, envs, text):
-    columns = {TESTS[b.column[0]]: b for b in main_boards(study) if b.pairing["env"] in envs}
-    return by_agent(study, columns, text) if columns else ""
+def by_test(study, text):
+    return by_agent(study, {TESTS[board.column[0]]: board for board in main_boards(study)}, text)
 
 
 def main_boards(study):
     return [board for board in boards(study) if board.condition == "main"]
 
 
-def measure(study, name, condition="main"):
-    rows = study.summary[(study.summary.measure == name) & (study.summary.condition == condition)]
-    means = rows.pivot(index="agent", columns="variant", values="mean")
-    means = means.reindex(index=agent_order(study), columns=rows.variant.unique())
-    return markdown(["Agent", *means], [[f"`{a}`", *map(number, m)] for a, m in means.iterrows()])
+def means(study, measures, columns):
+    """A row for each agent, with a column for each `variant` or for each `measure`."""
+    rows = study.summary[study.summary.measure.isin(measures) & (study.summary.condition == "main")]
+    table = rows.pivot(index="agent", columns=columns, values="mean")
+    table = table.reindex(index=agent_order(study), columns=rows[columns].unique())
+    return markdown(["Agent", *table], [[f"`{a}`", *map(number, m)] for a, m in table.iterrows()])
 
 
 def provenance(study, overrides):
@@ -148,18 +172,16 @@ def commonest_failure(study, board, line):
 
 def blocks(name, study):
     """The text for each of the study's markers in the page."""
-    if study.manifest["config"]["includes"]:
-        for worlds, envs in WORLDS.items():
-            marker = worlds if name == "battery" else f"{name} {worlds}"
-            yield marker, by_test(study, envs, with_mastery)
-            if name == "battery":
-                yield f"{marker} failures", by_test(study, envs, partial(commonest_failure, study))
-        return
-    yield name, by_variant(study)
+    experiment = study.manifest["config"]["experiment"]
+    yield name, by_test(study, with_mastery) if experiment == "battery" else by_variant(study)
     for board in threshold_boards(study):
         yield f"{name} thresholds", markdown(board.header, board.rows)
-    if study.manifest["config"]["experiment"] == "halma":
-        yield f"{name} goals", measure(study, "goals")
+    if name in ("battery", "landmarks"):
+        yield f"{name} failures", by_test(study, partial(commonest_failure, study))
+    if experiment == "halma":
+        yield f"{name} goals", means(study, ["goals"], "variant")
+    if experiment == "revaluation":
+        yield f"{name} switches", means(study, CHANGES, "measure")
 
 
 def with_block(page, marker, block):
@@ -191,7 +213,7 @@ def publish(name, free):
     print(f"Published {name}: {own / 1e6:.2f} MB, of {every / 1e6:.2f} MB in all.")
     page = PAGE.read_text()
     for marker, block in [(f"{name} run", provenance(study, overrides)), *blocks(name, study)]:
-        page = with_block(page, marker, block) if block else page
+        page = with_block(page, marker, block)
     PAGE.write_text(page)
     draw(name, study)
 

@@ -62,13 +62,16 @@ def this_machine() -> dict[str, str]:
 
 
 def thinned(cell: Cell, outcome: Outcome, filmed_seeds: int) -> Outcome:
-    """The outcome with fewer digits and steps, but with all that scores and the audit rest on."""
-    record = outcome.record
+    """The outcome with fewer digits and steps, but with all that scores and the audit rest on.
+
+    Its duration becomes its CPU time, which does not depend on how busy the machine was.
+    """
+    record, seconds = outcome.record, 0.0
     if record:
         arms = {name: _thinned_arm(cell, arm, filmed_seeds) for name, arm in record.arms.items()}
-        record = replace(record, arms=arms)
+        record, seconds = replace(record, arms=arms), sum(a.cpu_seconds for a in arms.values())
     error = outcome.error and outcome.error.strip().splitlines()[-1]  # A traceback names folders.
-    return replace(outcome, record=record, error=error, seconds=_rounded(outcome.seconds))
+    return replace(outcome, record=record, error=error, seconds=_rounded(seconds))
 
 
 def _thinned_arm(cell: Cell, arm: ArmRecord, filmed_seeds: int) -> ArmRecord:

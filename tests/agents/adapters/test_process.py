@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -225,7 +226,7 @@ def test_the_example_in_javascript_passes_and_a_broken_program_fails_alone(home,
 
 
 def test_a_programs_cpu_time_is_the_agents():
-    busy = "(ulimit -t 1; while :; do :; done); "
+    busy = shlex.join([sys.executable, "-c", "import time\nwhile time.process_time() < 1: pass"])
     arm = arms("c1_habit", "landmark_grid", 0)["main"]
-    factory = AgentFactory(partial(Process, command=["sh", "-c", busy + COUNTER]))
+    factory = AgentFactory(partial(Process, command=["sh", "-c", f"{busy}; {COUNTER}"]))
     assert run_arm(Arm(phases(arm, Probe)[:1]), factory).arms["main"].cpu_seconds > 0.9
