@@ -73,7 +73,7 @@ STUDIES = {
         (("scaling", "scaling on growing_maze sizes"),),
     ),
     "halma": Reference("experiment=halma", 1, (("halma", "halma (new) Trials"),)),
-    "pixels": Reference(
+    "halma_pixels": Reference(
         "experiment=halma envs=[halma_visual] seeds=1 audited=false "
         + " ".join(f"~agents.{name}.search" for name in NETWORKS),
         0,
@@ -88,7 +88,6 @@ TESTS = {
     "t5_transitive": "T5 transitive",
 }
 MARKS = {"pass": "**{}**", "inconclusive": "*{}*"}
-CHANGES = ("reward", "transition", "policy", "control")
 
 
 def markdown(header, rows):
@@ -128,12 +127,11 @@ def main_boards(study):
     return [board for board in boards(study) if board.condition == "main"]
 
 
-def means(study, measures, columns):
-    """A row for each agent, with a column for each `variant` or for each `measure`."""
-    rows = study.summary[study.summary.measure.isin(measures) & (study.summary.condition == "main")]
-    table = rows.pivot(index="agent", columns=columns, values="mean")
-    table = table.reindex(index=agent_order(study), columns=rows[columns].unique())
-    return markdown(["Agent", *table], [[f"`{a}`", *map(number, m)] for a, m in table.iterrows()])
+def measure(study, name):
+    rows = study.summary[(study.summary.measure == name) & (study.summary.condition == "main")]
+    means = rows.pivot(index="agent", columns="variant", values="mean")
+    means = means.reindex(index=agent_order(study), columns=rows.variant.unique())
+    return markdown(["Agent", *means], [[f"`{a}`", *map(number, m)] for a, m in means.iterrows()])
 
 
 def provenance(study, overrides):
@@ -179,9 +177,7 @@ def blocks(name, study):
     if name in ("battery", "landmarks"):
         yield f"{name} failures", by_test(study, partial(commonest_failure, study))
     if experiment == "halma":
-        yield f"{name} goals", means(study, ["goals"], "variant")
-    if experiment == "revaluation":
-        yield f"{name} switches", means(study, CHANGES, "measure")
+        yield f"{name} goals", measure(study, "goals")
 
 
 def with_block(page, marker, block):

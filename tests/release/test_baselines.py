@@ -85,13 +85,18 @@ def test_a_sample_is_computed_again(home, name):
     for job, ours, theirs in networks:
         assert given(ours) == given(theirs), job.id
     if networks:
-        gaps = [ours.measure("mastery") - theirs.measure("mastery") for _, ours, theirs in networks]
+        gaps = [learned(job, ours) - learned(job, theirs) for job, ours, theirs in networks]
         assert abs(fmean(gaps)) <= 0.4  # One cell of the three may fail outright.
 
 
 @cache
 def uses_torch(module):
     return "torch" in library_versions([module])
+
+
+def learned(job, outcome):
+    """The home tests of habit and of memory have only a score."""
+    return outcome.measure("score" if job.stage == "home" else "mastery")
 
 
 def is_quick(outcome):
