@@ -280,8 +280,8 @@ def reproduced(plan: Plan, finished: Finished) -> Check:
     if failed := [name for name, entry in evidence.items() if entry["status"] != "reproduced"]:
         finding = ", ".join(f"{name}: {evidence[name]['status']}" for name in failed)
         return Check(f"{finding} (see tolman reproduce)", evidence, failed)
-    finding = f"published results met by {_names(evidence)}"
-    return Check(finding if evidence else "no agent is a published model", evidence)
+    finding = f"their papers' results are met by {_names(evidence)}"
+    return Check(finding if evidence else "no agent has a paper's results to meet", evidence)
 
 
 def _by_cell(

@@ -81,6 +81,11 @@ def print_plan(plan: Plan, console: Console) -> None:
     likely = f"Likely time on {cpus} CPUs: {duration(work / cpus + START_UP)}."
     left_to_do = likely if to_run else "Only the report is left to write."
     console.print(f"{len(jobs)} cells, {len(local) - len(to_run)} stored. {left_to_do}")
+    if undecided := _undecided(jobs, to_run):
+        console.print(
+            f"That counts on the test cells of {', '.join(sorted(undecided))}. If their tuning "
+            "picks another winner, those must be run too."
+        )
     if unknown:
         console.print(f"That leaves out {', '.join(sorted(unknown))}.")
     if guessed:
@@ -105,6 +110,12 @@ def print_plan(plan: Plan, console: Console) -> None:
         console.print("The time leaves out the wait for each reply.")
         console.print("\nEstimated usage left, if all episodes and replies run to their limits")
         print_table(console, *usage_table(usage))
+
+
+def _undecided(jobs: list[Job], to_run: list[Job]) -> set[str]:
+    """The agents that have test cells already, but whose search may yet choose another winner."""
+    left, tuned = {job.id for job in to_run}, {_task(j) for j in to_run if j.stage == "search"}
+    return {j.agent for j in jobs if j.stage == "test" and j.id not in left and _task(j) in tuned}
 
 
 def _estimated_usage(plan: Plan, jobs: list[Job]) -> Iterator[Usage]:

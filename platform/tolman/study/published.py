@@ -108,6 +108,8 @@ def _why_absent(job: Job, cell: Description, alike: Collection[Entry]) -> str:
         return "not published in this test"
     if all(other["agent"]["settings"] != agent["settings"] for other in own):
         return "other hyperparameters"
+    if all(other["seeds"]["split"] != cell["seeds"]["split"] for other in own):
+        return "the other split"
     if all(other["seeds"] != cell["seeds"] for other in own):
         return "other seeds or worlds"
-    return "other conditions, pre-training or resources"
+    return "other conditions, pre-training or GPUs"

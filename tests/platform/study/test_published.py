@@ -111,7 +111,7 @@ def test_the_release_comes_before_the_store_unless_an_agent_is_rerun(release):
         ("+agents.q_learning.resources.cpus=0.5", 22, ""),
         ("agents=[q_learning,sr]", 22, "sr (not published in this test)"),
         ("seeds=6", 22, "(other seeds or worlds)"),
-        ("split=dev", 2, "(other seeds or worlds)"),
+        ("split=dev", 2, "(the other split)"),
         ("test.settings.runs=3", 5, "(none is published with these settings"),
         ("+envs.landmark_grid.settings.noise=0.1", 5, "(none is published with these settings"),
         ("exploration=own", 5, "(none is published with these settings"),
@@ -190,6 +190,12 @@ def test_a_dry_run_counts_them(command):
     assert "q_learning 2 5 5 12 0 " in printed
     assert "Published cells: 22 of 27. The rest are of mine (not built in)." in printed
     assert "27 cells, 0 stored." in printed
+    assert "counts on" not in printed
+
+
+def test_a_dry_run_says_that_a_new_candidate_may_win(command):
+    printed = " ".join(command("run", *TAKING, "search.candidates=3", "dry_run=true").out.split())
+    assert "That counts on the test cells of q_learning." in printed
 
 
 @pytest.mark.usefixtures("no_mlflow", "blank_figures")
