@@ -43,26 +43,18 @@ class Reference(NamedTuple):
 PAGE = Path(__file__).with_suffix(".md")
 IMAGES = PAGE.with_name("images")
 NETWORKS = ("dqn", "recurrent", "transformer")
-SHORT = (
-    "experiment=battery profile=short search.candidates=1 "
-    "includes.t3_shortcut.envs=[] includes.t5_transitive.envs=[]"
-)
-WITH_MEMORY = f"{SHORT} agents=[recurrent,transformer]"
 STUDIES = {
     "battery": Reference("experiment=battery", 5),
     "landmarks": Reference(
         "experiment=battery envs=[landmark_grid] includes.t5_transitive.envs=[] "
-        "agents=[q_learning,dqn,recurrent,transformer,dyna_q,sr,cml,spiking,cscg,vector_hash]",
+        "agents=[q_learning,dyna_q,sr,cml,spiking,cscg,vector_hash]",
         5,
     ),
-    "own": Reference("experiment=battery agents=[ppo] exploration=own", 1),
-    "short": Reference(WITH_MEMORY, 1),
-    "pretrained": Reference(
-        f"{WITH_MEMORY} "
-        "+agents.recurrent.pretrain.steps=40000 +agents.transformer.pretrain.steps=40000",
+    "pretraining": Reference(
+        "experiment=battery profile=short agents=[episodic] search.candidates=1 "
+        "includes.t3_shortcut.envs=[] includes.t5_transitive.envs=[]",
         1,
     ),
-    "episodic": Reference(f"{SHORT} agents=[episodic]", 1),
     "revaluation": Reference("experiment=revaluation", 5),
     "noise": Reference(
         "experiment=t2_detour difficulty=noise agents=[cscg,vector_hash] search.cells=5", 1
@@ -97,10 +89,7 @@ def markdown(header, rows):
 
 def by_agent(study, columns, text):
     """A row for each agent, with the text of its line on each of these boards."""
-    cells = [
-        {line.agent: text(board, line) for line in board.lines if line.verdict != "not_applicable"}
-        for board in columns.values()
-    ]
+    cells = [{line.agent: text(board, line) for line in board.lines} for board in columns.values()]
     agents = [agent for agent in agent_order(study) if any(own.get(agent) for own in cells)]
     rows = [[f"`{agent}`", *(own.get(agent, "not run") for own in cells)] for agent in agents]
     return markdown(["Agent", *columns], rows)
@@ -120,7 +109,12 @@ def by_variant(study):
 
 
 def by_test(study, text):
-    return by_agent(study, {TESTS[board.column[0]]: board for board in main_boards(study)}, text)
+    """An agent to which no test applies gets no row."""
+
+    def judged(board, line):
+        return "" if line.verdict == "not_applicable" else text(board, line)
+
+    return by_agent(study, {TESTS[board.column[0]]: board for board in main_boards(study)}, judged)
 
 
 def main_boards(study):
@@ -137,7 +131,8 @@ def measure(study, name):
 def provenance(study, overrides):
     command = shlex.join(["tolman", "run", *overrides])
     tested, search = trainings(study.results), study.search
-    minutes = (tested.cpu_seconds.sum() + search.cpu_seconds.sum()) / 60
+    before = sum(entry["total_cpu_seconds"] for entry in study.manifest["pretraining"])
+    minutes = (before + tested.cpu_seconds.sum() + search.cpu_seconds.sum()) / 60
     cost = f"In {len(search):,} cells of search and {tested.cell.nunique():,} of test"
     return f"```sh\n{command}\n```\n\n{cost}, the agents used {minutes:.0f} CPU-minutes."
 
@@ -172,7 +167,7 @@ def blocks(name, study):
     """The text for each of the study's markers in the page."""
     experiment = study.manifest["config"]["experiment"]
     yield name, by_test(study, with_mastery) if experiment == "battery" else by_variant(study)
-    for board in threshold_boards(study):
+    for board in threshold_boards(study) if name == "noise" else ():
         yield f"{name} thresholds", markdown(board.header, board.rows)
     if name in ("battery", "landmarks"):
         yield f"{name} failures", by_test(study, partial(commonest_failure, study))
