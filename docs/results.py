@@ -47,7 +47,7 @@ STUDIES = {
     "battery": Reference("experiment=battery", 5),
     "landmarks": Reference(
         "experiment=battery envs=[landmark_grid] includes.t5_transitive.envs=[] "
-        "agents=[q_learning,dyna_q,sr,cml,spiking,cscg,vector_hash]",
+        "agents=[q_learning,dqn,recurrent,transformer,dyna_q,sr,cml,spiking,cscg,vector_hash]",
         5,
     ),
     "pretraining": Reference(
