@@ -10,7 +10,8 @@ from collections import defaultdict
 from pathlib import Path
 
 import tolman
-from tolman.report.scoreboard import boards, number
+from tolman.report.numerals import number
+from tolman.report.scoreboard import boards
 
 PAGE = Path(__file__).with_name("agents.md")
 SEEDS = 5

@@ -22,7 +22,8 @@ from tolman.errors import InputError
 from tolman.planning.registration import FREE_KEYS
 from tolman.planning.request import make_plan
 from tolman.report import style
-from tolman.report.scoreboard import agent_order, boards, interval, number, percent, rows_of
+from tolman.report.numerals import interval, number, percent
+from tolman.report.scoreboard import agent_order, boards, rows_of
 from tolman.report.sections import sections
 from tolman.report.thresholds import threshold_boards
 from tolman.report.verdicts import verdict_grid

@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from tolman.analysis.validity import RECORD, read
-from tolman.report.scoreboard import number
+from tolman.report.numerals import number
 
 PAGE = Path(__file__).with_suffix(".md")
 HEADER = ["Protocol", "Family", "Verdict for", "Valid", "Solver", "Best impostor", "Profiles"]

@@ -7,7 +7,7 @@ from tolman.analysis.shortcuts import Finding, Result
 from tolman.cli.printing import plain_console, print_table
 from tolman.cli.progress import StudyProgress
 from tolman.planning.validation import Validation
-from tolman.report.scoreboard import interval, number
+from tolman.report.numerals import interval, number
 from tolman.study.validation import run_validation
 
 

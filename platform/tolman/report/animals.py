@@ -10,8 +10,9 @@ from matplotlib.ticker import MaxNLocator
 
 from tolman.analysis.statistics import ENOUGH_UNITS
 from tolman.report import style
+from tolman.report.numerals import interval
 from tolman.report.panels import Chart, Panel, Part
-from tolman.report.scoreboard import agent_order, interval, marked_names, parts, rows_of
+from tolman.report.scoreboard import agent_order, marked_names, parts, rows_of
 from tolman.storage.folder import Study
 from tolman_experiments.figures import WIDTH, wrapped
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from tolman.report.numerals import percent
 from tolman.report.panels import Panel, Part
-from tolman.report.scoreboard import percent
 
 TITLE, TEMPLATE = "What went wrong", "failures.html.jinja"
 

@@ -6,7 +6,8 @@ from tolman.analysis.statistics import ENOUGH_UNITS, Estimate
 from tolman.analysis.tables import PUBLISHED
 from tolman.core.manifest import label_text
 from tolman.report.notices import notices
-from tolman.report.scoreboard import OF_THE_RELEASE, Board, Line, agent_order, boards, number
+from tolman.report.numerals import number
+from tolman.report.scoreboard import OF_THE_RELEASE, Board, Line, agent_order, boards
 from tolman.report.verdicts import blocks, criteria_notes
 from tolman.storage.folder import Study
 from tolman_experiments.figures import wrapped

@@ -14,7 +14,7 @@ from tolman.analysis.comparisons import by_measure
 from tolman.analysis.people import people_in
 from tolman.analysis.tables import trainings
 from tolman.core.manifest import label_text
-from tolman.report import scoreboard
+from tolman.report import numerals, scoreboard
 from tolman.report.notices import distinct_failures, notices
 from tolman.report.replay.links import Links
 from tolman.report.sections import Section
@@ -35,8 +35,8 @@ def template(name: str) -> jinja2.Template:
         lstrip_blocks=True,
     )
     templates.filters |= {
-        "number": scoreboard.number,
-        "percent": scoreboard.percent,
+        "number": numerals.number,
+        "percent": numerals.percent,
         "json": json_text,
     }
     return templates.get_template(name)
@@ -73,8 +73,8 @@ def _estimates(table: pd.DataFrame, *labels: str) -> list[list[str]]:
     return [
         [
             *(label.format_map(row) for label in ("{experiment} {env} {variant}", *labels)),
-            scoreboard.number(row["mean"]),
-            scoreboard.interval_of(row),
+            numerals.number(row["mean"]),
+            numerals.interval_of(row),
         ]
         for row in table.to_dict("records")
     ]
@@ -142,7 +142,7 @@ def _candidates(study: Study) -> list[list[str]]:
             f"{experiment} {env}",
             str(agent),
             f"{candidate}{' (chosen)' if (experiment, env, agent, candidate) in won else ''}",
-            *map(scoreboard.number, rows[["score", "mastery"]].mean(skipna=False)),
+            *map(numerals.number, rows[["score", "mastery"]].mean(skipna=False)),
             ", ".join(f"{k} {v}" for k, v in json.loads(rows.settings.iloc[0]).items())
             or "defaults",
         ]

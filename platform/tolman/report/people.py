@@ -13,8 +13,9 @@ from tolman.analysis.people import PEOPLE, Group, groups_of
 from tolman.config.overrides import as_overrides
 from tolman.core.manifest import PairingEntry
 from tolman.planning.protocols import SHORT
+from tolman.report.numerals import interval_of, number
 from tolman.report.panels import Chart, Panel, Part
-from tolman.report.scoreboard import interval_of, number, rows_of, title_of
+from tolman.report.scoreboard import rows_of, title_of
 from tolman.report.style import Styles, styles
 from tolman.storage.folder import Study, write_table
 from tolman.storage.plays import folded

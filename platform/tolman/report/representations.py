@@ -9,8 +9,8 @@ import pandas as pd
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
+from tolman.report.numerals import number
 from tolman.report.panels import Chart, Panel, Part
-from tolman.report.scoreboard import number
 from tolman_experiments.figures import PALE, WIDTH
 
 TITLE, TEMPLATE = "What it represents", "representations.html.jinja"

@@ -4,7 +4,6 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from decimal import Decimal
 from typing import Any
 
 import pandas as pd
@@ -20,6 +19,7 @@ from tolman.core.manifest import (
     pretraining_texts,
 )
 from tolman.planning.protocols import built_in_protocols
+from tolman.report.numerals import interval, number, percent, signed_interval
 from tolman.storage.folder import Study
 
 APPROXIMATE = f"~ marks an interval on fewer than {ENOUGH_UNITS} cells, which is approximate."
@@ -323,38 +323,6 @@ def boards(study: Study) -> Iterator[Board]:
                 config["audited"],
                 standing,
             )
-
-
-def number(value: float) -> str:
-    return "–" if math.isnan(value) else f"{round(value, 2) + 0.0:.2f}"
-
-
-def percent(share: float) -> str:
-    """Never 0% or 100%, unless it is so."""
-    text = f"{share:.0%}"
-    return {"0%": "<1%", "100%": ">99%"}.get(text, text) if 0 < share < 1 else text
-
-
-def interval(n: int, low: float, high: float) -> str:
-    return "–" if n < 2 else f"{'~' if n < ENOUGH_UNITS else ''}[{number(low)}, {number(high)}]"
-
-
-def signed_interval(n: int, low: float, high: float) -> str:
-    """The same, with more digits where rounding would make it seem to hold 0."""
-    text = interval(n, low, high)
-    if low > 0:
-        return text.replace("[0.00,", f"[{_first_digit(low)},")
-    return text.replace(" 0.00]", f" {_first_digit(high)}]") if high < 0 else text
-
-
-def interval_of(row: dict[Any, Any]) -> str:
-    """That of a row of `summary` or `comparisons`. Only a difference is read for its sign."""
-    is_difference = "other_agent" in row or "-" in row["condition"]
-    return (signed_interval if is_difference else interval)(row["n"], row["low"], row["high"])
-
-
-def _first_digit(value: float) -> str:
-    return f"{Decimal(f'{value:.1g}'):f}"
 
 
 def _label(criterion: CriterionEntry) -> str:

@@ -13,7 +13,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from tolman.report.files import render, styled
-from tolman.report.scoreboard import APPROXIMATE, Board, boards, interval, number
+from tolman.report.numerals import interval, number
+from tolman.report.scoreboard import APPROXIMATE, Board, boards
 from tolman.report.style import styles
 from tolman.report.trends import draw_trend
 from tolman.storage.files import write_atomically

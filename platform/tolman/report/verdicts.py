@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
-from tolman.report.scoreboard import Board, number
+from tolman.report.numerals import number
+from tolman.report.scoreboard import Board
 from tolman.report.style import GREY
 from tolman_experiments.figures import BLUE, WIDTH, row_height, wrapped
 

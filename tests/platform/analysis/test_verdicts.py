@@ -12,7 +12,7 @@ from tolman.analysis.contrasts import cells_to_settle, contrast, judge
 from tolman.analysis.tables import results_table, tabulate
 from tolman.planning.criteria import Criterion
 from tolman.report.figures import differences
-from tolman.report.scoreboard import interval_of, signed_interval
+from tolman.report.numerals import interval_of, signed_interval
 from tolman_experiments.phases import ProbeResult
 from tolman_experiments.runner.records import ArmRecord, CellRecord, PhaseRecord, Score
 

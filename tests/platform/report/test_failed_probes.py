@@ -17,8 +17,9 @@ from tolman.cli.results import print_study
 from tolman.core.cell import Outcome
 from tolman.planning.request import make_plan
 from tolman.report import failures
+from tolman.report.numerals import percent
 from tolman.report.panels import Part
-from tolman.report.scoreboard import boards, parts, percent
+from tolman.report.scoreboard import boards, parts
 from tolman.report.style import styles
 from tolman_experiments.phases import ProbeResult
 from tolman_experiments.runner.records import ArmRecord, CellRecord

@@ -13,7 +13,7 @@ import pandas as pd
 from tolman.analysis.failures import outcomes
 from tolman.analysis.tables import CELL
 from tolman.core.manifest import pretraining_texts
-from tolman.report.scoreboard import number
+from tolman.report.numerals import number
 from tolman.storage.films import WORLD, read_films
 from tolman.storage.folder import Study
 
