@@ -1,6 +1,6 @@
 # The image of every node in ray.yaml and rayjob.yaml. From the root of the repository:
 #
-#   docker build --file cluster/Dockerfile --tag registry.example/tolman:0.1.0 .
+#   docker build --file cluster/Dockerfile --tag registry.example/tolman:0.2.0 .
 #
 # It also runs a study by itself, into a folder that user 1000 may write to:
 #

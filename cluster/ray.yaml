@@ -17,7 +17,7 @@ auth:
   ssh_private_key: ~/.ssh/SSH_KEY  # copied to the head, which starts the workers
 
 docker:
-  image: registry.example/tolman:0.1.0  # built from cluster/Dockerfile
+  image: registry.example/tolman:0.2.0  # built from cluster/Dockerfile
   container_name: tolman
   run_options:
     - --user=root  # to read the key and the token, whichever user owns them on the host

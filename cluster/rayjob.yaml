@@ -29,7 +29,7 @@ spec:
             fsGroup: 1000  # lets the image's user write to the volume
           containers:
             - name: head
-              image: registry.example/tolman:0.1.0  # built from cluster/Dockerfile
+              image: registry.example/tolman:0.2.0  # built from cluster/Dockerfile
               envFrom:
                 # MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, if the server asks for them
                 - secretRef: {name: tolman-tracking, optional: true}
@@ -53,7 +53,7 @@ spec:
           spec:
             containers:
               - name: worker
-                image: registry.example/tolman:0.1.0
+                image: registry.example/tolman:0.2.0
                 resources:
                   requests: {cpu: "1", memory: 4Gi}
                   limits: {cpu: "1", memory: 4Gi}

@@ -1,12 +1,10 @@
-"""A program written against commit 4238da4 still works, and what that release wrote still opens.
+"""What release 0.1 (commit 4238da4) wrote still opens.
 
-format_1/ holds its public surface and files, as it wrote them. Never edit those. Its study and
-stored cells are in tests/fixtures, where tests/platform/storage opens them.
+format_1/ holds its files, as it wrote them. Never edit those. Its study and stored cells
+are in tests/fixtures, where tests/platform/storage opens them.
 """
 
-import inspect
 import json
-import pkgutil
 import shutil
 import subprocess
 import sys
@@ -17,51 +15,13 @@ import pytest
 from gymnasium.spaces import Discrete
 
 import tolman
-from tolman.cli import main
 from tolman.cli.play import open_lab
-from tolman.planning.request import make_plan
 from tolman_agents.q_learning import QLearning
 
 pytestmark = pytest.mark.usefixtures("no_mlflow")
 
 KEPT = Path(__file__).with_name("format_1")
 (STUDY,) = KEPT.parents[1].glob("fixtures/format_1/t2_detour/*")
-SURFACE = json.loads((KEPT / "surface.json").read_text())
-
-
-@pytest.mark.parametrize(("name", "parameters"), SURFACE["callables"].items())
-def test_every_name_is_there_and_takes_its_arguments(name, parameters):
-    found = pkgutil.resolve_name(name)
-    if not parameters:  # A constant or a property. Resolving it raises if it is gone.
-        return
-    signature, aliases = inspect.signature(found), getattr(found.__init__, "aliases", {})
-    names = [aliases.get(n.lstrip("*"), n.lstrip("*")) for n in parameters.split()]
-    signature.bind(**dict.fromkeys(names))
-    positional = names[: len(names) - parameters.count("*")]
-    assert list(signature.parameters)[: len(positional)] == positional
-
-
-@pytest.mark.parametrize(("name", "flags"), SURFACE["flags"].items())
-def test_every_command_has_its_flags(capsys, name, flags):
-    with pytest.raises(SystemExit, match="0"):
-        main([name, "--help"])
-    assert set(flags.split()) <= set(capsys.readouterr().out.replace(",", " ").split())
-
-
-def test_every_config_is_listed(command):
-    listed = command("list").out.split()
-    for group in ("experiment", "envs", "agents", "profile"):
-        assert set(SURFACE["options"][group]) <= set(listed)
-
-
-@pytest.mark.parametrize("experiment", SURFACE["overrides"])
-def test_every_config_key_is_taken(home, experiment):
-    overrides = SURFACE["overrides"][experiment]
-    named = {word.split(".")[1] for word in overrides if word.startswith("agents.")}
-    found, expected = set(make_plan(overrides).agents), named | {"random", "oracle"}
-    # Validation defines its agents in its own file, and has gained some since. Others gained one.
-    assert found >= expected
-    assert experiment == "validation" or found - expected <= {"dyna_q"}
 
 
 def test_its_registration_runs_to_the_same_scores(command, home, inline):

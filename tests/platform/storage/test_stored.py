@@ -48,8 +48,8 @@ def test_a_stored_study_opens_whole_and_gives_its_report(kept, command, home):
         assert holds(getattr(study, name), json.loads((path / f"{name}.json").read_text()))
     for file in path.glob("*.csv"):
         written = pd.read_csv(file)
-        assert len(written)
-        opened = getattr(study, file.stem)[written.columns]
+        assert len(written) or file.stem not in ("results", "summary", "probes", "search")
+        opened = getattr(study, file.stem.replace("failures", "failed_probes"))[written.columns]
         assert opened.to_csv(index=False) == written.to_csv(index=False)
     assert study.training.empty
     assert list(study.training) == TRAINING
@@ -126,7 +126,8 @@ def test_a_newer_format_is_refused_by_name_and_left_alone(command, home, inline)
 def test_a_file_cut_short_is_refused_by_name(kept, command, home, share, at_a_lines_end):
     (manifest,) = kept.glob("*/*/manifest.json")
     counted = json.loads(manifest.read_text()).get("rows", ["results", "summary"])
-    for name in ["manifest.json", "audit.json", *(f"{table}.csv" for table in counted)]:
+    tables = [f"{table.replace('failed_probes', 'failures')}.csv" for table in counted]
+    for name in ["manifest.json", "audit.json", *tables]:
         path = shutil.copytree(manifest.parent, home / f"cut {name}") / name
         text = path.read_text()
         end = int(share * len(text))
