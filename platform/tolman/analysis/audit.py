@@ -104,6 +104,7 @@ def same_budget(plan: Plan, finished: Finished) -> Check:
 
 def equal_search(plan: Plan, finished: Finished) -> Check:
     tried: dict[tuple[str, str, str], dict[tuple[int, int, int], float]] = defaultdict(dict)
+    crashed = {job.agent for job, outcome in finished if job.stage == "search" and outcome.failed}
     for job, outcome in finished:
         if job.stage == "search":
             trial = (job.candidate, job.cell.seeds.seed, job.cell.seeds.world)
@@ -136,6 +137,8 @@ def equal_search(plan: Plan, finished: Finished) -> Check:
         f"{size.candidates} candidate{'s' if size.candidates > 1 else ''} × "
         f"{size.cells} development cell{'s' if size.cells > 1 else ''} per tunable agent"
     )
+    if crashed:
+        finding += f", but some of {_names(crashed)} failed, and those candidates could not win"
     return Check(finding if tried else "no agent had anything to tune", evidence)
 
 

@@ -51,7 +51,8 @@ def _recovery(curves: pd.DataFrame) -> pd.DataFrame:
     A plain mean would count good episodes more, since they are short and so many.
     """
     episodes = curves[curves.phase == "recovery"]
-    lengths = episodes.step - episodes.groupby(CELL).step.shift(fill_value=0)
+    before = episodes.groupby(CELL).step.shift(fill_value=0)
+    lengths = episodes.step - before.where(episodes.episode > 1, 0)  # Each phase counts anew.
     sums = episodes.assign(area=episodes.score * lengths, length=lengths).groupby(CELL)
     return (sums.area.sum() / sums.length.sum()).rename("recovery").astype(float).reset_index()
 

@@ -1,7 +1,7 @@
 """Merges comparable studies into one."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
@@ -29,7 +29,7 @@ _ACROSS_TESTS = ("_target_", "bound")
 def join(studies: Sequence[Study]) -> Study:
     """Merge studies, or raise `InputError` if they are not comparable.
 
-    An agent that took the same test in two studies had the same cells in both, and counts once.
+    An agent that took the same test in two studies counts once: see `owners`.
     """
     seen: dict[str, tuple[Any, Study]] = {}
     for study in studies:
@@ -99,6 +99,10 @@ def _must_agree(study: Study) -> Iterator[tuple[str, Any]]:
         yield f"the protocol of {where}", protocol
         yield f"the criteria of {where}", (pairing["criteria"], pairing["mastery"])
         yield f"the difficulty of {where}", pairing.get("difficulty")
+        for found in pairing.get("validation", ()):
+            part = " ".join(filter(None, (where, found["variant"], found["condition"])))
+            advice = "Run both again, with one validation.json"
+            yield f"whether a validation covers {part}. {advice}", found["allows_pass"]
         overlay = config.get("overlays", {}).get(pairing["experiment"], {}).get("agents", {})
         for name, agent in config["agents"].items():
             own = _without_estimates(overlay.get(name, agent))
@@ -127,8 +131,15 @@ def _entries(table: pd.DataFrame) -> list[Entry]:
 
 def _only(manifest: Any, own: set[Entry]) -> dict[str, Any]:
     """The manifest without what it says of other entries."""
-    lists = ("winners", "usage", "pretraining", "published", "failures")
+    lists = ("winners", "usage", "pretraining", "published")
     kept = {key: [e for e in manifest.get(key, ()) if _entry(e) in own] for key in lists}
+    agents = {agent for *_, agent in own}
+    kept["failures"] = [  # A home test goes by its own experiment.
+        failure
+        for failure in manifest["failures"]
+        if _entry(failure) in own
+        or (failure["stage"].startswith("home") and failure["agent"] in agents)
+    ]
     return {**manifest, **kept}
 
 
@@ -180,12 +191,16 @@ def _merged_manifest(manifests: list[Any]) -> Manifest:
     for manifest in manifests:  # Each part's come from one study, since they show one cell.
         for part, scenes in groupby(manifest["scenes"], itemgetter("experiment", "env", "variant")):
             by_part.setdefault(part, list(scenes))
+    notes: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    for pairing in (pairing for manifest in manifests for pairing in manifest["pairings"]):
+        notes[pairing["experiment"], pairing["env"]] |= dict.fromkeys(pairing["notes"])
+    pairings = distinct("pairings", "experiment", "env")
     joined: Manifest = manifests[0] | {
         "id": " + ".join(m["id"] for m in manifests),
         "config": manifests[0]["config"] | {"experiment": names, "agents": agents},
         "label": "confirmatory" if confirmatory else "exploratory",
         "label_reason": "; ".join(dict.fromkeys(m["label_reason"] for m in manifests)),
-        "pairings": distinct("pairings", "experiment", "env"),
+        "pairings": [p | {"notes": list(notes[p["experiment"], p["env"]])} for p in pairings],
         "scenes": [scene for scenes in by_part.values() for scene in scenes],
         "winners": distinct("winners", *ENTRY),
         "usage": distinct("usage", *ENTRY),

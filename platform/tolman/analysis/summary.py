@@ -86,11 +86,11 @@ def _verdict(
     rows: pd.DataFrame, pairing: Pairing, condition: str, withheld: bool, applies: bool
 ) -> Verdict | None:
     criteria = [criterion for criterion in pairing.criteria if criterion.condition == condition]
-    if not criteria:
-        return "not_applicable" if condition == "main" else None
-    if withheld:
+    if not criteria and condition != "main":
+        return None
+    if withheld:  # Even without a criterion: thresholds and comparisons go by this.
         return "withheld"
-    if not applies:
+    if not criteria or not applies:
         return "not_applicable"
     own = rows[rows.condition == condition]
     if pairing.mastery is not None and "mastery" in own and own.mastery.mean() < pairing.mastery:

@@ -225,13 +225,14 @@ def _standing(plan: Plan, pairing: Pairing, variant: str, condition: str) -> Sta
         return cast(Standing, {"variant": variant, "condition": condition, **values})
 
     if built_in_protocols().get(pairing.protocol.partition("+")[0]):
-        if plan.registration and not isinstance(pairing.test, Explored):
+        if not plan.registration:
+            return found(
+                False,
+                "This protocol is superseded, so an agent that meets its criteria is unvalidated. "
+                "Only the present version can give a pass.",
+            )
+        if plan.registration.frozen["format"] == 1:  # It was frozen before a pass needed an entry.
             return found(True, "")
-        return found(
-            False,
-            "This protocol is superseded, so an agent that meets its criteria is unvalidated. "
-            "Only the present version can give a pass.",
-        )
     if entry and not exact and (keys := _weakened(pairing, condition, entry)):
         return found(
             False,

@@ -15,14 +15,14 @@ from tolman.core.manifest import Usage
 from tolman.errors import InputError
 from tolman.execution.worker import run_here
 from tolman.planning.plan import Plan
-from tolman.planning.preflight import local_cpus
+from tolman.planning.sizes import recorded_steps
 from tolman.report.usage import usage_table
 from tolman.storage.cells import Store
 from tolman.storage.folder import read_manifests, read_study
 from tolman.study.published import Published
 from tolman.study.stages import planned_jobs
 from tolman_agents.base import ContractError, Incidental, add_counts
-from tolman_experiments.phases import Practice, Probe, Replay
+from tolman_experiments.runner.cell import needed_phases, practice_steps
 
 START_UP = 25
 """Seconds for Ray and MLflow to start, and for the workers to load their libraries."""
@@ -76,9 +76,7 @@ def print_plan(plan: Plan, console: Console) -> None:
     if plan.takes_published:
         console.print(published.summary(jobs))
 
-    cluster = plan.config.cluster
-    cpus = 1 if cluster.inline else cluster.cpus or local_cpus()
-    likely = f"Likely time on {cpus} CPUs: {duration(work / cpus + START_UP)}."
+    likely = f"Likely time on {plan.cpus} CPUs: {duration(work / plan.cpus + START_UP)}."
     left_to_do = likely if to_run else "Only the report is left to write."
     console.print(f"{len(jobs)} cells, {len(local) - len(to_run)} stored. {left_to_do}")
     if undecided := _undecided(jobs, to_run):
@@ -162,12 +160,8 @@ def _measured_paces(plan: Plan) -> dict[Hashable, float]:
 
 def _training_steps(cell: Cell) -> int:
     """The replayed and practice steps of the cell's agent. Probes are not counted."""
-    steps = 0
-    for name, arm in arms_of(cell).items():
-        probed = {phase.condition or name for phase in arm.phases if isinstance(phase, Probe)}
-        for phase in arm.phases if probed & set(cell.conditions) and not arm.reference else ():
-            if isinstance(phase, Replay):
-                steps += sum(len(recording.episode) for recording in phase.recordings)
-            elif isinstance(phase, Practice):
-                steps += phase.steps
-    return steps
+    return sum(
+        recorded_steps(arm) + practice_steps(arm)
+        for name, arm in arms_of(cell).items()
+        if not arm.reference and needed_phases(name, arm, cell.conditions, cell.curves)
+    )

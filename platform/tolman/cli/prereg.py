@@ -11,6 +11,7 @@ from typing import Any
 from tolman.config.schema import as_plain
 from tolman.errors import InputError
 from tolman.planning import registration
+from tolman.planning.protocols import built_in_protocols
 from tolman.planning.registration import FORMAT, FREE_KEYS, UncommittedError
 from tolman.planning.request import make_plan
 from tolman.storage.files import json_text, read_json, write_atomically
@@ -27,6 +28,11 @@ def freeze(
     commitments, plan = registration.read_commitments(public), make_plan(overrides, config_dir)
     if plan.registration or plan.config.split != "test" or not plan.config.audited:
         raise InputError("only a new, audited study on test worlds can be registered")
+    for pairing in plan.pairings:
+        if caveat := built_in_protocols().get(pairing.protocol.partition("+")[0]):
+            raise InputError(
+                f"{pairing.protocol} is superseded, and cannot be registered. {caveat}"
+            )
     frozen = {
         "format": FORMAT,
         "id": secrets.token_hex(4),

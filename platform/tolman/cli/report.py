@@ -51,6 +51,6 @@ def report(paths: Sequence[Path], output: Path | None) -> None:
 def _play_files(path: Path) -> list[Path]:
     """The file itself, those in a game's folder, or those of all games. None if it has studies."""
     found = [path] if path.is_file() else [*path.glob("*.json"), *path.glob("*/*.json")]
-    if any(file.name in _OF_A_STUDY for file in found):
+    if any(file.name in _OF_A_STUDY for file in found) or any(path.glob("*/*/manifest.json")):
         return []
     return sorted(f for f in found if f.suffix == ".json" and not f.name.startswith("."))

@@ -69,7 +69,7 @@ def compose(
         for override in values:
             if _IN_A_BLOCK.match(override.key_or_group) and not override.is_delete():
                 _override(config, override)
-        overlays = dict(_overlays(config, values, resolve)) if "includes" in config else {}
+        overlays = dict(_overlays(config, values, folder, resolve)) if "includes" in config else {}
         _apply(config, [*filter(None, [parent]), config.experiment], values)
         return _plain(config, resolve) | dict(names) | ({"overlays": overlays} if overlays else {})
 
@@ -177,20 +177,33 @@ def _apply(config: DictConfig, experiments: Sequence[str], values: Sequence[Over
 
 
 def _overlays(
-    config: DictConfig, values: Sequence[Override], resolve: bool
+    config: DictConfig, values: Sequence[Override], folder: Path, resolve: bool
 ) -> Iterator[tuple[str, Any]]:
     """Each agent and env that has values for an experiment, as it would be if that ran alone."""
     owners = defaultdict(list)
     for group, name, entry in _entries(config):
         for experiment in entry.get("experiments") or ():
             owners[experiment].append((group, name))
-    for experiment, own in owners.items():
-        _apply(alone := copy.deepcopy(config), [experiment], values)
+    heirs = [name for name in options(folder, "experiment") if name in (config.includes or ())]
+    for experiment in dict.fromkeys([*owners, *heirs]):
+        lineage = _lineage(experiment, folder) if experiment in heirs else [experiment]
+        if not (own := [owner for name in lineage for owner in owners.get(name, ())]):
+            continue
+        _apply(alone := copy.deepcopy(config), lineage, values)
         whole = _plain(alone, resolve)
         overlay = {
             g: {n: e for n, e in whole.get(g, {}).items() if (g, n) in own} for g in LIST_GROUPS
         }
         yield experiment, overlay
+
+
+def _lineage(experiment: str, folder: Path) -> list[str]:
+    """The experiment, after any whose protocol it inherits. In a session."""
+    if "protocol" in _load_experiment(folder, experiment):
+        return [experiment]
+    config, _ = join_files(parse([f"experiment={experiment}"]), folder, PRIMARY)
+    config.experiment = experiment
+    return [*filter(None, [_parent(config, folder)]), experiment]
 
 
 def _restore_protocol(config: DictConfig, values: Sequence[Override]) -> None:

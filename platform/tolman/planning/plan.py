@@ -26,6 +26,7 @@ from tolman.core.snapshot import Snapshot
 from tolman.errors import InputError
 from tolman.planning.components import AgentSpec, agent_spec, check_targets
 from tolman.planning.pairings import Pairing, home_pairing, pair_up
+from tolman.planning.preflight import local_cpus
 from tolman.planning.pretraining import check_pretraining
 from tolman.planning.registration import Registration
 from tolman.planning.support import filter_agents, left_out
@@ -103,6 +104,11 @@ class Plan:
     @property
     def output_dir(self) -> Path:
         return self.config.output_dir
+
+    @property
+    def cpus(self) -> int:
+        """How many its cells may use on this machine."""
+        return 1 if self.config.cluster.inline else self.config.cluster.cpus or local_cpus()
 
     @property
     def folder(self) -> Path:
@@ -298,10 +304,9 @@ def build_plan(
     registration: Registration | None,
     overrides: Sequence[str],
     folder: Path,
-    snapshots: Mapping[str, Snapshot] | None = None,
+    snapshots: Mapping[str, Snapshot],
 ) -> Plan:
     """Build the plan. Classes and settings are checked first, before worlds and hashes."""
-    snapshots = snapshots or {}
     check_targets(config, snapshots)
     parts = registration.parts(config) if registration else [config]
     pairings = [pairing for part in parts for pairing in pair_up(part, folder)]

@@ -24,7 +24,7 @@ FREE_KEYS = (
     "dry_run",
     "cell",
 )
-"""The keys that may still be set after registration. None of them can change a result."""
+"""The keys that may still be set after registration. None of them can change a cell's scores."""
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,8 @@ def filter_agents(
 
     Each pairing gains a note for every agent that it does not support.
     """
-    requested = re.findall(r"\w+", " ".join(o for o in overrides if re.match(r"\+*agents[=.]", o)))
+    words = " ".join(word for word in overrides if re.match(r"\+*agents[=.]", word))
+    requested = re.findall(r"[\w-]+", words)
     unmet = [
         {name: p.lacks(agent.needs) for name, agent in config.agents_in(p.experiment).items()}
         for p in pairings

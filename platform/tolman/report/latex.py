@@ -6,7 +6,7 @@ from tolman.analysis.statistics import ENOUGH_UNITS, Estimate
 from tolman.analysis.tables import PUBLISHED
 from tolman.core.manifest import label_text
 from tolman.report.notices import notices
-from tolman.report.numerals import number
+from tolman.report.numerals import interval, number, signed_interval
 from tolman.report.scoreboard import OF_THE_RELEASE, Board, Line, agent_order, boards
 from tolman.report.verdicts import blocks, criteria_notes
 from tolman.storage.folder import Study
@@ -148,8 +148,11 @@ def _stacked(text: str) -> str:
 
 
 def _interval(found: Line | Estimate) -> str:
-    ends = f"[{number(found.low)}, {number(found.high)}]"
-    return "–" if found.n < 2 else ends + ("*" if found.n < ENOUGH_UNITS else "")
+    """An `Estimate` is a gain, and so is read for its sign."""
+    text = (interval if isinstance(found, Line) else signed_interval)(
+        found.n, found.low, found.high
+    )
+    return f"{text[1:]}*" if text.startswith("~") else text
 
 
 def _row(cells: list[str]) -> str:

@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 from datetime import UTC, datetime
-from typing import Literal
+from itertools import product
+from typing import Any, Literal
 
 from tolman.core.cell import Job, Outcome, hash_of
 from tolman.core.identity import byte_hash
@@ -78,24 +79,37 @@ def _label(
 def _earlier_tries(plan: Plan, earlier: list[Manifest]) -> dict[str, int]:
     """Count the earlier studies in which another form of each agent met these test worlds."""
     counts: Counter[str] = Counter()
-    worlds = [(p.protocol, f.settings) for p in plan.pairings for f in p.families.values()]
-    agents, sources = plan.recorded_config["agents"], plan.sources
+    config, sources = plan.recorded_config, plan.sources
     for manifest in earlier:
-        config, pairings = manifest["config"], manifest["pairings"]
-        same_worlds = (config["split"], manifest["commitment"]) == ("test", _commitment(plan))
-        met = [(p["protocol"], f["settings"]) for p in pairings for f in p["families"].values()]
-        if not same_worlds or not any(pair in worlds for pair in met):
+        if (manifest["config"]["split"], manifest["commitment"]) != ("test", _commitment(plan)):
             continue
-        for name, agent in agents.items():
-            forms = [
-                (manifest["sources"][f"agents.{n}"], *map(other.get, _FORM))
-                for n, other in config["agents"].items()
+        shared = [
+            (now.experiment, then["experiment"])
+            for now, then in product(plan.pairings, manifest["pairings"])
+            for family, other in product(now.families.values(), then["families"].values())
+            if (now.protocol, family.settings) == (then["protocol"], other["settings"])
+        ]
+        for name, agent in config["agents"].items():
+            same = [
+                n
+                for n, other in manifest["config"]["agents"].items()
                 if (n == name or other["_target_"] == agent["_target_"])
                 and not _failed_throughout(n, manifest)
             ]
-            present = (sources[f"agents.{name}"], *map(agent.get, _FORM))
-            counts[name] += bool(forms) and present not in forms and "bound" not in agent
+            if same and "bound" not in agent:
+                counts[name] += any(
+                    _form(config, sources, now, name)
+                    not in [_form(manifest["config"], manifest["sources"], then, n) for n in same]
+                    for now, then in shared
+                )
     return dict(+counts)
+
+
+def _form(config: dict[str, Any], sources: dict[str, str], experiment: str, name: str) -> list[Any]:
+    """The agent's code and values, as they are in one of the study's experiments."""
+    own = config.get("overlays", {}).get(experiment, {}).get("agents", {})
+    source = sources.get(f"agents.{name}.experiments.{experiment}", sources[f"agents.{name}"])
+    return [source, *map(own.get(name, config["agents"][name]).get, _FORM)]
 
 
 def _further_tuning(plan: Plan, earlier: list[Manifest]) -> dict[str, dict[str, int]]:

@@ -31,6 +31,7 @@ def make_manifest(plan: Plan, finished: Finished, rows: dict[str, int]) -> Manif
         config["tracking"]["uri"] = without_credentials(uri, uri)
     if plan.sealed:
         config = {k: v for k, v in config.items() if k not in ("criteria", "mastery", "includes")}
+        config.get("difficulty", {}).pop("criterion", None)
     seeds = defaultdict(set)
     winners: dict[tuple[str, ...], Winner] = {}
     for job, _ in finished:

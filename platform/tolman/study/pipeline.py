@@ -17,7 +17,6 @@ from tolman.config.schema import as_plain
 from tolman.core.cell import Finished
 from tolman.core.garbage import seldom_collected
 from tolman.planning.plan import Plan
-from tolman.planning.preflight import local_cpus
 from tolman.report.files import write_report
 from tolman.report.replay.files import write_replay
 from tolman.storage.cells import Store
@@ -69,8 +68,7 @@ def _write_results(plan: Plan, finished: Finished) -> Study:
 
 def _head_start(plan: Plan, finished: Finished) -> AbstractContextManager[None]:
     """For the exports, if there are any to make and a core is free."""
-    cpus = 1 if plan.config.cluster.inline else plan.config.cluster.cpus or local_cpus()
-    if cpus == 1 or plan.sealed or (plan.folder / FILMS).exists():
+    if plan.cpus == 1 or plan.sealed or (plan.folder / FILMS).exists():
         return nullcontext()
     return exporting_alongside(finished, plan.folder)
 

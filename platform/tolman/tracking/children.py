@@ -17,6 +17,7 @@ import pandas as pd
 
 from tolman.analysis.curves import practice_curves, training_curves
 from tolman.analysis.pretraining import stretch_records
+from tolman.analysis.statistics import ENOUGH_UNITS
 from tolman.analysis.tables import (
     PRETRAINING,
     PUBLISHED,
@@ -283,7 +284,8 @@ def _result(row: Any) -> str:
     """A row of the summary as the terminal shows it: the mean, its interval and the verdict."""
     if not row.n:
         return "no result"
-    interval = f"[{row.low:.2f}, {row.high:.2f}]" if row.n > 1 else ""
+    mark = "~" if row.n < ENOUGH_UNITS else ""
+    interval = f"{mark}[{row.low:.2f}, {row.high:.2f}]" if row.n > 1 else ""
     before = f"({row.pretraining})" if getattr(row, "pretraining", "") else ""
     terms = (f"{row.mean:.2f}", interval, row.verdict.replace("_", " "), before)
     return " ".join(filter(None, terms))

@@ -137,6 +137,23 @@ def test_steps_that_never_reached_the_agent_are_noticed(fair, monkeypatch, metho
     assert judged(plan, finished) == (["same_budget"], {"q_learning": "withheld", "twin": "fail"})
 
 
+def test_a_test_without_criteria_is_withheld_and_not_compared(fair):
+    plan = replace(fair[0], pairings=(replace(fair[0].pairings[0], criteria=()),))
+    leaking_fork(finished := copy.deepcopy(fair[1]))
+    assert judged(plan, finished)[1] == {"q_learning": "withheld", "twin": "not_applicable"}
+    tables = tabulate(finished)
+    tables["summary"] = summarise(plan, finished, tables["results"], audit(plan, finished))
+    assert set(compare(tables, as_plain(plan.config)).agent) == {"twin"}
+
+
+def test_the_audit_names_an_agent_whose_search_lost_a_cell(fair):
+    plan, finished = fair[0], list(fair[1])
+    assert "failed" not in audit(plan, finished).checks["equal_search"].finding
+    i = position(finished, "search")
+    finished[i] = finished[i][0], Outcome(error="crashed")
+    assert "some of q_learning failed" in audit(plan, finished).checks["equal_search"].finding
+
+
 def with_twin(plan, **changes):
     twin = plan.agents["twin"]
     twin = replace(twin, config=twin.config.model_copy(update=changes))

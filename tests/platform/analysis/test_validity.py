@@ -122,7 +122,14 @@ def test_a_superseded_protocol_gives_pass_only_to_its_registrations(nothing_ship
     assert validity.standing(plan, pairing, "", "main")["allows_pass"]
     monkeypatch.setitem(built_in_protocols(), pairing.protocol, "A caveat.")
     assert not validity.standing(plan, pairing, "", "main")["allows_pass"]
-    assert validity.standing(replace(plan, registration=Mock()), pairing, "", "main")["allows_pass"]
+
+    def registered(version):
+        own = replace(plan, registration=Mock(frozen={"format": version}))
+        return validity.standing(own, pairing, "", "main")["allows_pass"]
+
+    assert (registered(1), registered(2)) == (True, True)
+    Path("runs/validation.json").unlink()
+    assert (registered(1), registered(2)) == (True, False)
 
 
 @pytest.mark.parametrize(

@@ -63,8 +63,8 @@ def test_efficiency_and_recovery_separate_agents_with_one_score():
     slow = rows(main=[1.0] * 20).assign(agent="slow", efficiency=0.4)
     results = pd.concat([slow, slow.assign(agent="fast", efficiency=0.9)], ignore_index=True)
     # Both have one bad episode and one good, but `slow` spends 30 of its 40 steps in the bad one.
-    first = results.assign(phase="recovery", step=[30] * 20 + [10] * 20, score=0.0)
-    curves = pd.concat([first, first.assign(step=40, score=1.0)], ignore_index=True)
+    first = results.assign(phase="recovery", episode=1, step=[30] * 20 + [10] * 20, score=0.0)
+    curves = pd.concat([first, first.assign(episode=2, step=40, score=1.0)], ignore_index=True)
     tables = {"results": results, "summary": results.assign(verdict="pass"), "curves": curves}
     table = compare(tables, {"audited": True, "agents": {"slow": {}, "fast": {}}})
     assert table[["agent", "other_agent"]].to_numpy().tolist() == [["fast", "slow"]]
@@ -72,6 +72,18 @@ def test_efficiency_and_recovery_separate_agents_with_one_score():
         name: (own["mean"].item(), own.p_holm.item() < 0.05) for name, own in by_measure(table)
     }
     assert found == {"score": (0, False), "efficiency": (0.5, True), "recovery": (0.5, True)}
+
+
+def test_two_phases_of_recovery_are_weighted_by_their_steps():
+    mine = rows(main=[1.0] * 5)
+    points = [(1, 50, 1.0), (2, 100, 1.0), (1, 10, 0.0), (2, 20, 0.0)]
+    curves = [mine.assign(episode=n, step=step, score=score) for n, step, score in points]
+    curves.append(mine.assign(agent="idle", episode=1, step=120, score=0.0))
+    results = pd.concat([mine.assign(agent="idle"), mine], ignore_index=True)
+    tables = {"results": results, "summary": results.assign(verdict="pass")}
+    tables["curves"] = pd.concat(curves, ignore_index=True).assign(phase="recovery")
+    table = compare(tables, {"audited": True, "agents": {"idle": {}, "mine": {}}})
+    assert table.recovery_mean.item() == pytest.approx(100 / 120)
 
 
 def test_a_comparison_has_the_interval_of_the_criterion():

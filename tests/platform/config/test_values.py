@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tolman.errors import InputError
 from tolman.planning.request import make_plan
 from tolman.study.stages import planned_jobs
 
@@ -131,3 +132,17 @@ def test_an_experiment_that_inherits_another_and_keeps_its_test_is_that_test(wri
     assert (same.id, same.folder.parent.name) == (usual.id, "same")
     assert longer.pairings[0].experiment == "longer"
     assert longer.agents["mine"].component.settings == {"depth": 2}
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["my-agent.needs=[nothing]"], "my-agent needs nothing"),
+        (["my-agent.home={experiment:c1_habit,env:growing_maze}"], "growing_maze has variants"),
+    ],
+)
+def test_an_agent_that_cannot_be_run_as_given_is_refused(write, words, cause):
+    write("my_module.py", MODULE)
+    own = [f"+agents.{word}" for word in ("my-agent._target_=my_module.Mine", *words)]
+    with pytest.raises(InputError, match=cause):
+        make_plan(["experiment=c2_memory", "agents=[]", *own])

@@ -6,6 +6,7 @@ import pytest
 
 import tolman
 from tolman.planning.request import make_plan
+from tolman.study.manifest import make_manifest
 
 STUDY = [
     *("experiment=t2_detour", "agents=[]", "worlds=1", "+agents.mine._target_=my_module.MyAgent"),
@@ -63,6 +64,19 @@ def test_overrides_of_the_plan_are_refused(command, private, override):
     result = command("run", f"prereg={private}", override)
     assert result.status == 2
     assert override in result.err
+
+
+def test_a_superseded_protocol_cannot_be_registered(command, home):
+    words = ["experiment=t2_detour", "protocol=t2_detour-v1", "agents=[]"]
+    result = command("prereg", "freeze", "plan.json", *words)
+    assert (result.status, "t2_detour-v1 is superseded" in result.err) == (2, True)
+    assert not list(home.glob("*.json"))
+
+
+def test_a_sealed_manifest_has_no_criterion_of_difficulty(command, home):
+    words = ["experiment=c1_habit", "agents=[]", "difficulty=noise", "difficulty.criterion=0.7771"]
+    assert command("prereg", "freeze", "plan.json", *words).status == 0
+    assert "0.7771" not in json.dumps(make_manifest(make_plan(["prereg=plan.json"]), [], {}))
 
 
 @pytest.mark.slow

@@ -7,6 +7,8 @@ import pytest
 from mlflow import MlflowClient
 
 import tolman
+from tolman.planning.request import make_plan
+from tolman.study.history import history
 
 MINE = ["agents=[]", "worlds=1", "+agents.mine._target_=my_module.MyAgent"]
 SMALL = ["experiment=c2_memory", "test.settings.trials=10", *MINE]
@@ -117,3 +119,18 @@ def test_tries_of_a_changing_agent_on_the_same_test_worlds_are_counted(write, in
     assert tries("+agents.mine.settings.depth=1").manifest["earlier_tries"] == {"mine": 2}
     write("my_module.py", f"{MODULE}\n    EDITED = True")
     assert "with other code or settings: 3 of mine." in tries().report.read_text()
+
+
+@pytest.mark.usefixtures("blank_figures", "no_mlflow")
+def test_a_try_is_of_the_values_that_an_agent_has_in_that_test(write, home, inline):
+    write("my_module.py", MODULE)
+    write("conf/experiment/both.yaml", "# @package _global_\nincludes: {c2_memory: {}}")
+    shared = [*MINE, "seeds=1", "envs=[landmark_grid]", *inline]
+    depth = "+agents.mine.experiments.c2_memory.settings.depth={}".format
+    tolman.run(["experiment=c2_memory", *shared, depth(1)])
+
+    def tries(word):
+        plan = make_plan(["experiment=both", *shared, word], home / "conf")
+        return history(plan)["earlier_tries"]
+
+    assert (tries(depth(1)), tries(depth(2))) == ({}, {"mine": 1})

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from tolman.analysis.tables import CELL
+from tolman.analysis.joining import ENTRY, owners
 from tolman.report.replay.links import is_sealed
 from tolman.report.replay.worlds import cells_of, worlds_of
 from tolman.report.scoreboard import agent_order, parts
@@ -25,26 +25,27 @@ _PAGE = Path(__file__).with_name("page")
 def write_replay(studies: Sequence[Study], folder: Path) -> None:
     """Write the replay of one study, or of comparable ones. If any is sealed, there is none."""
     inside = folder / REPLAY_FOLDER
-    cells: dict[tuple[Any, ...], dict[str, Any]] = {}
+    cells: list[dict[str, Any]] = []
     if any(is_sealed(study.manifest) for study in studies):
         (folder / REPLAY_PAGE).unlink(missing_ok=True)
         (inside / "index.js").unlink(missing_ok=True)
     else:
-        for study in studies:
+        for study, own in owners(studies):
             files = {key: _write_world(world, inside) for key, world in worlds_of(study)}
             for cell in cells_of(study, files):
-                cells.setdefault(tuple(cell[column] for column in CELL), cell)
+                if tuple(cell[column] for column in ENTRY) in own:
+                    cells.append(cell)
         titles = {(p["experiment"], p["env"], v): t for s in studies for p, v, t in parts(s)}
         index = {
             "tests": [[*key, title] for key, title in titles.items()],
             "agents": agent_order(*studies),
-            "cells": list(cells.values()),
+            "cells": cells,
         }
         write_atomically(inside / "index.js", _script(index))
         for path in _PAGE.iterdir():
             place = folder if path.name == REPLAY_PAGE else inside
             write_atomically(place / path.name, path.read_bytes(), sync=False)
-    wanted = {cell["file"] for cell in cells.values()}
+    wanted = {cell["file"] for cell in cells}
     for path in inside.glob("world-*.js"):
         if path.name not in wanted:
             path.unlink()
