@@ -237,8 +237,7 @@ class Agent(ABC):
             An independent copy. Nothing that it learns may change this agent.
         """
         clone = copy.deepcopy(self)
-        clone.rng = np.random.default_rng(seed)
-        clone.action_space.seed(seed)
+        reseed(clone, seed)
         return clone
 
     def representation(self) -> ArrayLike | None:
@@ -359,3 +358,12 @@ def _rows(values: NDArray[Any] | dict[str, Any]) -> list[Any]:
         columns = [_rows(column) for column in values.values()]
         return [dict(zip(values, row, strict=True)) for row in zip(*columns, strict=True)]
     return list(values.tolist() if values.ndim == 1 else values)
+
+
+def reseed(agent: Agent, seed: int) -> None:
+    """Give a copy of an agent its own random numbers, also in helpers that hold its `rng`."""
+    if isinstance(agent.rng, np.random.Generator):
+        held = agent.rng.bit_generator
+        held.state = type(held)([seed, 1]).state
+    agent.rng = np.random.default_rng(seed)
+    agent.action_space.seed(seed)

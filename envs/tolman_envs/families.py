@@ -148,6 +148,10 @@ class Grids(Family):
     aliasing: Aliasing = 1.0
     explored: Explored = 1.0
 
+    def __post_init__(self) -> None:
+        if not 0 <= self.loops <= 1:
+            raise ValueError(f"loops must be from 0 to 1, not {self.loops}")
+
     @property
     def senses(self) -> Senses:
         """What lies between a place and the agent."""

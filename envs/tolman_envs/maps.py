@@ -46,6 +46,11 @@ def read_map(path: Path, walls: str | None = None, floor: str = "") -> tuple[Lay
             f"{path} has no #, so it would be one open room. If {wall} is a wall, set "
             f"settings.walls={wall}. If it is a room, set settings.walls=''"
         )
+    if " " in floor and _border([row for _, row in rows]) - {WALL}:
+        raise ValueError(
+            f"{path}: where spaces are places, draw a wall all round the map, since spaces at its "
+            "edge cannot be told from none"
+        )
     marks = {(r, c): mark for r, (_, row) in enumerate(rows) for c, mark in enumerate(row)}
     tiles = {tile: mark for tile, mark in marks.items() if mark != WALL}
     adjacent = ([tile, moved(tile, action)] for tile in tiles for action in (2, 3))
@@ -65,7 +70,8 @@ def _rows(path: Path, walls: str | None, floor: str) -> _Rows:
     """The map's rows, with each wall as `#` and each place without a mark as `.`."""
     text = read_text(path)
     if header := _MOVING_AI.match(text):
-        text = "\n" * header[0].count("\n") + text[header.end() :].translate(_TERRAIN)
+        terrain = {k: v for k, v in _TERRAIN.items() if chr(k) not in f"{walls or ''}{floor}"}
+        text = "\n" * header[0].count("\n") + text[header.end() :].translate(terrain)
         if (height := len(text.split())) != int(header[1]):
             raise ValueError(f"{path} has {height} rows, but its header says {header[1]}")
     elif _is_table(text):
@@ -92,12 +98,16 @@ def _likely_wall(rows: list[str]) -> str | None:
     used = Counter("".join(rows))
     if WALL in used or len(used) < 2:
         return None
-    border = set(rows[0] + rows[-1] + "".join(row[0] + row[-1] for row in rows))
+    border = _border(rows)
     if len(border) == 1 and FLOOR not in border:
         return border.pop()
     if used["0"] and used["1"] and used["0"] + used["1"] >= 0.8 * used.total():
         return "1"
     return next((letter for letter in "XxWH" if used[letter] >= used.total() / 5), None)
+
+
+def _border(rows: list[str]) -> set[str]:
+    return set("".join([*rows[:1], *rows[-1:], *(row[0] + row[-1] for row in rows)]))
 
 
 def _row_error(index: int, row: str, line: int, width: int) -> str | None:

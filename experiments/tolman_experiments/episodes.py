@@ -22,16 +22,26 @@ class Transition(NamedTuple):
     truncated: bool
 
 
+def kept(observation: Any) -> Any:
+    """Return what later steps cannot change, since an environment may reuse its arrays."""
+    if isinstance(observation, dict):
+        return {key: kept(part) for key, part in observation.items()}
+    if isinstance(observation, np.ndarray):
+        return observation.copy() if observation.flags.writeable else observation
+    return tuple(map(kept, observation)) if type(observation) is tuple else observation
+
+
 def play(task: Task, action: Any, probability: float = 1.0) -> Transition:
     """Take `action` in `task`, and return the transition."""
     observation, reward, terminated, truncated, _ = task.step(action)
-    return Transition(action, probability, observation, float(reward), terminated, truncated)
+    return Transition(action, probability, kept(observation), float(reward), terminated, truncated)
 
 
 def to_recording(
     task: Task, first: Any, steps: Iterable[Transition], *, new_world: bool
 ) -> Recording:
     """Return the recording of an episode, from its `first` observation and its transitions."""
+    first = kept(first)
     actions, probabilities, seen, rewards, ends, _ = zip(*steps, strict=True)
     columns = np.array(actions), np.array(rewards), np.array(probabilities)
     episode = Episode(_stacked([first, *seen]), *columns, ends[-1], new_world)

@@ -291,8 +291,16 @@ class _Informed(Agent):
 
 
 def _climb(world: World) -> int | None:
-    """The action that leads up a hierarchy: off a grid, the one that is open in the most places."""
-    return int(world.open.sum(axis=0).argmax()) if world.layout.relations else None
+    """Off a grid, the action that leads up: the one that most often leads on, and not down.
+
+    Down is as the layout is drawn. One such as `spouse` only leads back when it is repeated.
+    """
+    if not world.layout.relations:
+        return None
+    twice = np.take_along_axis(world.next_place, world.next_place, axis=0)
+    onward = world.open & (twice != np.arange(world.places)[:, None])
+    rows = world.layout.positions[:, 0]
+    return int((onward & (rows[world.next_place] <= rows[:, None])).sum(axis=0).argmax())
 
 
 def _within(world: World, walks: Sequence[Walk], goal: int) -> NDArray[np.float64]:

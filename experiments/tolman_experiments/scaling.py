@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 from annotated_types import Interval
 
@@ -12,7 +12,7 @@ from tolman_experiments.mapless import mapless_arm
 from tolman_experiments.navigation import record_series
 from tolman_experiments.phases import Arm, Measures
 from tolman_experiments.seeds import Seeds
-from tolman_experiments.sensing import through_senses
+from tolman_experiments.sensing import senses_of, through_senses
 from tolman_experiments.t1_latent import LatentLearning
 
 SHARES = {"main": 1, "half": 1 / 2, "quarter": 1 / 4, "eighth": 1 / 8, "sixteenth": 1 / 16}
@@ -38,6 +38,11 @@ class Scaling(LatentLearning):
     def __post_init__(self) -> None:
         if self.patches:
             raise ValueError("patches must be false: a share of the walks would miss some")
+
+    def objection(self, family: Any) -> str | None:
+        if senses_of(family).explored < 1:
+            return "it cuts the exploration itself. Lower test.settings.exploration, not explored"
+        return super().objection(family)
 
     @through_senses
     def arms(self, family: Family, seeds: Seeds) -> dict[str, Arm]:

@@ -16,7 +16,7 @@ import gymnasium
 from tolman_envs.env import Info, Navigation, Task
 from tolman_envs.senses.settings import Senses
 from tolman_experiments.degrees import less_aliased, less_explored
-from tolman_experiments.episodes import Transition, to_recording
+from tolman_experiments.episodes import Transition, kept, to_recording
 from tolman_experiments.phases import Arm, Phase, Practice, Probe, Recording, Replay, Test
 from tolman_experiments.seeds import Seeds
 
@@ -121,7 +121,9 @@ class Sensed(Task):
                 action = self.action_for(move)
                 seen, reward, terminated, truncated, info = self.env.step(action)
                 # A repeat keeps the move's probability, since a 1 would give the slip away.
-                yield Transition(action, probability, seen, float(reward), terminated, truncated)
+                yield Transition(
+                    action, probability, kept(seen), float(reward), terminated, truncated
+                )
                 slipped = info.get("slipped", False)
             if task.place != wanted:
                 raise ValueError(

@@ -51,7 +51,7 @@ class Transfer(Test):
         exploration: Recorded steps per place in each earlier world.
         series: The number of earlier worlds.
         symbols: The number of symbols in each world, if the family is aliased.
-        run: The length of the demonstration in the new world. Small worlds shorten it.
+        run: The length of the demonstration in the new world. A world's size limits it.
         probes: The number of scored evaluation episodes.
         recovery: Steps of online practice after the probes, for a learning curve.
         homing: Whether to add the arm `homing`, which makes the best of the new world alone, and to

@@ -82,6 +82,17 @@ def test_a_map_in_another_format_is_the_same_world(home, saved, name, settings):
     assert np.array_equal(found.symbols, clean.symbols)
 
 
+def test_the_users_characters_win_over_movingais(home):
+    saved = "type octile\nheight 9\nwidth 13\nmap\n" + PLAIN.replace("#", "@")
+    assert world_of(home, saved.replace(".", "W"), "maze.map", floor="W").places == 50
+    assert world_of(home, saved.replace("@", "S"), "maze.map", walls="S").places == 50
+
+
+def test_spaces_as_places_need_a_wall_round_them(home):
+    with pytest.raises(ValueError, match="a wall all round"):
+        world_of(home, "     \n #  #\n     \n # # \n", floor=" ")
+
+
 def test_a_room_of_digits_can_still_be_asked_for(home):
     assert world_of(home, BINARY, walls="").places == 117
 

@@ -103,3 +103,9 @@ def test_only_one_place_fits_a_lead_in(rng):
 
     assert len(actions) >= 12
     assert {follow(p)[-1] for p in range(49) if views(follow(p)) == views(places)} == {24}
+
+
+@pytest.mark.parametrize("loops", [-0.3, 1.5])
+def test_a_share_of_loops_outside_its_range_is_refused(loops):
+    with pytest.raises(ValueError, match="loops must be from 0 to 1"):
+        Grids(loops=loops)

@@ -15,6 +15,7 @@ from tolman.errors import InputError
 from tolman.execution.shipping import pack
 from tolman.execution.worker import execute
 from tolman.planning.request import make_plan
+from tolman_agents.random import RandomAgent
 from tolman_experiments.c1_habit import Habit
 from tolman_experiments.phases import Practice, Probe
 from tolman_experiments.runner.cell import run_cell
@@ -113,12 +114,41 @@ class Mirror(gymnasium.ActionWrapper):
         ([f"{KEY}.wrapper={{_target_:{__name__}.Mirror,settings:{{rate:1}}}}"], "'rate'"),
         ([f"{KEY}.noise=0.1", f"test._target_={__name__}.Unaware"], "through_senses"),
         ([f"{KEY}.noise=0.1", "experiment=c2_memory"], "show the cue again"),
+        ([f"{KEY}.explored=0.25", "experiment=scaling"], "cuts the exploration itself"),
         (["envs=[relational]", "envs.relational.settings.slip=0.1"], "no setting 'slip'"),
     ],
 )
 def test_what_cannot_be_done_is_refused(words, message):
     with pytest.raises(InputError, match=message):
         plan(*words)
+
+
+class Buffered(gymnasium.ObservationWrapper):
+    """Fills and returns one array."""
+
+    def __init__(self, env):
+        super().__init__(env)
+        self.observation_space = gymnasium.spaces.Box(0, 10_000, (1,), np.int64)
+        self.buffer = np.zeros(1, np.int64)
+
+    def observation(self, observation):
+        self.buffer[0] = observation["symbol"]
+        return self.buffer
+
+
+def test_a_wrapper_may_reuse_its_array():
+    test, plain = small("c1_habit")
+    family, steps = replace(plain, wrapper={"_target_": f"{__name__}.Buffered"}), []
+    usual, wrapped = (episodes(test.arms(f, SEEDS)["main"])[0] for f in (plain, family))
+    assert wrapped.observations.ravel().tolist() == usual.observations["symbol"].tolist()
+
+    class Keeper(RandomAgent):
+        def observe(self, step):
+            steps.append((step, step.observation.item(), step.next_observation.item()))
+
+    run_cell(test, family, AgentFactory(Keeper), SEEDS)
+    assert any(before != after for _, before, after in steps)
+    assert all((s.observation.item(), s.next_observation.item()) == (b, a) for s, b, a in steps)
 
 
 def test_a_drawn_map_takes_senses():

@@ -5,8 +5,10 @@ import pytest
 
 from cells import arms, configured, mean_gains, phases
 from tolman_envs.drawn import Drawn
+from tolman_envs.relational import Relational
 from tolman_envs.sampling import ExhaustedError
 from tolman_experiments.phases import Probe, Replay
+from tolman_experiments.references import searches
 from tolman_experiments.seeds import Seeds
 from tolman_experiments.validation.homer import Homer
 
@@ -84,3 +86,12 @@ def test_a_room_without_walls_is_refused_since_homing_solves_it(tmp_path):
     test, _ = configured("t4_transfer", "aliased_grid")
     with pytest.raises(ExhaustedError, match="walls that mislead"):
         test.arms(Drawn(str(tmp_path / "room.txt")), Seeds("test", 0, 0))
+
+
+@pytest.mark.parametrize(("kind", "upwards"), [("tree", "parent"), ("family", "mother")])
+def test_the_references_climb_to_a_parent_and_never_to_a_spouse(kind, upwards):
+    for seed in range(20):
+        world = Relational(kind).world(np.random.default_rng(seed), "dev")
+        plain = [0.0] * world.places
+        climbs = {search.climb for search in searches(world, plain, plain)} - {None}
+        assert {world.layout.relations[action] for action in climbs} == {upwards}

@@ -10,10 +10,9 @@ from types import FunctionType
 from typing import Any
 
 import cloudpickle
-import numpy as np
 from gymnasium import Space
 
-from tolman_agents.base import Agent, ContractError
+from tolman_agents.base import Agent, ContractError, reseed
 from tolman_experiments.runner.handle import AgentFactory, ForkMethod
 
 
@@ -44,9 +43,8 @@ def restoring(checkpoint: bytes, cls: type, fork: ForkMethod) -> AgentFactory:
     def restore(observation_space: Space[Any], action_space: Space[Any], seed: int) -> Agent:
         agent = loads(checkpoint, cls)
         check_spaces(agent, observation_space, action_space)
-        agent.rng = np.random.default_rng(seed)
+        reseed(agent, seed)
         agent.observation_space.seed(seed)
-        agent.action_space.seed(seed)
         return agent
 
     return AgentFactory(restore, fork, pretrained=True)

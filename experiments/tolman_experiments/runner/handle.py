@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from gymnasium.spaces import Box, Discrete, Space
 
-from tolman_agents.base import Agent, Context, ContractError, Episode, Step
+from tolman_agents.base import Agent, Context, ContractError, Episode, Step, reseed
 from tolman_envs.env import Task
 from tolman_experiments.phases import AgentConstructor
 from tolman_experiments.seeds import seed_global_generators
@@ -121,8 +121,7 @@ class AgentHandle:
         clone = self._build()
         for call in self.history:
             call(clone)
-        clone.rng = np.random.default_rng(seed)
-        clone.action_space.seed(seed)
+        reseed(clone, seed)
         return clone
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from tolman_agents.base import Context, Step
 from tolman_envs.env import Info, Task
+from tolman_experiments.episodes import kept
 from tolman_experiments.phases import Attempt
 from tolman_experiments.runner.handle import AgentHandle
 
@@ -41,7 +42,7 @@ def rollout(
     `guided` episode it observes the task's best actions instead. It also only observes an action
     that the task names under `info["guided"]`.
     """
-    observation, info = start
+    observation, info = kept(start[0]), start[1]
     attempt, shown = Attempt(task, [], [], [info]), hashlib.sha256(as_bytes(observation))
     handle.begin(observation, context)
     ended, seen = False, hashlib.sha256()
@@ -60,6 +61,7 @@ def rollout(
             after, reward, terminated, truncated = attempt.step(action)
             if hashed:
                 seen.update(outcome_bytes(reward, after))
+        after = kept(after)
         cut_off = not terminated and (truncated or 0 <= t == limit - 1)
         handle.observe(Step(observation, action, float(reward), after, terminated, cut_off))
         if ended := terminated or truncated:
@@ -79,4 +81,6 @@ def outcome_bytes(reward: Any, observation: Any) -> bytes:
 def as_bytes(value: Any) -> bytes:
     if isinstance(value, dict):
         return b"\0".join([as_bytes(part) for part in value.values()])
+    if isinstance(value, tuple):
+        return b"".join(map(as_bytes, value))
     return np.asarray(value).tobytes()

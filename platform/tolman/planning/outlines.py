@@ -1,5 +1,6 @@
 """What planning must know of a test's script. A sweep or a battery asks for the same many times."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -11,7 +12,8 @@ from tolman.core.imports import is_built_in
 from tolman.planning.sizes import recorded_steps
 from tolman_envs.sampling import Split
 from tolman_experiments.exploration import why_not_live
-from tolman_experiments.phases import Arm, Probe, Replay, Test
+from tolman_experiments.phases import Arm, Probe, Test, recordings_of
+from tolman_experiments.runner.rollout import as_bytes
 from tolman_experiments.seeds import Seeds
 from tolman_experiments.sensing import Sensed, ignores_senses
 
@@ -22,10 +24,13 @@ _PATH_SCORERS = "tolman_experiments.navigation"
 
 @dataclass(frozen=True)
 class Outline:
-    """The facts about one cell's arms. `recorded_steps` are those of the arm that has the most."""
+    """The facts about one cell's arms. `recorded_steps` are those of the arm that has the most.
+
+    `walks` is a hash of all that is recorded in worlds of places, or empty if nothing is.
+    """
 
     recorded_steps: int
-    has_places: bool
+    walks: str
     ignores_senses: bool
     why_not_live: str | None
     offers: tuple[str, ...]
@@ -46,7 +51,7 @@ def outline(test: Component, family: Component, split: Split, *, miniature: bool
         arms = (whole.miniature() if miniature else whole).arms(built, Seeds(split, 0, 0))
         _outlines[key] = Outline(
             recorded_steps=max(map(recorded_steps, arms.values()), default=0),
-            has_places=_has_places(arms),
+            walks=_walks(arms),
             ignores_senses=ignores_senses(built, arms),
             why_not_live=why_not_live(arms),
             offers=capabilities(arms),
@@ -55,9 +60,10 @@ def outline(test: Component, family: Component, split: Split, *, miniature: bool
     return _outlines[key]
 
 
-def _has_places(arms: Mapping[str, Arm]) -> bool:
-    phases = (phase for arm in arms.values() for phase in arm.phases)
-    return any(r.places for p in phases if isinstance(p, Replay) for r in p.recordings)
+def _walks(arms: Mapping[str, Arm]) -> str:
+    walks = [r for arm in arms.values() for r in recordings_of(arm) if r.places]
+    shown = b"".join(r.fingerprint.encode() + as_bytes(r.episode.observations) for r in walks)
+    return hashlib.sha256(shown).hexdigest() if walks else ""
 
 
 def _fractions(test: Test, arms: Mapping[str, Arm]) -> set[str]:

@@ -1,14 +1,14 @@
 """Pairs each test with the families of worlds that it runs on."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from tolman.config.compose import compose
 from tolman.config.overrides import as_overrides
-from tolman.config.schema import Config, EnvConfig, Home, as_plain, parse_config
+from tolman.config.schema import Config, EnvConfig, Home, Overlay, as_plain, parse_config
 from tolman.core.cell import Component
 from tolman.core.constructors import build
 from tolman.core.departures import definition, departures
@@ -19,6 +19,7 @@ from tolman.planning.difficulty import Difficulty, difficulty_of, with_levels
 from tolman.planning.exploration import COVERAGE, NOTE, explored
 from tolman.planning.outlines import Outline, outline
 from tolman.planning.protocols import OWN, protocol_name
+from tolman.planning.registration import FREE_KEYS
 from tolman.planning.senses import senses
 from tolman.planning.sizes import check_recorded_steps, check_size
 from tolman_envs.sampling import SPLITS, ExhaustedError
@@ -66,6 +67,7 @@ _NO_SENSES = (
 
 _PROTOCOL_KEYS = {"protocol", "test", "worlds", "conditions", "criteria", "mastery", "exploration"}
 _REPORT_KEYS = {"experiment", "same_test_as", "profile", "note", "figure", "columns", "difficulty"}
+_STUDY_KEYS = {"agents", "seeds", "search", "split", "audited", *FREE_KEYS}
 
 
 class UnsupportedError(InputError):
@@ -75,13 +77,16 @@ class UnsupportedError(InputError):
 def pair_up(config: Config, folder: Path) -> list[Pairing]:
     """Pair the experiment's test, or each included experiment's, with each env.
 
-    An included experiment runs on the envs that it supports, or on its own if it supports none.
-    One that is given `envs: []` is left out.
+    An included experiment runs on the envs that it lists, and so is left out if it lists none.
+    Without a list, it takes those of the study's that it supports, or else its own.
     """
     if not config.includes:
         if not config.envs:
             raise InputError("envs: name at least one, as in 'envs=[aliased_grid]'")
         return [_pair(config, name, env) for name, env in config.envs.items()]
+    if config.mastery is not None:
+        first = next(iter(config.includes))
+        raise InputError(f"mastery: each test has its own, as in includes.{first}.mastery=VALUE")
     shared = config.model_dump(include={"profile", "worlds", "conditions", "dry_run"})
     shared |= {"max_recorded_steps": config.max_recorded_steps, "exploration": config.exploration}
     pairings = []
@@ -91,9 +96,14 @@ def pair_up(config: Config, folder: Path) -> list[Pairing]:
         values = shared | (changes or {})
         if config.experiment == "validation":
             values.pop("senses", None)  # Only `tolman validate` reads them.
+        if whole := sorted(_STUDY_KEYS.intersection(changes or ())):
+            raise InputError(
+                f"includes.{experiment}.{whole[0]}: all tests of a study share this, so set "
+                f"{whole[0]} itself, or run this test alone"
+            )
         try:
             part = _included_config(experiment, values, folder)
-            pairings += _pair_included(part, config, folder)
+            pairings += _pair_included(part, config, values.get("envs"), folder)
         except InputError as error:
             raise InputError(f"includes.{experiment}: {error}") from None
     if not pairings:
@@ -103,7 +113,10 @@ def pair_up(config: Config, folder: Path) -> list[Pairing]:
 
 def home_pairing(home: Home, folder: Path) -> Pairing:
     """A home test as its own files define it, whatever the study's command line says."""
-    return pair_up(_included_config(home.experiment, {"envs": [home.env]}, folder), folder)[0]
+    pairing = pair_up(_included_config(home.experiment, {"envs": [home.env]}, folder), folder)[0]
+    if len(pairing.families) > 1:
+        raise InputError(f"home.env: {home.env} has variants. Name a family without any")
+    return pairing
 
 
 def _included_config(experiment: str, changes: Mapping[str, Any], folder: Path) -> Config:
@@ -112,13 +125,29 @@ def _included_config(experiment: str, changes: Mapping[str, Any], folder: Path) 
     return parse_config(compose(list(overrides), folder) | {"same_test_as": None})
 
 
-def _pair_included(part: Config, whole: Config, folder: Path) -> list[Pairing]:
-    pairings, overlay = [], whole.overlays.get(part.experiment)
+def _pair_included(part: Config, whole: Config, given: Any, folder: Path) -> list[Pairing]:
+    """`given` is the include's own `envs`: a list of names, changes to its own envs, or None."""
+    if not part.test:
+        return pair_up(part, folder)
+    envs = whole.envs | whole.overlays.get(part.experiment, Overlay()).envs
     graded = part.model_copy(update={"difficulty": whole.difficulty or part.difficulty})
-    for name, env in (whole.envs | (overlay.envs if overlay else {})).items() if part.test else ():
-        with suppress(UnsupportedError):
+    if isinstance(given, list | str):
+        return [_pair(graded, name, envs.get(name, own)) for name, own in part.envs.items()]
+    pairings, objections = [], {}
+    for name, env in envs.items():
+        try:
             pairings.append(_pair(graded, name, env))
-    return pairings or pair_up(part, folder)
+        except UnsupportedError as error:
+            objections[name] = f"{error}. So {name} has its usual settings here, not the study's."
+    if pairings and given:
+        raise InputError(
+            "envs: this test takes the study's. To change one for it alone, set "
+            f"envs.{pairings[0].env}.experiments.{part.experiment}.settings.KEY=VALUE"
+        )
+    return pairings or [
+        replace(own, notes=(*own.notes, objections[own.env])) if own.env in objections else own
+        for own in pair_up(part, folder)
+    ]
 
 
 def _pair(config: Config, name: str, env: EnvConfig) -> Pairing:
@@ -127,6 +156,7 @@ def _pair(config: Config, name: str, env: EnvConfig) -> Pairing:
     test: Test = build(component)
     conditions, criteria = choose_conditions(config.criteria, config.conditions, test.conditions)
     families, reasons, offers = {}, {}, []
+    alike = defaultdict(list)
     graded = with_levels(config.difficulty, env, f"envs.{name}")
     for variant, family in _variants(graded, f"envs.{name}").items():
         try:
@@ -137,6 +167,7 @@ def _pair(config: Config, name: str, env: EnvConfig) -> Pairing:
                 script = _checked_outline(component, family, config, test)
                 families[variant] = family
                 offers.append(script.offers)
+                alike[script.walks].append(variant)
         except ValueError as error:
             where = f"{name} {variant}".strip()
             message = f"{config.experiment} cannot run on {where}: {error}"
@@ -144,12 +175,18 @@ def _pair(config: Config, name: str, env: EnvConfig) -> Pairing:
                 message += f". See test.settings and envs.{name}"
             raise InputError(message) from None
     if len(families) < (2 if config.difficulty and config.difficulty.levels else 1):
-        reason = [*reasons.values()][-1]
+        reason = "; ".join(dict.fromkeys(reasons.values()))
         raise UnsupportedError(f"{config.experiment} cannot run on {name}: {reason}")
     check_attainable(config.criteria, config.mastery, script.fractions)
-    left_out = [
+    of_variants = [
         f"Not run on {', '.join(v for v in reasons if reasons[v] == why)}: {why}."
         for why in dict.fromkeys(reasons.values())
+    ]
+    of_variants += [
+        f"In a trial cell, {' and '.join(same)} gave the same worlds and recordings, so they may "
+        "not differ in this test."
+        for walks, same in alike.items()
+        if walks and len(same) > 1
     ]
     sensed = {str(senses(family)) for family in families.values()}
     shared = [f"Senses: {text}." for text in sensed if text and len(sensed) == 1]
@@ -161,7 +198,7 @@ def _pair(config: Config, name: str, env: EnvConfig) -> Pairing:
         if objection := script.why_not_live:
             raise UnsupportedError(f"{config.experiment} cannot run on {name}: {objection}")
         component, shared = explored(component), [*shared, NOTE]
-        columns += COVERAGE if script.has_places else ()
+        columns += COVERAGE if script.walks else ()
         about["measures"] |= COVERAGE
     return Pairing(
         experiment=config.same_test_as or config.experiment,
@@ -174,7 +211,7 @@ def _pair(config: Config, name: str, env: EnvConfig) -> Pairing:
         conditions=conditions,
         criteria=criteria,
         mastery=config.mastery,
-        notes=tuple(filter(None, (config.note, *shared, *left_out))),
+        notes=tuple(filter(None, (config.note, *shared, *of_variants))),
         about=about,
         figure=config.figure,
         columns=tuple(columns),

@@ -231,15 +231,16 @@ def test_it_is_read_in_few_test_cells_and_only_of_agents_that_have_it():
 
 
 def test_a_training_loop_gives_its_activity_at_the_latest_observation():
-    class Loop(TrainingLoop):
+    class Mixin:
+        def activity(self, observation, state):
+            return np.append(*(flatten(self.observation_space, o) for o in (observation, state)))
+
+    class Loop(Mixin, TrainingLoop):
         def train(self, steps):
             pass
 
         def predict(self, observation, state):
             return 0, observation
-
-        def activity(self, observation, state):
-            return np.append(*(flatten(self.observation_space, o) for o in (observation, state)))
 
     found = run(Loop).representation.measures
     assert found["decoding"] > found["decoding_last"] + 0.3

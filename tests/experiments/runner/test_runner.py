@@ -17,6 +17,7 @@ from tolman_agents.random import RandomAgent
 from tolman_experiments.phases import Arm, Practice, Probe, Replay, reward
 from tolman_experiments.runner.cell import run_cell
 from tolman_experiments.runner.handle import AgentFactory
+from tolman_experiments.runner.rollout import as_bytes
 from tolman_experiments.seeds import Seeds
 
 SEEDS = Seeds("dev", 0, 0)
@@ -249,3 +250,24 @@ def test_each_seed_and_world_has_its_own_exploration():
         for seeds in cells
     }
     assert len(walks) == len(cells)
+
+
+@pytest.mark.parametrize("fork", ["copy", "replay"])
+def test_a_generator_that_a_helper_holds_differs_between_probes(fork):
+    drawn = []
+
+    class Delegating(RandomAgent):
+        def __init__(self, *handed):
+            super().__init__(*handed)
+            self.helper = {"rng": self.rng}
+
+        def begin(self, observation, context):
+            if context.mode == "probe":
+                drawn.append(self.helper["rng"].random())
+
+    probes = run(Delegating, fork=fork, recovery=0).arms["main"].probes
+    assert len(set(drawn)) >= len(probes) > 1
+
+
+def test_a_tuple_of_unlike_parts_can_be_hashed():
+    assert as_bytes((1, np.array([0.0]))) != as_bytes((1, np.array([1.0])))

@@ -143,3 +143,10 @@ def test_the_battery_grades_the_tests_that_can_be():
 def test_refusals(words, message):
     with pytest.raises(InputError, match=message):
         make_plan(["experiment=t1_latent", "agents=[]", *words.split()])
+
+
+def test_levels_that_come_out_alike_are_noted(home):
+    words = ["experiment=t3_shortcut", "agents=[]", "difficulty=size", "profile=smoke"]
+    (pairing,) = make_plan([*words, "difficulty.levels=[7,9,11]"]).pairings
+    (note,) = (note for note in pairing.notes if "the same worlds" in note)
+    assert note.startswith("In a trial cell, 9 and 11 gave")

@@ -11,7 +11,15 @@ from numpy.typing import ArrayLike
 
 from tolman_agents.adapters.training_loop.copying import copy_for_probe
 from tolman_agents.adapters.training_loop.env import Loop, LoopEnv
-from tolman_agents.base import Agent, Context, ContractError, DevelopmentWorld, Episode, Step
+from tolman_agents.base import (
+    Agent,
+    Context,
+    ContractError,
+    DevelopmentWorld,
+    Episode,
+    Step,
+    reseed,
+)
 
 UNUSED_SHARE = 0.1
 """Of the budget. A loop that rounds down to whole rollouts leaves less, and gets no warning."""
@@ -36,7 +44,7 @@ class TrainingLoop(Agent):
         inherited = [base.learn for base in cls.__bases__ if issubclass(base, TrainingLoop)]
         if cls.learn not in inherited and "needs_practice" not in vars(cls):
             cls.needs_practice = False
-        if "activity" in vars(cls):
+        if cls.activity is not TrainingLoop.activity and cls.representation is Agent.representation:
             cls.representation = TrainingLoop.__latest_activity  # type: ignore[method-assign,assignment]
 
     def __init__(
@@ -135,8 +143,7 @@ class TrainingLoop(Agent):
                 "as a log writer, a local variable of train(), or write a fork() method."
             )
             raise
-        clone.rng = np.random.default_rng(seed)
-        clone.action_space.seed(seed)
+        reseed(clone, seed)
         return clone
 
     def close(self) -> None:
