@@ -71,7 +71,7 @@ def lossy(detour):
     summary.loc[own, "n"] -= 1
     summary.loc[own & (summary.verdict != ""), "verdict"] = "withheld"
     where = {"experiment": "t2_detour", "env": "landmark_grid", "agent": "q_learning"}
-    failure = where | {"cell": "lost", "error": "MemoryError"}
+    failure = where | {"stage": "test", "cell": "lost", "error": "MemoryError"}
     check = {"passed": False, "finding": "too few", "withholds": ["q_learning"], "evidence": {}}
     audit = {"passed": False, "checks": detour.audit["checks"] | {"five_seeds": check}}
     manifest = detour.manifest | {"id": "lossy", "failures": [failure]}
