@@ -109,6 +109,10 @@ class Recurrent(OffPolicyAgent):
         self.after: Floats | None = None  # The memory after the latest observation, once read.
         self.start_states: dict[int, Floats] = {}  # The memory before a sequence, by first row.
 
+    def forget_steps(self) -> None:
+        super().forget_steps()
+        self.start_states.clear()
+
     def begin(self, observation: Any, context: Context) -> None:
         super().begin(observation, context)
         self.memory, self.after = self.zero_state, None

@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Annotated, Any, NamedTuple
 
@@ -11,7 +11,7 @@ from annotated_types import Interval
 from gymnasium import Space
 
 from tolman_agents.actions import FiniteAgent
-from tolman_agents.base import Context, Episode, Step
+from tolman_agents.base import Context, DevelopmentWorld, Episode, Step
 from tolman_agents.neural.encoding import Encoding, Floats
 from tolman_agents.neural.replay import Indices, ReplayBuffer, Rows
 
@@ -144,6 +144,15 @@ class OffPolicyAgent(FiniteAgent):
         for done in range(count):
             self.update(self.schedule.learning_rate * (1 - (1 - FINAL_LR_SCALE) * done / count))
         self.updates += count
+
+    def pretrain(self, worlds: Iterator[DevelopmentWorld]) -> None:
+        """Keep the weights, and not the steps: replayed, they would outnumber a new maze's."""
+        super().pretrain(worlds)
+        self.forget_steps()
+
+    def forget_steps(self) -> None:
+        """Empty the replay buffer."""
+        self.buffer.clear()
 
     def begin(self, observation: Any, context: Context) -> None:
         self.buffer.begin(observation)

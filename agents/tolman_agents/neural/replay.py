@@ -51,7 +51,12 @@ class ReplayBuffer:
             ("return", np.float32),
             ("terminated", np.bool_),
         ]
-        self.rows: Rows = np.zeros(1024, dtype=fields)
+        self.rows: Rows = np.zeros(0, dtype=fields)
+        self.clear()
+
+    def clear(self) -> None:
+        """Drop every step."""
+        self.rows = np.zeros(1024, dtype=self.rows.dtype)
         self.priorities = np.zeros(len(self.rows))
         self.size = 0
         self._running_returns: NDArray[np.float64] | None = None  # Kept until the next reward.
