@@ -43,34 +43,33 @@ class Reference(NamedTuple):
 
 PAGE = Path(__file__).with_suffix(".md")
 IMAGES = PAGE.with_name("images")
-NETWORKS = ("dqn", "recurrent", "transformer")
+MAZES = "experiment=battery includes.t5_transitive.envs=[]"
+SMALL_MAZES = f"{MAZES} includes.t3_shortcut.envs=[] profile=short search.candidates=1"
+LADDER = "experiment=t2_detour search.cells=5"
 STUDIES = {
     "battery": Reference("experiment=battery", 5),
     "landmarks": Reference(
-        "experiment=battery envs=[landmark_grid] includes.t5_transitive.envs=[] "
-        "agents=[q_learning,dqn,recurrent,transformer,dyna_q,sr,cml,spiking,cscg,vector_hash]",
+        f"{MAZES} envs=[landmark_grid] agents="
+        "[q_learning,dqn,recurrent,transformer,dyna_q,sr,cml,spiking,cscg,vector_hash,tem_t]",
         5,
     ),
+    "own_exploration": Reference(f"{MAZES} exploration=own agents=[ppo]", 1),
     "pretraining": Reference(
-        "experiment=battery profile=short agents=[episodic] search.candidates=1 "
-        "includes.t3_shortcut.envs=[] includes.t5_transitive.envs=[]",
+        f"{SMALL_MAZES} agents=[recurrent,transformer,episodic] "
+        "+agents.recurrent.pretrain.steps=40000 +agents.transformer.pretrain.steps=40000",
         1,
     ),
+    "no_pretraining": Reference(f"{SMALL_MAZES} agents=[recurrent,transformer]", 1),
     "revaluation": Reference("experiment=revaluation", 5),
-    "noise": Reference(
-        "experiment=t2_detour difficulty=noise agents=[cscg,vector_hash] search.cells=5", 1
-    ),
+    "noise": Reference(f"{LADDER} difficulty=noise agents=[cscg,vector_hash]", 1),
+    "slip": Reference(f"{LADDER} difficulty=slip agents=[cscg,vector_hash]", 1),
     "scaling": Reference(
         "experiment=scaling envs.growing_maze.variants.side=[5,7,11,15,21,31,41] worlds=1",
         0,
         (("scaling", "scaling on growing_maze sizes"),),
     ),
     "halma": Reference("experiment=halma", 1, (("halma", "halma (new) Trials"),)),
-    "halma_pixels": Reference(
-        "experiment=halma envs=[halma_visual] seeds=1 audited=false "
-        + " ".join(f"~agents.{name}.search" for name in NETWORKS),
-        0,
-    ),
+    "halma_pixels": Reference("experiment=halma envs=[halma_visual] seeds=5", 0),
     "conan": Reference("experiment=conan", 0, (("conan", "conan (goal) Explorers"),)),
 }
 TESTS = {
@@ -168,7 +167,7 @@ def blocks(name, study):
     """The text for each of the study's markers in the page."""
     experiment = study.manifest["config"]["experiment"]
     yield name, by_test(study, with_mastery) if experiment == "battery" else by_variant(study)
-    for board in threshold_boards(study) if name == "noise" else ():
+    for board in threshold_boards(study) if experiment != "scaling" else ():
         yield f"{name} thresholds", markdown(board.header, board.rows)
     if name in ("battery", "landmarks"):
         yield f"{name} failures", by_test(study, partial(commonest_failure, study))
