@@ -62,7 +62,13 @@ STUDIES = {
     "no_pretraining": Reference(f"{SMALL_MAZES} agents=[recurrent,transformer]", 1),
     "revaluation": Reference("experiment=revaluation", 5),
     "noise": Reference(f"{LADDER} difficulty=noise agents=[cscg,vector_hash]", 1),
-    "slip": Reference(f"{LADDER} difficulty=slip agents=[cscg,vector_hash]", 1),
+    "slip": Reference(
+        "experiment=t2_detour search.cells=3 difficulty=slip difficulty.levels=[0,0.1,0.2] "
+        "agents=[cscg]",
+        1,
+    ),
+    "aliasing": Reference(f"{LADDER} difficulty=aliasing agents=[dyna_q,sr,cscg,vector_hash]", 1),
+    "exploration": Reference(f"{LADDER} difficulty=exploration agents=[cscg,vector_hash]", 1),
     "scaling": Reference(
         "experiment=scaling envs.growing_maze.variants.side=[5,7,11,15,21,31,41] worlds=1",
         0,
