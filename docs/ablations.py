@@ -10,6 +10,8 @@ from collections import defaultdict
 from pathlib import Path
 
 import tolman
+from tolman.config.overrides import as_overrides
+from tolman.planning.request import make_plan
 from tolman.report.numerals import number
 from tolman.report.scoreboard import boards
 
@@ -17,10 +19,6 @@ PAGE = Path(__file__).with_name("agents.md")
 SEEDS = 5
 TESTS = {"t1_latent": "T1", "t2_detour": "T2", "t3_shortcut": "T3", "t4_transfer": "T4"}
 WORLDS = {"aliased_grid": "Aliased", "landmark_grid": "Landmarks"}
-TARGETS = {
-    "tem_t": "tolman_agents.tem_t.TEMt",
-    "vector_hash": "tolman_agents.vector_hash.VectorHaSH",
-}
 LESIONS = ("grid_codes", "velocity", "empty_memory", "scrambled_memory")
 ROWS = {
     "tem_t_intact": ("tem_t", None),
@@ -34,16 +32,23 @@ TRAINED = ["tem_t_intact"]
 INCIDENTAL = ("cluster", "tracking", "output_dir")
 
 
+def entered(name, test):
+    """The overrides that define a row's agent: its model as in this test, but for the ablation."""
+    model, ablation = ROWS[name]
+    usual = make_plan([f"experiment={test}", f"agents=[{model}]"]).config.agents[model]
+    values = {"_target_": usual.target, "settings": usual.settings}
+    yield from as_overrides(values, f"+agents.{name}.")
+    if ablation:
+        yield f"+agents.{name}.settings.{ablation}"
+
+
 def entries(names, cells, overrides):
     """Yield each agent's mean score in each test and world, in bold if it passes."""
     words = [f"envs=[{','.join(WORLDS)}]", "agents=[]", "split=dev", "test.settings.recovery=0"]
     words += [f"seeds={SEEDS}", f"worlds={cells // SEEDS}"]
-    for name in names:
-        model, ablation = ROWS[name]
-        words.append(f"+agents.{name}._target_={TARGETS[model]}")
-        words += [f"+agents.{name}.settings.{ablation}"] if ablation else []
     for test in TESTS:
-        study = tolman.run([f"experiment={test}", *words, *overrides])
+        agents = [word for name in names for word in entered(name, test)]
+        study = tolman.run([f"experiment={test}", *words, *agents, *overrides])
         if not study.succeeded:
             raise SystemExit(f"A cell or an audit check failed in {test}.")
         for board in boards(study):
