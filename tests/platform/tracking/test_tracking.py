@@ -114,7 +114,7 @@ def check_in_a_browser(study, table, charts):
         for row in scores.itertuples():
             name = page.locator(".ag-row", has=page.get_by_role("link", name=row.agent))
             line = page.locator(f".ag-row[row-index='{name.first.get_attribute('row-index')}']")
-            result = f"{row.mean:.2f} [{row.low:.2f}, {row.high:.2f}] {row.verdict}"
+            result = f"{row.mean:.2f} ~[{row.low:.2f}, {row.high:.2f}] {row.verdict}"
             assert result.strip() in " ".join(line.all_inner_texts())
         page.goto("about:blank")
         page.goto(charts)
