@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tolman.config.compose import compose
-from tolman.config.overrides import as_overrides
+from tolman.config.overrides import as_overrides, chosen_files
 from tolman.config.schema import Config, EnvConfig, Home, Overlay, as_plain, parse_config
 from tolman.core.cell import Component
 from tolman.core.constructors import build
@@ -92,6 +92,7 @@ def pair_up(config: Config, folder: Path) -> list[Pairing]:
     pairings = []
     for experiment, changes in config.includes.items():
         if changes and changes.get("envs") == []:
+            chosen_files("experiment", experiment, folder, set())  # Refuses a misspelt name.
             continue
         values = shared | (changes or {})
         if config.experiment == "validation":

@@ -42,6 +42,7 @@ def test_one_env_can_be_changed_for_one_test(home):
         ("includes.t4_transfer.split=dev", "set split itself"),
         ("includes.t4_transfer.search.candidates=16", "set search itself"),
         ("includes.t4_transfer.envs.aliased_grid.settings.noise=0.3", "experiments.t4_transfer"),
+        ("includes.t2_detuor.envs=[]", "Did you mean 't2_detour'"),
         ("mastery=0.9", "includes.t1_latent.mastery"),
     ],
 )
